@@ -1,0 +1,1 @@
+"""Text, embeddings and classifiers: texts and arrays in, results out."""

@@ -1,0 +1,1 @@
+"""Spiders and file readers, and the sink that stores what they find."""

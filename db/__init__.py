@@ -1,0 +1,1 @@
+"""Postgres: the server, the schema and every query."""

@@ -1,0 +1,1 @@
+"""Prefect flows, one module a stage, and what they share."""
