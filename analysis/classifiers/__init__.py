@@ -1,0 +1,1 @@
+"""Stacked text classifiers, and how good they are."""

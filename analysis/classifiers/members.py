@@ -1,0 +1,70 @@
+"""The members of the stack. Each is a linear model on one kind of features."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import RidgeClassifier
+from sklearn.naive_bayes import ComplementNB
+from sklearn.svm import LinearSVC
+
+from analysis.arrays import Floats, Integers, State
+from analysis.classifiers.features import Characters, WordPairs, Words
+from analysis.text.corpus import Corpus
+
+
+class Features(Protocol):
+    def features(self, corpus: Corpus) -> Any: ...
+
+    def state(self) -> State: ...
+
+
+class Linear(NamedTuple):
+    weights: Floats  # Features by classes.
+    intercepts: Floats
+
+    def scores(self, features: Any) -> Floats:
+        scores: Floats = features @ self.weights + self.intercepts
+        return scores
+
+
+class Member(NamedTuple):
+    # None for the project's Doc2Vec vectors, which are fitted elsewhere.
+    feature_type: type[Words | WordPairs | Characters] | None
+    learn: Callable[[Any, Integers], Linear]
+    max_rows: int
+
+
+def linear(model: Any, features: Any, labels: Integers, **fit_options: Any) -> Linear:
+    """A fitted scikit-learn model as one column of weights a class, also where there are two."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model.fit(features, labels, **fit_options)
+    weights, intercepts = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
+    if weights.shape[1] == 1:
+        weights, intercepts = weights * [-0.5, 0.5], intercepts * [-0.5, 0.5]
+    return Linear(np.ascontiguousarray(weights, np.float32), intercepts.astype(np.float32))
+
+
+def _svm(features: Any, labels: Integers) -> Linear:
+    model = LinearSVC(C=0.2, class_weight="balanced", dual=True, tol=0.1, random_state=0)
+    return linear(model, features, labels)
+
+
+def _ridge(features: Any, labels: Integers) -> Linear:
+    return linear(RidgeClassifier(class_weight="balanced"), features, labels)
+
+
+def _naive_bayes(features: Any, labels: Integers) -> Linear:
+    weights = ComplementNB(alpha=0.1).fit(features, labels).feature_log_prob_.T
+    centred = np.ascontiguousarray(weights - weights.mean(axis=1, keepdims=True), np.float32)
+    return Linear(centred, np.zeros(weights.shape[1], np.float32))
+
+
+MEMBERS = {
+    "naive_bayes": Member(Words, _naive_bayes, max_rows=500_000),
+    "words": Member(WordPairs, _svm, max_rows=200_000),
+    "characters": Member(Characters, _svm, max_rows=40_000),
+    "doc2vec": Member(None, _ridge, max_rows=100_000),
+}

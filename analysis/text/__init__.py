@@ -1,0 +1,1 @@
+"""From a published comment to plain text and tokens."""

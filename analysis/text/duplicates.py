@@ -1,0 +1,83 @@
+"""Which comments say the same thing: exactly, as retweets do, or nearly, as pasted slogans do."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from rensa import RMinHash
+from xxhash import xxh3_64_intdigest
+
+# In a shorter text, one other word makes another statement.
+MIN_WORDS_FOR_NEAR = 8
+MIN_SHARED_WORD_PAIRS = 0.7
+# Two texts that share 80% of their word pairs meet in a bucket 97 times in 100.
+_BANDS, _HASHES_A_BAND = 5, 3
+
+_RETWEET = re.compile(r"^rt @\S+")
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~‐-‧«»¡¿]+")
+
+
+class Wording(NamedTuple):
+    """A comment as far as duplicates go. Comments with one `group_key` repeat each other."""
+
+    comment_id: int
+    group_key: int
+    tokens: str
+
+
+def bare_words(token_line: str) -> list[str]:
+    """Words and emoji in lower case, without mentions, links and punctuation."""
+    tokens = _RETWEET.sub("", token_line.lower()).split()
+    return [
+        token
+        for token in tokens
+        if token.isalnum() or not (token.startswith(("@", "//")) or _PUNCTUATION.fullmatch(token))
+    ]
+
+
+def exact_key(words: Sequence[str], text: str) -> int:
+    """Texts with no words at all, such as two links, match only letter for letter."""
+    return _bigint(" ".join(words) or text)
+
+
+def buckets(words: Sequence[str]) -> list[int]:
+    """MinHash bands. Texts that share one are worth comparing."""
+    if len(words) < MIN_WORDS_FOR_NEAR:
+        return []
+    sketch = RMinHash(num_perm=_BANDS * _HASHES_A_BAND, seed=0)
+    sketch.update(_word_pairs(words))
+    hashes = sketch.digest()
+    return [_bigint(f"{band}{hashes[band::_BANDS]}") for band in range(_BANDS)]
+
+
+def join_groups(
+    comments: Iterable[tuple[Wording, list[int]]], owners: Mapping[int, Wording]
+) -> tuple[list[int], dict[int, int]]:
+    """Each comment's group, and the buckets that comments starting a group now own.
+
+    Only a group's first comment owns buckets, so groups do not drift by chains of small edits.
+    """
+    owners = dict(owners)
+    groups, claimed = [], {}
+    for comment, its_buckets in comments:
+        rivals = sorted({owners[bucket] for bucket in its_buckets if bucket in owners})
+        original = next((rival for rival in rivals if _is_near(comment, rival)), None)
+        groups.append((original or comment).group_key)
+        if original is None:
+            for bucket in its_buckets:
+                if owners.setdefault(bucket, comment) is comment:
+                    claimed[bucket] = comment.comment_id
+    return groups, claimed
+
+
+def _is_near(one: Wording, other: Wording) -> bool:
+    ours, theirs = (set(_word_pairs(bare_words(each.tokens))) for each in (one, other))
+    return len(ours & theirs) >= MIN_SHARED_WORD_PAIRS * len(ours | theirs)
+
+
+def _word_pairs(words: Sequence[str]) -> list[str]:
+    return list(map(str.__add__, words, words[1:]))
+
+
+def _bigint(text: str) -> int:
+    return xxh3_64_intdigest(text.encode()) - 2**63

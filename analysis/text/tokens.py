@@ -1,0 +1,42 @@
+"""The one tokeniser. Emoji, hashtags, mentions, links, punctuation and case all survive it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import regex
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = r"[\p{L}\p{N}_]"
+_WORD = rf"{_LETTER}[\p{{L}}\p{{N}}\p{{M}}_\u200c]*"
+_TOKEN = regex.compile(
+    r"(?:https?://|www\.)[^\s<>\"]*[^\s<>\".,;:!?')\]]"
+    rf"|[#@]?{_WORD}(?:(?:['*]|(?<=\d)[.,:](?=\d)){_WORD})*"  # don't, Leser*innen, 3.5
+    rf"|(?:[:;]-?[()DPp]|<3)(?!{_LETTER})"
+    r"|[!?]{2,3}|\.{3}"
+    r"|(?!\s)\X"  # one mark or emoji, with its skin tone and whatever is joined to it
+)
+_UNSPACED_RUN = regex.compile(rf"(?:[{_UNSPACED}]\p{{M}}*)+")
+_CHARACTER = regex.compile(r"\X")
+_LINK_HOST = re.compile(r"(?<!\S)(?:https?://(?:www\.)?|www\.)(?:[^\s/@]*@)?([^\s/?#]*)\S*")
+
+
+def tokenise(text: str) -> list[str]:
+    """Scripts without spaces become overlapping pairs of characters, which needs no dictionary."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.replace("’", "'").replace("´", "'"))
+        # U+FE0F only picks how an emoji is drawn.
+        text = _UNSPACED_RUN.sub(_in_pairs, text.replace("\ufe0f", ""))
+    return _TOKEN.findall(text)
+
+
+def _in_pairs(run: regex.Match[str]) -> str:
+    characters = _CHARACTER.findall(run[0])
+    pairs = map(str.__add__, characters, characters[1:])
+    return f" {' '.join(pairs) or run[0]} "
+
+
+def token_line(tokens: Iterable[str]) -> str:
+    """What is stored for the models: tokens between single spaces, links cut to `//host`."""
+    line = " ".join(tokens)
+    return _LINK_HOST.sub(r"//\1", line) if "http" in line or "www." in line else line
