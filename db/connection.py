@@ -1,0 +1,89 @@
+"""Connections, plain SQL on them, and COPY."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+import psycopg
+import sqlalchemy
+from sqlalchemy import Connection, CursorResult, Table
+
+from db.errors import BelowlineError
+
+SCHEMA = "internal"
+
+
+def sqlalchemy_url(url: str) -> sqlalchemy.URL:
+    try:
+        parsed = sqlalchemy.make_url(url)
+        if parsed.get_backend_name() in ("postgres", "postgresql"):
+            return parsed.set(drivername="postgresql+psycopg")
+    except (sqlalchemy.exc.ArgumentError, ValueError):
+        pass
+    raise BelowlineError(
+        "BELOWLINE_DATABASE_URL is not a Postgres URL. "
+        "Write it as postgresql://user:password@host:5432/database."
+    )
+
+
+@contextmanager
+def connect(url: str, schema: str | None = SCHEMA) -> Iterator[Connection]:
+    """Unqualified names mean belowline's own tables or, with `schema=None`, the public views."""
+    engine = sqlalchemy.create_engine(
+        sqlalchemy_url(url),
+        poolclass=sqlalchemy.NullPool,
+        hide_parameters=True,
+        # A generic plan made while a table was small would stay after it has grown.
+        connect_args={"connect_timeout": 15, "prepare_threshold": None},
+    )
+    try:
+        connection = engine.connect()
+    except sqlalchemy.exc.DBAPIError as error:
+        raise BelowlineError(
+            f"Cannot connect to Postgres: {str(error.orig).splitlines()[0]}\n"
+            "Check BELOWLINE_DATABASE_URL, and that the server is running."
+        ) from error
+    # SQLAlchemy would quietly open a new connection, which does not hold the project's lock.
+    sqlalchemy.event.listen(engine, "do_connect", _refuse_to_reconnect)
+    with connection:
+        if schema:
+            execute(
+                connection,
+                """SELECT set_config('search_path', concat_ws(', ', %(schema)s::text,
+                                     nullif(current_setting('search_path'), '')), false)""",
+                schema=schema,
+            )
+            connection.commit()
+        yield connection
+
+
+def _refuse_to_reconnect(*_: object) -> None:
+    raise BelowlineError("The connection to Postgres was lost. Run again: what was done is kept.")
+
+
+def execute(connection: Connection, sql: str, **parameters: object) -> CursorResult[Any]:
+    return connection.exec_driver_sql(sql, parameters)
+
+
+def driver(connection: Connection) -> psycopg.Connection[Any]:
+    """The psycopg connection underneath, inside the current transaction."""
+    if not connection.in_transaction():
+        connection.begin()
+    return cast(psycopg.Connection[Any], connection.connection.driver_connection)
+
+
+def copy_rows(
+    connection: Connection,
+    table: Table | str,
+    columns: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+) -> None:
+    statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN"
+    with driver(connection).cursor().copy(statement) as copy:
+        for row in rows:
+            copy.write_row(row)
+
+
+def array(numbers: Iterable[int]) -> str:
+    """A literal for a `bigint[]` parameter. psycopg adapts a long list ten times as slowly."""
+    return "{" + ",".join(map(str, numbers)) + "}"

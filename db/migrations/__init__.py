@@ -1,0 +1,56 @@
+"""Brings a database to the schema of this release."""
+
+from pathlib import Path
+
+import sqlalchemy
+from sqlalchemy import Connection
+
+from db import lock
+from db.connection import SCHEMA, execute
+from db.errors import BelowlineError
+
+_HERE = Path(__file__).parent
+# A file's name starts with its revision, which spares every command the import of Alembic.
+REVISIONS = sorted(path.name.split("_")[0] for path in (_HERE / "versions").glob("[0-9]*.py"))
+
+
+def migrate(connection: Connection) -> None:
+    def is_done() -> bool:
+        return _stored_revision(connection) == REVISIONS[-1]
+
+    if not is_done() and lock.acquire(connection, unless=is_done):
+        if not is_done():
+            _upgrade(connection)
+        lock.release(connection)
+    connection.commit()
+
+
+def _stored_revision(connection: Connection) -> str | None:
+    # Unlike to_regclass, this sees a schema that another command has only just made.
+    exists = "SELECT FROM pg_tables WHERE schemaname = %(schema)s AND tablename = 'alembic_version'"
+    if not execute(connection, exists, schema=SCHEMA).rowcount:
+        return None
+    revision: str = execute(connection, f"SELECT * FROM {SCHEMA}.alembic_version").scalar_one()
+    if revision not in REVISIONS:
+        raise BelowlineError("A newer belowline has written this database. Upgrade belowline.")
+    return revision
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    from db.views import create_views
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_HERE).replace("%", "%%"))
+    try:
+        execute(connection, f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
+        execute(connection, f"CREATE EXTENSION IF NOT EXISTS vector SCHEMA {SCHEMA}")
+        command.upgrade(config, "head")
+    except sqlalchemy.exc.DBAPIError as error:
+        raise BelowlineError(
+            f"The database could not be set up: {str(error.orig).splitlines()[0]}\n"
+            "belowline needs a database of its own, with the extension vector (pgvector 0.8)."
+        ) from error
+    create_views(connection)

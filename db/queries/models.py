@@ -1,0 +1,104 @@
+"""Model versions, stored as arrays and JSON in chunks, and their metrics."""
+
+import io
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import orjson
+from sqlalchemy import Connection, Row, insert, select, update
+
+from db.connection import driver, execute
+from db.tables import metrics, models
+
+_CHUNK_BYTES = 8_000_000
+_LIBRARIES = ("belowline", "gensim", "numpy", "scikit-learn", "scipy")
+
+Model = Row[Any]
+
+
+def add(connection: Connection, contents: Mapping[str, Any], **columns: object) -> Model:
+    """Stores a candidate. Nobody uses it until it is published."""
+    versions = {library: version(library) for library in _LIBRARIES}
+    added = insert(models).values(state="candidate", library_versions=versions, **columns)
+    model = connection.execute(added.returning(models)).one()
+    with driver(connection).cursor().copy("COPY model_chunks FROM STDIN (FORMAT binary)") as copy:
+        copy.set_types(["int4", "text", "int4", "bytea"])
+        for name, value in contents.items():
+            data = _encode(value)
+            for number, start in enumerate(range(0, len(data), _CHUNK_BYTES)):
+                copy.write_row((model.id, name, number, data[start : start + _CHUNK_BYTES]))
+    return model
+
+
+def load(connection: Connection, model_id: int, part: str = "") -> dict[str, Any]:
+    """The contents whose names start with `part`, without that start."""
+    chunks = driver(connection).execute(
+        """SELECT name, data FROM model_chunks WHERE model_id = %s AND starts_with(name, %s)
+           ORDER BY name, number""",
+        [model_id, part],
+        binary=True,
+    )
+    return {
+        name.removeprefix(part): _decode(b"".join(data for _, data in rows))
+        for name, rows in groupby(chunks, key=lambda row: row[0])
+    }
+
+
+def _encode(value: Any) -> memoryview:
+    if not isinstance(value, np.ndarray):
+        return memoryview(orjson.dumps(value))
+    file = io.BytesIO()
+    np.save(file, value, allow_pickle=False)
+    return file.getbuffer()
+
+
+def _decode(data: bytes) -> Any:
+    is_array = data.startswith(np.lib.format.MAGIC_PREFIX)
+    return np.load(io.BytesIO(data), allow_pickle=False) if is_array else orjson.loads(data)
+
+
+def get(connection: Connection, model_id: int) -> Model:
+    return connection.execute(select(models).where(models.c.id == model_id)).one()
+
+
+def latest(connection: Connection, kind: str, subject: str, *states: str) -> Model | None:
+    return connection.execute(
+        select(models)
+        .where(models.c.kind == kind, models.c.subject == subject, models.c.state.in_(states))
+        .order_by(models.c.id.desc())
+        .limit(1)
+    ).first()
+
+
+def set_state(connection: Connection, model_id: int, state: str) -> None:
+    connection.execute(update(models).where(models.c.id == model_id).values(state=state))
+
+
+def publish(connection: Connection, model: Model) -> None:
+    """The one switch: at the commit, readers get this model and its predictions together."""
+    if current := latest(connection, model.kind, model.subject, "current"):
+        set_state(connection, current.id, "retired")
+    set_state(connection, model.id, "current")
+
+
+def prune(connection: Connection) -> None:
+    """Frees the weights and predictions of versions that nothing uses. Their record stays."""
+    unused = execute(
+        connection,
+        """WITH used AS (SELECT id, embedding_id FROM models WHERE state IN ('current', 'candidate'))
+           DELETE FROM model_chunks
+           WHERE NOT EXISTS (SELECT FROM used WHERE model_id IN (used.id, used.embedding_id))
+           RETURNING model_id""",
+    )
+    for model_id in set(unused.scalars()):
+        execute(connection, "DELETE FROM predictions WHERE model_id = %(id)s", id=model_id)
+
+
+def add_metrics(
+    connection: Connection, run_id: int, model_id: int, rows: Iterable[Mapping[str, object]]
+) -> None:
+    if values := [{"run_id": run_id, "model_id": model_id, **row} for row in rows]:
+        connection.execute(insert(metrics), values)

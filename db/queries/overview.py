@@ -1,0 +1,60 @@
+"""The state of a project, for `status` and for a run's summary."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+from db.connection import execute
+
+
+def headline_scores(connection: Connection) -> Sequence[Any]:
+    return execute(
+        connection,
+        """SELECT * FROM public.metrics WHERE is_current AND member IS NULL AND split = 'test'
+           AND name IN ('accuracy', 'balanced_accuracy') ORDER BY subject, name""",
+    ).all()
+
+
+def last_reads(connection: Connection, sources: list[str]) -> Sequence[Any]:
+    return execute(
+        connection,
+        """SELECT last.* FROM unnest(%(sources)s::text[]) AS name,
+           LATERAL (SELECT * FROM source_runs WHERE source = name ORDER BY id DESC LIMIT 1) AS last""",
+        sources=sources,
+    ).all()
+
+
+def last_stages(connection: Connection) -> Sequence[Any]:
+    return execute(
+        connection, "SELECT DISTINCT ON (stage) * FROM run_stages ORDER BY stage, run_id DESC"
+    ).all()
+
+
+def last_runs(connection: Connection, count: int) -> Sequence[Any]:
+    """A run that says it is running while nobody holds the lock was killed."""
+    return execute(
+        connection,
+        """SELECT id, flow, CASE WHEN status = 'running' AND NOT EXISTS (
+                      SELECT FROM pg_locks JOIN pg_database d ON d.oid = database
+                      WHERE locktype = 'advisory' AND datname = current_database()
+                  ) THEN 'interrupted' ELSE status END AS status,
+                  started_at, round(extract(epoch FROM finished_at - started_at))::int AS seconds
+           FROM runs ORDER BY id DESC LIMIT %(count)s""",
+        count=count,
+    ).all()
+
+
+def current_models(connection: Connection) -> Sequence[Any]:
+    return execute(
+        connection,
+        """SELECT id, kind, subject, created_at, rows_trained FROM models
+           WHERE state = 'current' ORDER BY id""",
+    ).all()
+
+
+def comment_counts(connection: Connection) -> Any:
+    return execute(
+        connection,
+        "SELECT (SELECT count(*) FROM comments) AS comments, (SELECT count(*) FROM outlets) AS outlets",
+    ).one()

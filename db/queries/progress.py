@@ -1,0 +1,65 @@
+"""How far each step has come. Work is found by asking for what lies past that point."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from db.connection import execute
+
+
+class Span(NamedTuple):
+    """The revisions above `after`, up to and including `until`."""
+
+    after: int
+    until: int
+
+
+class Backlog(NamedTuple):
+    spans: list[Span]
+    rows: int
+
+
+def position(connection: Connection, step: str) -> int:
+    found = execute(connection, "SELECT revision FROM progress WHERE step = %(step)s", step=step)
+    return found.scalar() or 0
+
+
+def advance(connection: Connection, step: str, revision: int) -> None:
+    execute(
+        connection,
+        """INSERT INTO progress VALUES (%(step)s, %(revision)s)
+           ON CONFLICT (step) DO UPDATE SET revision = excluded.revision""",
+        step=step,
+        revision=revision,
+    )
+
+
+def latest_revision(connection: Connection) -> int:
+    return execute(connection, "SELECT max(revision) FROM comments").scalar() or 0
+
+
+def comments_past(connection: Connection, step: str, batch_rows: int) -> Backlog:
+    """The comments that are new or edited since the step last saw them."""
+    return backlog(
+        connection,
+        "SELECT revision, octet_length(tokens) FROM comments WHERE revision > %(after)s",
+        position(connection, step),
+        batch_rows,
+    )
+
+
+def backlog(
+    connection: Connection, revisions_and_sizes: str, after: int, batch_rows: int
+) -> Backlog:
+    """Cuts work into batches. A row counts once more for each kilobyte, to bound their memory."""
+    batches = execute(
+        connection,
+        f"""SELECT max(revision), count(*) FROM (
+                SELECT revision, sum(1 + coalesce(size, 0) / 1000) OVER (ORDER BY revision) AS weight
+                FROM ({revisions_and_sizes}) AS work (revision, size)
+            ) AS weighed GROUP BY (weight - 1) / %(batch_rows)s ORDER BY 1""",
+        after=after,
+        batch_rows=batch_rows,
+    ).all()
+    ends = [after, *(end for end, _ in batches)]
+    return Backlog(list(map(Span, ends, ends[1:])), sum(rows for _, rows in batches))

@@ -1,0 +1,73 @@
+"""The record of runs and their stages."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Connection, Row, func, insert, select, update
+
+from db.connection import execute
+from db.errors import BelowlineError
+from db.tables import project, run_stages, runs, source_runs
+
+INTERRUPTED = "It was interrupted. What it had committed is kept."
+
+
+def check_key(connection: Connection, fingerprint: str) -> None:
+    """With another key, every author would silently become somebody else."""
+    stored = connection.execute(select(project.c.key_fingerprint)).scalar()
+    if stored is None:
+        connection.execute(insert(project).values(key_fingerprint=fingerprint))
+    elif stored != fingerprint:
+        raise BelowlineError(
+            "This database was filled with another secret key.\n"
+            "Put that key in .belowline/secret.key or BELOWLINE_SECRET_KEY."
+        )
+
+
+def close_interrupted(connection: Connection) -> list[UUID]:
+    """For the holder of the lock, who knows that no other run is alive. Returns Prefect's ids."""
+    for table in (run_stages, source_runs):
+        stale = update(table).where(table.c.status == "running")
+        connection.execute(stale.values(status="failed", message=INTERRUPTED))
+    closed = update(runs).where(runs.c.status == "running").values(status="failed")
+    return list(filter(None, connection.execute(closed.returning(runs.c.prefect_run_id)).scalars()))
+
+
+def begin(connection: Connection, flow: str, prefect_run_id: UUID | None) -> int:
+    added = insert(runs).values(flow=flow, prefect_run_id=prefect_run_id).returning(runs.c.id)
+    return int(connection.execute(added).scalar_one())
+
+
+def finish(connection: Connection, run_id: int, status: str) -> None:
+    ended = update(runs).where(runs.c.id == run_id)
+    connection.execute(ended.values(status=status, finished_at=func.clock_timestamp()))
+
+
+def begin_stage(connection: Connection, run_id: int, stage: str) -> None:
+    connection.execute(insert(run_stages).values(run_id=run_id, stage=stage))
+
+
+def finish_stage(connection: Connection, run_id: int, stage: str, **outcome: object) -> None:
+    seconds = func.extract("epoch", func.clock_timestamp() - run_stages.c.started_at)
+    ended = update(run_stages).where(run_stages.c.run_id == run_id, run_stages.c.stage == stage)
+    connection.execute(ended.values(seconds=seconds, **outcome))
+
+
+def stages(connection: Connection, run_id: int) -> Sequence[Row[Any]]:
+    of_run = select(run_stages).where(run_stages.c.run_id == run_id)
+    return connection.execute(of_run.order_by(run_stages.c.started_at)).all()
+
+
+def sources(connection: Connection, run_id: int) -> Sequence[Row[Any]]:
+    of_run = select(source_runs).where(source_runs.c.run_id == run_id)
+    return connection.execute(of_run.order_by(source_runs.c.id)).all()
+
+
+def refresh_statistics(connection: Connection, table: str, rows_written: int) -> None:
+    """Autovacuum may never get to it on a server that runs only while a command does."""
+    known = execute(
+        connection, "SELECT reltuples FROM pg_class WHERE oid = %(table)s::regclass", table=table
+    )
+    if rows_written > 0.1 * known.scalar_one():
+        execute(connection, f"ANALYZE {table}")

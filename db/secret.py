@@ -1,0 +1,54 @@
+"""The project's secrets, and the pseudonyms made with its key."""
+
+import hashlib
+import os
+import secrets
+import tempfile
+import unicodedata
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+# Many people go by these, so they name nobody.
+_NOBODY = frozenset(
+    ["", "-", "[deleted]", "[removed]", "[gelöscht]", "none", "null", "nan", "n/a", "unknown"]
+    + ["anonymous", "anonym", "guest", "gast", "unbekannt", "deleted user"]
+)
+
+
+def stored_secret(path: Path) -> str:
+    """The secret in this mode-600 file. Whoever asks first makes it up."""
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_hex(24))
+            draft.flush()
+            os.fsync(draft.fileno())
+            path.hardlink_to(draft.name)
+    return path.read_text().strip()
+
+
+class Pseudonyms:
+    """Gives one name one pseudonym, which cannot be traced back without the key."""
+
+    def __init__(self, key: str, keep_names: bool = False) -> None:
+        self._key = hashlib.blake2b(key.encode()).digest()
+        self.keep_names = keep_names
+        self.fingerprint = hashlib.sha256(self._key).hexdigest()[:32]
+        self.of = lru_cache(100_000)(self._of)
+
+    def _of(self, name: str) -> str | None:
+        if not is_somebody(name):
+            return None
+        if self.keep_names:
+            return name.strip()
+        digest = hashlib.blake2b(_plain(name).encode(), key=self._key, digest_size=8)
+        return f"u{digest.hexdigest()}"
+
+
+def is_somebody(name: str) -> bool:
+    return _plain(name) not in _NOBODY
+
+
+def _plain(name: str) -> str:
+    plain = unicodedata.normalize("NFKC", name).strip().casefold()
+    return " ".join(plain.removeprefix("@").removeprefix("/").removeprefix("u/").split())

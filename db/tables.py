@@ -1,0 +1,271 @@
+"""The working tables. Users read the views in `db.views`; these may change with any migration."""
+
+from typing import Any
+
+from pgvector.sqlalchemy import HALFVEC
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Sequence,
+    Table,
+    Text,
+    Uuid,
+    func,
+    text,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+
+from db.connection import SCHEMA
+
+metadata = MetaData(schema=SCHEMA)
+Time = DateTime(timezone=True)
+
+
+def _id(kind: type[Integer] = Integer) -> Column[int]:
+    return Column("id", kind, Identity(), primary_key=True)
+
+
+def _required(name: str, *details: Any, default: Any = None, **options: Any) -> Column[Any]:
+    return Column(name, *details, nullable=False, server_default=default, **options)
+
+
+def _texts(*names: str) -> list[Column[str]]:
+    return [Column(name, Text) for name in names]
+
+
+project = Table("project", metadata, Column("key_fingerprint", Text, primary_key=True))
+
+# How far each stage has come, as the id of a raw comment. Those ids only grow.
+progress = Table(
+    "progress",
+    metadata,
+    Column("step", Text, primary_key=True),
+    _required("revision", BigInteger),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    _id(),
+    _required("flow", Text),
+    _required("status", Text, default="running"),
+    _required("started_at", Time, default=func.clock_timestamp()),
+    Column("finished_at", Time),
+    Column("prefect_run_id", Uuid),
+)
+
+run_stages = Table(
+    "run_stages",
+    metadata,
+    Column("run_id", ForeignKey(runs.c.id), primary_key=True),
+    Column("stage", Text, primary_key=True),
+    _required("status", Text, default="running"),
+    _required("started_at", Time, default=func.clock_timestamp()),
+    Column("seconds", Double),
+    _required("rows_in", BigInteger, default="0"),
+    _required("rows_out", BigInteger, default="0"),
+    Column("message", Text),
+)
+
+ROW_COUNTS = ("rows_new", "rows_changed", "rows_unchanged", "rows_skipped", "rows_rejected")
+
+source_runs = Table(
+    "source_runs",
+    metadata,
+    _id(),
+    _required("run_id", ForeignKey(runs.c.id)),
+    _required("source", Text, index=True),
+    _required("status", Text, default="running"),
+    *(_required(name, BigInteger, default="0") for name in ("rows_read", *ROW_COUNTS)),
+    Column("message", Text),
+    # Of a file that was read to its end, and of the settings it was read with.
+    Column("fingerprint", Text),
+    # What the checks on a source as a whole go by: how many rows had each field.
+    _required("profile", JSONB, default="{}"),
+    _required("is_checked", Boolean, default="false"),
+)
+
+comment_ids = Sequence("comment_ids", metadata=metadata)
+
+# Every version of every comment, with its text as published. A row's id is its `revision`.
+raw_comments = Table(
+    "raw_comments",
+    metadata,
+    _id(BigInteger),
+    _required("source_run_id", Integer),
+    _required("position", BigInteger),
+    _required("key", LargeBinary, index=True),
+    _required("digest", BigInteger),
+    _required("comment_id", BigInteger),
+    _required("is_new", Boolean),
+    *_texts("problem", "outlet", "thread_external_id", "thread_title", "thread_author"),
+    *_texts("thread_url", "external_id", "parent_external_id", "author", "title", "text", "url"),
+    *_texts("split", "date_text", "date_precision"),
+    Column("created_at", Time),
+    _required("is_date_relative", Boolean),
+    Column("rating", Double),
+    Column("labels", JSONB),
+    Column("extra", JSONB),
+)
+
+rejects = Table(
+    "rejects",
+    metadata,
+    _id(BigInteger),
+    _required("source_run_id", ForeignKey(source_runs.c.id), index=True),
+    _required("position", BigInteger),
+    _required("digest", BigInteger, index=True),
+    _required("reason", Text),
+    Column("row", JSONB(none_as_null=True)),
+)
+
+validations = Table(
+    "validations",
+    metadata,
+    Column("source_run_id", ForeignKey(source_runs.c.id), primary_key=True),
+    Column("expectation", Text, primary_key=True),
+    _required("success", Boolean),
+    Column("rows_checked", BigInteger),
+    Column("rows_failed", BigInteger),
+    Column("message", Text),
+)
+
+outlets = Table("outlets", metadata, Column("key", Text, primary_key=True), _required("name", Text))
+
+threads = Table(
+    "threads",
+    metadata,
+    _id(BigInteger),
+    _required("key", LargeBinary, unique=True),
+    _required("outlet", Text),
+    _required("external_id", Text),
+    *_texts("title", "url", "author"),
+)
+
+# The large tables have no foreign keys: checking one for each row would double a load's cost.
+comments = Table(
+    "comments",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    _required("key", LargeBinary, unique=True),
+    # The raw comment that last changed the text.
+    _required("revision", BigInteger, index=True),
+    Column("thread_id", BigInteger, index=True),
+    Column("parent_key", LargeBinary),
+    Column("group_key", BigInteger),
+    Column("duplicate_of", BigInteger),
+    _required("source", Text),
+    _required("outlet", Text),
+    _required("split", Text),
+    Column("created_at", Time),
+    _required("first_seen_at", Time),
+    Column("deleted_at", Time),
+    Column("rating", Double),
+    *_texts("external_id", "author", "date_precision", "language", "url", "title"),
+    Column("extra", JSONB),
+    *_texts("text", "quoted_text", "tokens"),
+    Index("ix_internal_comments_group", "group_key", "id"),
+)
+
+comment_edits = Table(
+    "comment_edits",
+    metadata,
+    Column("comment_id", ForeignKey(comments.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    _required("replaced_at", Time),
+    _required("text", Text),
+)
+
+duplicate_buckets = Table(
+    "duplicate_buckets",
+    metadata,
+    Column("bucket", BigInteger, primary_key=True, autoincrement=False),
+    _required("comment_id", BigInteger),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    Column("comment_id", ForeignKey(comments.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("classifier", Text, primary_key=True),
+    Column("origin", Text, primary_key=True, server_default="person"),
+    _required("label", Text),
+    _required("created_at", Time, default=func.now()),
+)
+
+models = Table(
+    "models",
+    metadata,
+    _id(),
+    _required("run_id", ForeignKey(runs.c.id)),
+    _required("kind", Text),
+    _required("subject", Text),
+    # candidate, current, retired or declined
+    _required("state", Text),
+    _required("created_at", Time, default=func.clock_timestamp()),
+    Column("embedding_id", ForeignKey("models.id")),
+    # It has learned from comments up to this revision.
+    _required("revision", BigInteger),
+    _required("rows_trained", BigInteger),
+    _required("settings", JSONB),
+    _required("library_versions", JSONB),
+    Index(
+        "one_current_model",
+        "kind",
+        "subject",
+        unique=True,
+        postgresql_where=text("state = 'current'"),
+    ),
+)
+
+model_chunks = Table(
+    "model_chunks",
+    metadata,
+    Column("model_id", ForeignKey(models.c.id), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _required("data", LargeBinary),
+)
+
+comment_vectors = Table(
+    "comment_vectors",
+    metadata,
+    Column("comment_id", BigInteger, primary_key=True, autoincrement=False),
+    _required("revision", BigInteger),
+    _required("model_id", Integer),
+    _required("embedding", HALFVEC(256)),
+)
+
+predictions = Table(
+    "predictions",
+    metadata,
+    Column("model_id", Integer, primary_key=True),
+    Column("comment_id", BigInteger, primary_key=True),
+    _required("revision", BigInteger),
+    Column("label", Text),
+    Column("probability", Double),
+    _required("is_accepted", Boolean),
+    Column("reason", Text),
+    _required("is_out_of_fold", Boolean, default="false"),
+)
+
+metrics = Table(
+    "metrics",
+    metadata,
+    _id(BigInteger),
+    _required("run_id", ForeignKey(runs.c.id)),
+    _required("model_id", ForeignKey(models.c.id), index=True),
+    *_texts("member", "split", "label", "predicted_label"),
+    _required("name", Text),
+    *(Column(name, Double) for name in ("value", "low", "high", "chance")),
+    Column("n", BigInteger),
+)

@@ -1,0 +1,116 @@
+"""The Great Expectations suite for new rows. It runs inside Postgres. Importing it takes seconds."""
+
+import os
+from datetime import UTC, datetime, timedelta
+
+os.environ["GX_ANALYTICS_ENABLED"] = "false"
+
+import great_expectations as gx
+from great_expectations import expectations as gxe
+from great_expectations.data_context.types.base import ProgressBarsConfig
+
+from db.connection import SCHEMA, sqlalchemy_url
+from db.queries.progress import Span
+from db.queries.rejects import Verdict
+from db.validation import MAX_TEXT_CHARACTERS
+
+# Usenet's first year. A missing date often arrives as 1970 or 1900.
+EARLIEST_DATE = datetime(1980, 1, 1, tzinfo=UTC)
+
+# A row that could not be parsed fails for that alone. A failing value is fetched, so none is long.
+_NEW_ROWS = rf"""SELECT id, problem, created_at, split,
+    CASE WHEN problem IS NULL THEN coalesce(text ~ '\S', false) END AS has_text,
+    length(text) AS text_length,
+    CASE WHEN created_at IS NULL THEN left(date_text, 60) END AS unreadable_date,
+    external_id AS comment_id, thread_external_id AS thread_id
+FROM {SCHEMA}.raw_comments WHERE id > {{after}} AND id <= {{until}}"""
+
+_ROUNDED_ID = r"^\d([.,]\d+)?[eE]\+\d+$"
+
+
+def _expectations() -> dict[str, tuple[gxe.Expectation, str]]:
+    """By name, each with the reason that a failing row gets. `{}` stands for its value."""
+    tomorrow = datetime.now(UTC) + timedelta(days=1)
+    return {
+        "row_is_readable": (gxe.ExpectColumnValuesToBeNull(column="problem"), "{}"),
+        "text_is_present": (
+            gxe.ExpectColumnValuesToBeInSet(column="has_text", value_set=[True]),
+            "the text is empty or missing",
+        ),
+        "text_is_not_too_long": (
+            gxe.ExpectColumnValuesToBeBetween(column="text_length", max_value=MAX_TEXT_CHARACTERS),
+            f"the text has {{:,}} characters, and the limit is {MAX_TEXT_CHARACTERS:,}",
+        ),
+        "date_is_readable": (
+            gxe.ExpectColumnValuesToBeNull(column="unreadable_date"),
+            "created_at is not a date: {!r}",
+        ),
+        "date_is_possible": (
+            gxe.ExpectColumnValuesToBeBetween(
+                column="created_at", min_value=EARLIEST_DATE, max_value=tomorrow
+            ),
+            f"created_at is before {EARLIEST_DATE.year} or in the future: {{}}",
+        ),
+        **{
+            f"{column}_is_not_rounded": (
+                gxe.ExpectColumnValuesToNotMatchRegex(column=column, regex=_ROUNDED_ID),
+                f"a spreadsheet has rounded {column} to {{}}; export ids as text",
+            )
+            for column in ("comment_id", "thread_id")
+        },
+        "split_is_known": (
+            gxe.ExpectColumnValuesToBeInSet(
+                column="split", value_set=["train", "validation", "test"]
+            ),
+            "split is {!r}, not train, validation or test",
+        ),
+    }
+
+
+class RowValidator:
+    def __init__(self, database_url: str) -> None:
+        # A context on disk would write the database's password into a file.
+        context = gx.get_context(mode="ephemeral")
+        context.variables.progress_bars = ProgressBarsConfig(globally=False)
+        url = sqlalchemy_url(database_url).render_as_string(hide_password=False)
+        self._database = context.data_sources.add_sql("belowline", connection_string=url)
+        self._expectations = _expectations()
+        self._suite = gx.ExpectationSuite("new_rows")
+        for name, (expectation, _) in self._expectations.items():
+            expectation.meta = {"name": name}
+            self._suite.add_expectation(expectation)
+
+    def validate(self, span: Span) -> list[Verdict]:
+        name = f"rows_{span.after}"
+        asset = self._database.add_query_asset(name, _NEW_ROWS.format(**span._asdict()))
+        report = (
+            asset.add_batch_definition_whole_table(name)
+            .get_batch()
+            .validate(
+                self._suite,
+                result_format={
+                    "result_format": "COMPLETE",
+                    "unexpected_index_column_names": ["id"],
+                    # Otherwise only the first 20 failing rows come back.
+                    "partial_unexpected_count": span.until - span.after,
+                    "return_unexpected_index_query": False,
+                },
+            )
+        )
+        return [self._verdict(result) for result in report.results]
+
+    def _verdict(self, outcome: gx.core.ExpectationValidationResult) -> Verdict:
+        assert outcome.expectation_config and outcome.expectation_config.meta
+        name = outcome.expectation_config.meta["name"]
+        column = outcome.expectation_config.kwargs["column"]
+        failing = outcome.result.get("unexpected_index_list") or []
+        # An expectation that could not run shows only by its missing result.
+        if len(failing) != outcome.result.get("unexpected_count"):
+            raise RuntimeError(f"Expectation {name} did not run in full: {outcome.exception_info}")
+        reason = self._expectations[name][1]
+        reasons = {row["id"]: reason.format(row[column]) for row in failing}
+        return Verdict(name, outcome.result["element_count"], reasons)
+
+    def close(self) -> None:
+        self._database.get_engine().dispose()
+        self._database.get_execution_engine().close()

@@ -1,0 +1,77 @@
+"""Checks on one read of a source as a whole, against the reads before it.
+
+They go by the counts that the sink took, since a night in which nothing came has no row to look at.
+"""
+
+from collections.abc import Mapping, Sequence
+from statistics import median
+from typing import Any
+
+from sqlalchemy import Row
+
+# With fewer rows than this, a share says little.
+_ENOUGH_ROWS = 20
+
+
+def check_source(read: Row[Any], earlier: Sequence[Row[Any]]) -> dict[str, str | None]:
+    """For each expectation, what is wrong, or None if it holds."""
+    findings = {"some_comments_came": _nothing_came(read)}
+    if findings["some_comments_came"]:
+        return findings
+    earlier = [one for one in earlier if one.rows_read]
+    findings["most_rows_are_valid"] = _mostly_rejected(read, earlier[0] if earlier else None)
+    findings["ids_tell_comments_apart"] = _ids_reused(read)
+    if earlier:
+        findings["volume_is_usual"] = _far_fewer(read, median(one.rows_read for one in earlier))
+        for field in (key.removeprefix("read.") for key in read.profile if key.startswith("read.")):
+            usual = median(_share(one.profile, "read", field) for one in earlier)
+            if usual >= 0.5:
+                findings[f"{field}_is_filled_as_usual"] = _emptied(read.profile, field, usual)
+    return findings
+
+
+def _nothing_came(read: Row[Any]) -> str | None:
+    if not read.rows_read:
+        return "No comments came: the file is empty, or the site's selectors match nothing."
+    if read.rows_read == read.rows_rejected:
+        return f"All {read.rows_read:,} rows were rejected. The view `rejects` says why."
+    return None
+
+
+def _mostly_rejected(read: Row[Any], last: Row[Any] | None) -> str | None:
+    why = "were rejected. The view `rejects` says why."
+    if read.rows_rejected * 2 > read.rows_read:
+        return f"{read.rows_rejected:,} of {read.rows_read:,} rows {why}"
+    # In a file that grows, the good rows of earlier nights would hide that every new one fails.
+    more = read.rows_rejected - last.rows_rejected if last else 0
+    if more >= _ENOUGH_ROWS and not read.rows_new + read.rows_changed:
+        return f"All {more:,} new rows {why}"
+    return None
+
+
+def _ids_reused(read: Row[Any]) -> str | None:
+    reused = read.profile.get("ids_reused", 0)
+    if reused >= _ENOUGH_ROWS and reused * 10 > read.rows_read:
+        return (
+            f"{reused:,} rows have the id of an earlier row, and were taken for edits of it. "
+            "If they are other comments, name the right columns for comment_id and thread_id."
+        )
+    return None
+
+
+def _far_fewer(read: Row[Any], usual: float) -> str | None:
+    if usual >= _ENOUGH_ROWS and read.rows_read * 2 < usual:
+        return f"Only {read.rows_read:,} rows came, where {usual:,.0f} are usual."
+    return None
+
+
+def _emptied(profile: Mapping[str, int], field: str, usual: float) -> str | None:
+    for among, wording in (("read", "rows"), ("new", "new rows")):
+        share = _share(profile, among, field)
+        if profile.get(among, 0) >= _ENOUGH_ROWS and share < usual / 4:
+            return f"{field} is filled in {share:.0%} of {wording}, where {usual:.0%} is usual."
+    return None
+
+
+def _share(profile: Mapping[str, int], among: str, field: str) -> float:
+    return profile.get(f"{among}.{field}", 0) / max(profile.get(among, 0), 1)

@@ -1,0 +1,243 @@
+"""Schema `public`: the documented interface.
+
+Views are replaced after every migration, so a change here needs one, if only an empty one. Users
+build their own views on these, so add columns at the end.
+"""
+
+from typing import NamedTuple
+
+from psycopg import sql
+from sqlalchemy import Connection
+
+from db.connection import driver
+
+
+class View(NamedTuple):
+    name: str
+    meaning: str
+    source: str
+    columns: dict[str, str]  # From what is selected to what it means.
+
+
+_STATUS = "running, succeeded, degraded, failed or skipped."
+_RUN = "The run."
+_SOURCE = "The source's name in belowline.toml."
+
+VIEWS = [
+    View(
+        "comments",
+        "One row a comment, in its latest version.",
+        """comments c LEFT JOIN threads t ON t.id = c.thread_id
+           LEFT JOIN comments parent ON parent.key = c.parent_key""",
+        {
+            "c.id": "belowline's own id. It never changes.",
+            "c.outlet": "The publication or community.",
+            "c.external_id": "The source's own id, if it gave one.",
+            "c.thread_id": "The thread; NULL if unknown.",
+            "parent.id AS parent_id": "The comment it answers; NULL if none, or not collected.",
+            "c.author": "The author's pseudonym; NULL if unknown.",
+            "c.author = t.author AS is_thread_author": "NULL unless both authors are known.",
+            "c.created_at": "When it was written.",
+            "c.date_precision": "second, minute, hour, day, week, month or year.",
+            "c.first_seen_at": "When the run that first collected it started.",
+            "c.deleted_at": "When a placeholder such as [deleted] was first seen in its place.",
+            "c.text": "Plain text, people masked. NULL if only a placeholder was ever seen.",
+            "c.quoted_text": "The passages it quotes, which are not part of text.",
+            "c.title": "A review's own title.",
+            "c.language": "ISO 639-1 code; NULL where the text is too short to tell.",
+            "c.duplicate_of": "The first comment with the same or nearly the same words.",
+            "c.split": "train, validation or test. It never changes.",
+            "c.url": "Where it was published.",
+            "c.rating": "A review's rating.",
+            "c.extra": "The source's other columns, without personal ones.",
+            "c.source": "The source that first brought it.",
+        },
+    ),
+    View(
+        "comment_edits",
+        "The earlier texts of comments that were edited.",
+        "comment_edits",
+        {
+            "comment_id": "The comment.",
+            "replaced_at": "When the run that found the edit started.",
+            "text": "The text until then.",
+        },
+    ),
+    View(
+        "threads",
+        "The articles, posts and hotels that comments are about.",
+        "threads",
+        {
+            "id": "belowline's own id. It never changes.",
+            "outlet": "The publication or community.",
+            "external_id": "The source's own id, or else the thread's address or title.",
+            "title": "Its title.",
+            "url": "Its address.",
+            "author": "Its author's pseudonym; NULL if unknown.",
+        },
+    ),
+    View(
+        "labels",
+        "Known answers, from files and from you. Takes INSERT, UPDATE and DELETE.",
+        "labels",
+        {
+            "comment_id": "The comment.",
+            "classifier": "The question that the label answers.",
+            "label": "The answer.",
+            "origin": "file, or by default person.",
+            "created_at": "When it was given.",
+        },
+    ),
+    View(
+        "predictions",
+        "What each current classifier says: one row a comment and classifier.",
+        "predictions p JOIN models m ON m.id = p.model_id AND m.state = 'current'",
+        {
+            "p.comment_id": "The comment.",
+            "m.subject AS classifier": "The classifier.",
+            "p.label": "The predicted label; NULL if the comment cannot be scored.",
+            "p.probability": "The probability that this label is right.",
+            "p.is_accepted": "Whether the prediction stands. False where there is no label.",
+            "p.reason": "Why there is no label.",
+            "p.model_id": "The model.",
+            "p.is_out_of_fold": "True for training texts, scored by a fit that left them out.",
+        },
+    ),
+    View(
+        "metrics",
+        "How good each model is. Scores leave out comments that repeat a training text.",
+        "metrics s JOIN models m ON m.id = s.model_id",
+        {
+            "s.run_id": _RUN,
+            "s.model_id": "The model.",
+            "m.subject": "The classifier, or what the embedding embeds.",
+            "s.member": "One member of the classifier alone; NULL for the whole model.",
+            "s.split": "The comments measured on: validation or test.",
+            "s.label": "The true label; NULL for all labels together.",
+            "s.name": "What was measured.",
+            "s.value": "The result.",
+            "s.low": "The lower end of its 95% interval, from resampling threads.",
+            "s.high": "The upper end of that interval.",
+            "s.n": "How many comments it rests on.",
+            "s.chance": "What guessing would reach.",
+            "s.predicted_label": "In confusion rows, the label that was predicted.",
+            "m.state = 'current' AS is_current": "Whether the model is the one in use.",
+        },
+    ),
+    View(
+        "models",
+        "Every version of every model. A version never changes.",
+        "models",
+        {
+            "id": "The version.",
+            "kind": "doc2vec or classifier.",
+            "subject": "The classifier's name, or what the embedding embeds.",
+            "state = 'current' AS is_current": "Whether it is the one in use.",
+            "created_at": "When it was trained.",
+            "state": "candidate (still scoring), current, retired, or declined (it was worse).",
+            "run_id": "The run that trained it.",
+            "embedding_id": "The Doc2Vec version that a classifier was fitted on.",
+            "rows_trained": "How many comments it has learned from.",
+            "settings": "What it was trained with.",
+            "library_versions": "The libraries that trained it.",
+        },
+    ),
+    View(
+        "runs",
+        "Each night, and each stage that was run alone.",
+        "runs",
+        {
+            "id": _RUN,
+            "status": _STATUS,
+            "started_at": "When it started.",
+            "finished_at": "When it ended; NULL while it runs, or if it was killed.",
+            "flow": "nightly, or the one stage.",
+            "prefect_run_id": "Its flow run in Prefect.",
+        },
+    ),
+    View(
+        "run_stages",
+        "What each stage did in each run.",
+        "run_stages",
+        {
+            "run_id": _RUN,
+            "stage": "The stage.",
+            "status": _STATUS,
+            "seconds": "How long it took.",
+            "rows_in": "The rows it took up.",
+            "rows_out": "The rows it passed on: raw rows, comments, vectors or predictions.",
+            "message": "What it did, or why it did not.",
+            "started_at": "When it started.",
+        },
+    ),
+    View(
+        "source_runs",
+        "What became of every row: read = new + changed + unchanged + skipped + rejected.",
+        "source_runs",
+        {
+            "run_id": _RUN,
+            "source": _SOURCE,
+            "status": _STATUS,
+            "rows_read": "Rows that the source gave. Blank lines are not rows.",
+            "rows_new": "Comments seen for the first time.",
+            "rows_changed": "Known comments that came with another text or other fields.",
+            "rows_unchanged": "Known comments that came as before.",
+            "rows_skipped": "Repeats within this read, such as a comment pinned to every page.",
+            "rows_rejected": "Rows that went to rejects.",
+            "message": "What went wrong, if anything.",
+        },
+    ),
+    View(
+        "rejects",
+        "Rows that failed validation. One that comes again is listed once, under its latest run.",
+        "rejects r JOIN source_runs s ON s.id = r.source_run_id",
+        {
+            "s.run_id": _RUN,
+            "s.source": _SOURCE,
+            "r.position": "Its line in the file, or its number in the crawl.",
+            "r.reason": "What is wrong with it.",
+            "r.row": "Its fields, people masked. NULL if it could not be parsed.",
+        },
+    ),
+    View(
+        "validations",
+        "Each check on a source's new rows, and on the source as a whole.",
+        "validations v JOIN source_runs s ON s.id = v.source_run_id",
+        {
+            "s.run_id": "The run that read the source.",
+            "s.source": _SOURCE,
+            "v.expectation": "What was expected.",
+            "v.success": "Whether it held.",
+            "v.rows_checked": "Rows looked at; NULL for a check on the whole source.",
+            "v.rows_failed": "Rows that failed it.",
+            "v.message": "What was found, if it failed.",
+        },
+    ),
+]
+
+# What models may learn from, and what they may be measured on. A repeated text counts once.
+_SAME_TEXT_IN_TRAINING = """SELECT FROM comments other
+    WHERE other.group_key = c.group_key AND other.split = 'train' AND other.deleted_at IS NULL"""
+_INTERNAL_VIEWS = f"""
+    CREATE OR REPLACE VIEW internal.training_comments AS
+    SELECT id, revision, outlet, thread_id, tokens, split FROM comments c
+    WHERE split = 'train' AND deleted_at IS NULL AND tokens <> ''
+      AND (duplicate_of IS NULL OR NOT EXISTS ({_SAME_TEXT_IN_TRAINING} AND other.id < c.id));
+
+    CREATE OR REPLACE VIEW internal.held_out_comments AS
+    SELECT id, revision, outlet, thread_id, tokens, split FROM comments c
+    WHERE split <> 'train' AND deleted_at IS NULL AND tokens <> ''
+      AND NOT EXISTS ({_SAME_TEXT_IN_TRAINING})
+"""
+
+
+def create_views(connection: Connection) -> None:
+    cursor = driver(connection).cursor()
+    cursor.execute(_INTERNAL_VIEWS)
+    for name, meaning, source, columns in VIEWS:
+        selected = ", ".join(columns)
+        cursor.execute(f"CREATE OR REPLACE VIEW public.{name} AS SELECT {selected} FROM {source}")
+        cursor.execute(f"COMMENT ON VIEW public.{name} IS {sql.quote(meaning)}")
+        for expression, about in columns.items():
+            column = expression.split()[-1].split(".")[-1]
+            cursor.execute(f"COMMENT ON COLUMN public.{name}.{column} IS {sql.quote(about)}")
