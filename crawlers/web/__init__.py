@@ -1,0 +1,1 @@
+"""Crawling: the spider, its manners, and the child process that it runs in."""
