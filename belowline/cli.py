@@ -1,0 +1,150 @@
+"""The command line. Each command imports what it needs, which keeps `--help` quick."""
+
+import gc
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from db.errors import BelowlineError
+from flows.terminal import inert, show_messages
+
+app = typer.Typer(
+    help="Collect reader comments into Postgres, and keep models and predictions up to date.\n\n"
+    "The project is the working folder, or BELOWLINE_HOME.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    jsonl = "jsonl"
+
+
+FormatOption = Annotated[Format, Option("--format", help="How to print the rows.")]
+Outlet = Annotated[str | None, Option(help="The outlet of rows that name none.")]
+Columns = Annotated[
+    list[str] | None, Option("--column", metavar="FIELD=NAME", help="As in text=Body. Repeatable.")
+]
+DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 02/05/2019.")]
+Encoding = Annotated[str | None, Option(help="The file's encoding, as in cp1251.")]
+
+
+@app.command()
+def run(
+    sources: Annotated[list[str] | None, Argument(help="Files to add first.")] = None,
+    retrain: Annotated[bool, Option("--retrain", help="Train all models afresh.")] = False,
+) -> None:
+    """Run the nightly flow now, on all sources."""
+    from belowline.commands.run import run
+
+    raise typer.Exit(run(sources or [], retrain))
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, Option(help="Where the demo's project goes.")] = Path("belowline-demo"),
+    serve: Annotated[
+        bool, Option("--serve", help="Keep the sites and the UI up afterwards.")
+    ] = False,
+) -> None:
+    """Run two nights on three made-up news sites."""
+    from belowline.demo.tour import tour
+
+    raise typer.Exit(tour(folder, serve))
+
+
+@app.command()
+def serve(
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="The UI's port; at first 4200.")
+    ] = None,
+) -> None:
+    """Keep the schedule, the Prefect UI and Postgres running."""
+    from belowline.commands.serve import serve
+
+    serve(port)
+
+
+@app.command()
+def sql(
+    query: Annotated[str | None, Argument(help="Without one, psql opens.")] = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Run a query, or open psql."""
+    from belowline.commands.sql import sql
+
+    raise typer.Exit(sql(query, output))
+
+
+@app.command()
+def status() -> None:
+    """Show sources, runs, models and what needs attention."""
+    from belowline.commands.status import status
+
+    status()
+
+
+@app.command()
+def add(
+    source: Annotated[str, Argument(help="A file, or the name of a source to change.")],
+    outlet: Outlet = None,
+    columns: Columns = None,
+    date_order: DateOrder = None,
+    encoding: Encoding = None,
+) -> None:
+    """Remember a source for the next run."""
+    from belowline.commands.sources import add, options
+
+    add(source, options(columns, outlet=outlet, date_order=date_order, encoding=encoding))
+
+
+@app.command()
+def preview(
+    source: Annotated[str, Argument(help="A file, or the name of a source.")],
+    output: FormatOption = Format.table,
+    outlet: Outlet = None,
+    columns: Columns = None,
+    date_order: DateOrder = None,
+    encoding: Encoding = None,
+) -> None:
+    """Show the comments that a source gives. Stores nothing."""
+    from belowline.commands.preview import preview
+    from belowline.commands.sources import options
+
+    given = options(columns, outlet=outlet, date_order=date_order, encoding=encoding)
+    preview(source, given, output)
+
+
+@app.command()
+def predict(
+    classifier: Annotated[str, Argument(help="For instance: outlet.")],
+    file: Annotated[str, Argument(help="A file of comments.")],
+    output: FormatOption = Format.table,
+    columns: Columns = None,
+    encoding: Encoding = None,
+) -> None:
+    """Score a file's comments, in order. Stores nothing."""
+    from belowline.commands.predict import predict
+    from belowline.commands.sources import options
+
+    predict(classifier, file, options(columns, encoding=encoding), output)
+
+
+def main() -> None:
+    show_messages()
+    gc.set_threshold(100_000)  # Imports and batches make many objects and little garbage.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except (BelowlineError, OSError) as error:
+        print(inert(str(error)), file=sys.stderr)
+        sys.exit(1)

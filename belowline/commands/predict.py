@@ -1,0 +1,18 @@
+"""`belowline predict`."""
+
+from itertools import chain
+from typing import Any
+
+from belowline.commands.sources import resolve
+from belowline.output import print_rows
+from db.errors import BelowlineError
+from flows.predicting import COLUMNS, predict_file
+from flows.project import Project
+
+
+def predict(classifier: str, file: str, given: dict[str, Any], output: str) -> None:
+    project = Project.current()
+    rows = predict_file(project, classifier, resolve(project, file, given)[1])
+    if (first := next(rows, None)) is None:
+        raise BelowlineError(f"{file} holds no comments.")
+    print_rows(COLUMNS, chain([first], rows), output)

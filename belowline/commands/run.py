@@ -1,0 +1,48 @@
+"""`belowline run`."""
+
+import shlex
+
+from belowline.commands.sources import add
+from belowline.output import print_attention, print_table
+from db.connection import connect
+from db.errors import BelowlineError
+from flows import summary
+from flows.project import Project
+from flows.server.launch import prefect_server
+
+EXIT_CODES = {"succeeded": 0, "failed": 1, "degraded": 3}
+
+
+def run(sources: list[str], retrain: bool) -> int:
+    for source in sources:
+        add(source, {})
+    project = Project.current()
+    if not project.settings().sources:
+        raise BelowlineError(
+            "There is no source yet. Try `belowline run FILE`, or `belowline demo`."
+        )
+    with project.database() as url, prefect_server(project, url):
+        report = run_night(url, retrain)
+    print_summary(report)
+    if report.next_query:
+        print(f"\nTry next:\n  belowline sql {shlex.quote(report.next_query)}")
+    return EXIT_CODES[report.status]
+
+
+def run_night(database_url: str, retrain: bool = False) -> summary.Summary:
+    from flows.nightly import nightly
+    from flows.running import StageError
+
+    try:
+        run_id = nightly(retrain=retrain)
+    except StageError as error:
+        run_id = error.run_id
+    with connect(database_url) as connection:
+        return summary.of_run(connection, run_id)
+
+
+def print_summary(report: summary.Summary) -> None:
+    print(f"\n{report.headline}")
+    for table in report.tables:
+        print_table(table.columns, table.rows, table.title)
+    print_attention(report.attention)

@@ -1,0 +1,54 @@
+"""`belowline sql`."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import psycopg
+
+from belowline.output import print_rows
+from db.connection import connect, driver, sqlalchemy_url
+from db.errors import BelowlineError
+from flows.project import Project
+from flows.terminal import log
+
+
+def sql(query: str | None, output: str) -> int:
+    project = Project.current()
+    with project.database() as url:
+        if query is None:
+            return _psql(project, url)
+        print_query(url, query, output)
+    return 0
+
+
+def print_query(database_url: str, query: str, output: str) -> None:
+    with connect(database_url, schema=None) as connection:
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+        try:
+            cursor = driver(connection).execute(query)
+        except psycopg.Error as error:
+            hint = error.diag.message_hint or error.diag.message_detail
+            lines = [f"Postgres says: {error.diag.message_primary or error}", hint]
+            raise BelowlineError("\n".join(filter(None, lines))) from None
+        for result in cursor.results():
+            if result.description is None:
+                log.info("%s", result.statusmessage or "")
+            else:
+                print_rows([column.name for column in result.description], result, output)
+
+
+def _psql(project: Project, database_url: str) -> int:
+    installed = os.environ.get("BELOWLINE_DATABASE_URL") and shutil.which("psql")
+    url = sqlalchemy_url(database_url).set(drivername="postgresql")
+    # Other users can read a command line, but not its environment.
+    password = {"PGPASSWORD": url.password} if url.password else {}
+    signal.signal(signal.SIGINT, lambda *_: None)  # In psql, Ctrl-C only cancels the query.
+    return subprocess.call(
+        [
+            installed or project.embedded_postgres.programs / "psql",
+            url._replace(password=None).render_as_string(),
+        ],
+        env=os.environ | password,
+    )

@@ -1,0 +1,1 @@
+"""Made-up news sites, and two nights of belowline on them."""

@@ -1,0 +1,100 @@
+"""Raw rows to clean comments."""
+
+import json
+from typing import Any, NamedTuple
+
+from analysis.text.cleaning import clean_text
+from analysis.text.normalise import normalise
+from analysis.text.privacy import Pseudonymise, mask_people, mask_within
+from analysis.text.splits import split_of
+from db.connection import connect
+from db.keys import comment_key, thread_key
+from db.queries import raw
+from db.queries.comments import Comment, Thread
+from db.queries.progress import Span
+from flows.project import Project
+
+
+class Cleaned(NamedTuple):
+    comment: Comment
+    outlet: str
+    thread_key: bytes | None
+    text_key: int | None
+    buckets: list[int]
+
+
+class CleanBatch(NamedTuple):
+    comments: list[Cleaned]
+    threads: list[Thread]
+    labels: dict[int, dict[str, str]]
+    relative_dates: set[int]
+
+
+def clean_span(database_url: str, project: Project, keep_names: bool, span: Span) -> CleanBatch:
+    pseudonymise = project.pseudonyms(keep_names).of
+    with connect(database_url) as connection:
+        rows = raw.read(connection, span)
+    return CleanBatch(
+        [_cleaned(row, pseudonymise) for row in rows],
+        _threads(rows, pseudonymise),
+        {row.comment_id: row.labels for row in rows if row.labels},
+        {row.id for row in rows if row.is_date_relative},
+    )
+
+
+def _cleaned(row: Any, pseudonymise: Pseudonymise) -> Cleaned:
+    clean = clean_text(row.text, pseudonymise)
+    outlet, thread, parent = row.outlet, row.thread_external_id, row.parent_external_id
+    text_key = clean.text_key if clean else None
+    comment = Comment(
+        id=row.comment_id,
+        revision=row.id,
+        key=row.key,
+        parent_key=comment_key(outlet, thread, parent)
+        if parent not in (None, row.external_id)
+        else None,
+        source=row.source,
+        split=row.split or split_of(outlet.casefold(), thread, text_key),
+        first_seen_at=row.seen_at,
+        deleted_at=None if clean else row.seen_at,
+        external_id=row.external_id,
+        author=row.author,
+        created_at=row.created_at,
+        date_precision=row.date_precision,
+        rating=row.rating,
+        url=_masked(row.url, pseudonymise),
+        title=_masked(row.title, pseudonymise),
+        extra=row.extra and json.dumps(mask_within(row.extra, pseudonymise)),
+        text=clean.text if clean else None,
+        quoted_text=clean.quoted_text if clean else None,
+        tokens=clean.tokens if clean else None,
+        language=clean.language if clean else None,
+    )
+    return Cleaned(
+        comment,
+        outlet,
+        thread and thread_key(outlet, thread),
+        text_key,
+        clean.buckets if clean else [],
+    )
+
+
+def _threads(rows: list[Any], pseudonymise: Pseudonymise) -> list[Thread]:
+    """Each thread once, with the last value that any of its rows gives for each field."""
+    mentions = [
+        (row.outlet, row.thread_external_id, row.thread_title, row.thread_url, row.thread_author)
+        for row in rows
+        if row.thread_external_id
+    ]
+    threads: dict[bytes, Thread] = {}
+    for outlet, external_id, title, url, author in dict.fromkeys(mentions):
+        key = thread_key(outlet, external_id)
+        shown_id, title, url = (_masked(text, pseudonymise) for text in (external_id, title, url))
+        thread = Thread(key, outlet, shown_id or external_id, title, url, author)
+        earlier = threads.get(key, thread)
+        threads[key] = Thread._make(new or old for new, old in zip(thread, earlier, strict=True))
+    return list(threads.values())
+
+
+def _masked(text: str | None, pseudonymise: Pseudonymise) -> str | None:
+    return text and mask_people(normalise(text), pseudonymise)

@@ -1,0 +1,73 @@
+"""clean: from valid raw rows to comments and threads."""
+
+from functools import partial
+from typing import Any
+
+from prefect import flow
+from prefect.states import State
+from sqlalchemy import Connection
+
+from analysis.text.duplicates import Wording, join_groups
+from db.queries import comments, progress, raw, runs
+from flows.batches.cleaning import CleanBatch, Cleaned, clean_span
+from flows.batches.pool import in_order
+from flows.running import IDLE, Outcome, Run, as_stage
+from flows.terminal import bar
+from flows.wording import counted
+
+BATCH_ROWS = 10_000
+
+
+@flow(name="clean")
+def clean() -> State[Any]:
+    """Makes plain text and tokens, and finds each comment's language, duplicates and split."""
+    return as_stage("clean", _clean)
+
+
+def _clean(run: Run) -> Outcome:
+    backlog = raw.to_clean(run.connection, BATCH_ROWS)
+    if not backlog.rows:
+        return IDLE
+    batch = partial(clean_span, run.database_url, run.project, run.settings.keep_names)
+    with bar("cleaning", len(backlog.spans)) as advance:
+        for span, cleaned in in_order(batch, backlog.spans):
+            _save(run.connection, cleaned)
+            progress.advance(run.connection, "clean", span.until)
+            run.connection.commit()
+            advance(1)
+    for table in ("comments", "threads"):
+        runs.refresh_statistics(run.connection, table, backlog.rows)
+    return Outcome(
+        f"cleaned {counted(backlog.rows, 'comment')}", rows_in=backlog.rows, rows_out=backlog.rows
+    )
+
+
+def _save(connection: Connection, batch: CleanBatch) -> None:
+    outlets = comments.outlet_spellings(connection, (each.outlet for each in batch.comments))
+    threads = [thread._replace(outlet=outlets[thread.outlet]) for thread in batch.threads]
+    thread_ids = comments.save_threads(connection, threads)
+    groups = _duplicate_groups(connection, [each for each in batch.comments if each.buckets])
+    versions = [
+        (
+            comment,
+            comments.Links(
+                outlets[outlet], thread_ids.get(thread_key), groups.get(comment.revision, text_key)
+            ),
+        )
+        for comment, outlet, thread_key, text_key, _ in batch.comments
+    ]
+    comments.save(connection, versions, batch.relative_dates)
+    comments.save_file_labels(connection, batch.labels)
+
+
+def _duplicate_groups(connection: Connection, long_enough: list[Cleaned]) -> dict[int, int]:
+    """Group keys by revision."""
+    wanted = {bucket for each in long_enough for bucket in each.buckets}
+    owners = {row[0]: Wording(*row[1:]) for row in comments.bucket_owners(connection, wanted)}
+    wordings = (
+        (Wording(each.comment.id, each.text_key or 0, each.comment.tokens or ""), each.buckets)
+        for each in long_enough
+    )
+    groups, claimed = join_groups(wordings, owners)
+    comments.claim_buckets(connection, claimed)
+    return dict(zip((each.comment.revision for each in long_enough), groups, strict=True))

@@ -1,0 +1,56 @@
+"""The nightly flow: every stage that has work, in order."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+from prefect import Flow, flow
+from prefect.states import State
+
+from db.queries import progress, raw, sources
+from flows.parameters import Retrain, SourceNames
+from flows.running import IDLE, Run, StageError, as_run, record_stage
+
+
+def _has_new_comments(step: str) -> Callable[[Run], bool]:
+    return lambda run: (
+        progress.latest_revision(run.connection) > progress.position(run.connection, step)
+    )
+
+
+# Whether each stage has work. Asking costs a query; starting a stage costs seconds of imports.
+STAGES: dict[str, Callable[[Run], bool]] = {
+    "collect": lambda run: True,
+    "validate": lambda run: bool(sources.unchecked(run.connection)),
+    "clean": lambda run: raw.has_rows_to_clean(run.connection),
+    "embed": _has_new_comments("embed"),
+    "classify": _has_new_comments("classify"),
+}
+
+
+def stage_flow(stage: str) -> Flow[..., Any]:
+    found: Flow[..., Any] = getattr(import_module(f"flows.{stage}"), stage)
+    return found
+
+
+@flow(name="nightly")
+def nightly(sources: SourceNames = None, retrain: Retrain = False) -> State[Any]:
+    """Collects new comments, and brings vectors, predictions and metrics up to date."""
+    parameters: dict[str, dict[str, Any]] = {
+        "collect": {"sources": sources},
+        "embed": {"retrain": retrain},
+        "classify": {"retrain": retrain},
+    }
+
+    def every_stage(run: Run) -> None:
+        for stage, has_work in STAGES.items():
+            given = parameters.get(stage, {})
+            if given.get("retrain") or has_work(run):
+                run.connection.commit()
+                with suppress(StageError):  # It is on record, and later stages may have work.
+                    stage_flow(stage)(**given)
+            else:
+                record_stage(run, stage, lambda _: IDLE)
+
+    return as_run("nightly", every_stage)

@@ -1,0 +1,14 @@
+"""Flow parameters, as the forms in Prefect's UI show them."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+SourceNames = Annotated[
+    list[str] | None,
+    Field(title="Sources", description="Names from belowline.toml. Leave empty to read them all."),
+]
+Retrain = Annotated[
+    bool,
+    Field(title="Retrain", description="Learn from all comments afresh, whatever has changed."),
+]

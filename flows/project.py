@@ -1,0 +1,84 @@
+"""A project: a folder with belowline.toml, and its state in .belowline beside that."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from db.connection import connect
+from db.errors import BelowlineError
+from db.migrations import migrate
+from db.secret import Pseudonyms, stored_secret
+from db.server.embedded import EmbeddedPostgres
+from db.server.shared import locked
+
+if TYPE_CHECKING:
+    from flows.settings import Settings
+
+_SHORTEST_KEY = 16
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+
+    @classmethod
+    def current(cls) -> Self:
+        return cls(Path(os.environ.get("BELOWLINE_HOME") or ".").expanduser().resolve())
+
+    @property
+    def settings_path(self) -> Path:
+        return self.folder / "belowline.toml"
+
+    @property
+    def state(self) -> Path:
+        return self.folder / ".belowline"
+
+    @property
+    def embedded_postgres(self) -> EmbeddedPostgres:
+        return EmbeddedPostgres(self.state / "postgres")
+
+    def create(self) -> None:
+        """Adds whatever is missing."""
+        if (self.state / ".gitignore").exists() and self.settings_path.exists():
+            return
+        from flows.settings import starter_text
+
+        self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.editing_settings():
+            if not self.settings_path.exists():
+                self.settings_path.write_text(starter_text())
+            (self.state / ".gitignore").write_text("*\n")
+
+    @contextmanager
+    def editing_settings(self) -> Iterator[None]:
+        with locked(self.state / "settings.lock"):
+            yield
+
+    def settings(self) -> "Settings":
+        """Read anew each time, so that a scheduled run has the latest."""
+        from flows import settings
+
+        exists = self.settings_path.exists()
+        return settings.load(self.settings_path) if exists else settings.Settings()
+
+    def pseudonyms(self, keep_names: bool) -> Pseudonyms:
+        key = os.environ.get("BELOWLINE_SECRET_KEY") or stored_secret(self.state / "secret.key")
+        if len(key) < _SHORTEST_KEY:
+            raise BelowlineError(
+                f"The secret key has under {_SHORTEST_KEY} characters, so names could be guessed.\n"
+                "Make one with: openssl rand -hex 24"
+            )
+        return Pseudonyms(key, keep_names)
+
+    @contextmanager
+    def database(self) -> Iterator[str]:
+        """Yields the URL of a running database whose schema is up to date."""
+        self.create()
+        own_server = os.environ.get("BELOWLINE_DATABASE_URL")
+        with nullcontext(own_server) if own_server else self.embedded_postgres.running() as url:
+            with connect(url) as connection:
+                migrate(connection)
+            yield url

@@ -1,0 +1,1 @@
+"""The project's Prefect server, and the deployments that `belowline serve` offers on it."""

@@ -1,0 +1,91 @@
+"""belowline.toml: reading it, with its mistakes named, and adding sources to it."""
+
+import difflib
+import os
+import tomllib
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from cronsim import CronSim, CronSimError
+from pydantic import Field, ValidationError, field_validator
+from pydantic_core import ErrorDetails
+from tzlocal import get_localzone_name
+
+from crawlers.sources import CssRecipe, Source, Strict, TimeZone
+from db.errors import BelowlineError
+
+
+class Schedule(Strict):
+    cron: str = "0 3 * * *"
+    timezone: TimeZone = Field(default_factory=lambda: get_localzone_name() or "UTC")
+
+    @field_validator("cron")
+    @classmethod
+    def _valid_cron(cls, cron: str) -> str:
+        try:
+            CronSim(cron, datetime.now(UTC))
+        except CronSimError as error:
+            raise ValueError(
+                f'{cron!r} is not a cron line ({error}). "0 3 * * *" is 3 a.m.'
+            ) from None
+        return cron
+
+
+class Settings(Strict):
+    keep_names: bool = False
+    schedule: Schedule = Field(default_factory=Schedule)
+    sources: dict[str, Source] = {}
+
+
+def starter_text() -> str:
+    schedule = Schedule()
+    return (
+        "# The settings of a belowline project. `belowline run FILE` adds sources here.\n\n"
+        f'[schedule]\ncron = "{schedule.cron}"\ntimezone = "{schedule.timezone}"\n'
+    )
+
+
+def load(path: Path) -> Settings:
+    """A source's relative path starts at the folder of the settings."""
+    try:
+        settings = Settings.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise BelowlineError(f"{path.name} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise BelowlineError(f"{path.name}: {explain(error)}") from None
+    sources = {
+        name: source.model_copy(update={"path": (path.parent / source.path.expanduser()).resolve()})
+        if source.path
+        else source
+        for name, source in settings.sources.items()
+    }
+    return settings.model_copy(update={"sources": sources})
+
+
+def save_source(path: Path, name: str, values: dict[str, Any]) -> None:
+    """Adds or updates one source. The user's comments and layout stay."""
+    document = tomlkit.parse(path.read_text("utf-8-sig"))
+    sources = document.setdefault("sources", tomlkit.table(is_super_table=True))
+    sources.setdefault(name, tomlkit.table()).update(values)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_text(tomlkit.dumps(document), "utf-8")
+    draft.replace(path.resolve())
+
+
+def explain(error: ValidationError) -> str:
+    # A typo also makes the right key seem missing, so unknown keys come first.
+    mistakes = sorted(error.errors(), key=lambda mistake: mistake["type"] != "extra_forbidden")
+    return "\n".join(map(_explain_one, mistakes[:2]))
+
+
+def _explain_one(mistake: ErrorDetails) -> str:
+    where = ".".join(map(str, mistake["loc"]))
+    if mistake["type"] != "extra_forbidden":
+        return f"{where}: {mistake['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+    table = {1: Settings, 2: Schedule, 3: Source}.get(len(mistake["loc"]), CssRecipe)
+    key, known = str(mistake["loc"][-1]), list(table.model_fields)
+    if close := difflib.get_close_matches(key.lower(), known, n=1):
+        return f"{where} is not a setting. Did you mean {close[0]}?"
+    return f"{where} is not a setting. The settings there are: {', '.join(known)}."

@@ -1,0 +1,104 @@
+"""What a run did, for the terminal and for Prefect's artifacts."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from db.queries import overview, runs
+
+NOTHING_NEW = "nothing new"
+
+
+class Table(NamedTuple):
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+class Summary(NamedTuple):
+    status: str
+    headline: str
+    stages: Table
+    tables: list[Table]
+    attention: list[str]
+    next_query: str | None
+
+
+def of_run(connection: Connection, run_id: int) -> Summary:
+    stages, sources = runs.stages(connection, run_id), runs.sources(connection, run_id)
+    statuses = {row.status for row in (*stages, *sources)}
+    status = next((bad for bad in ("failed", "degraded") if bad in statuses), "succeeded")
+    verdict = "is degraded" if status == "degraded" else status
+    scores = score_table(connection)
+    attention = [f"{row.source}: {row.message}" for row in sources if row.status != "succeeded"]
+    attention += [f"{row.stage}: {row.message}" for row in stages if row.status == "failed"]
+    if any(row.rows_rejected for row in sources):
+        next_query = "SELECT reason, count(*) FROM rejects GROUP BY 1 ORDER BY 2 DESC LIMIT 10"
+    elif scores.rows:
+        next_query = (
+            "SELECT outlet, label, count(*) FROM comments JOIN predictions ON comment_id = id "
+            "GROUP BY 1, 2 ORDER BY 3 DESC LIMIT 10"
+        )
+    else:
+        next_query = "SELECT outlet, count(*) FROM comments GROUP BY 1"
+    return Summary(
+        status,
+        f"Run {run_id} {verdict} after {sum(row.seconds or 0 for row in stages):,.1f} s of work.",
+        Table(
+            "Stages",
+            ["stage", "status", "seconds", "what it did"],
+            [(row.stage, row.status, round(row.seconds or 0, 1), row.message) for row in stages],
+        ),
+        [table for table in (source_table(sources), scores) if table.rows],
+        attention,
+        next_query if sources or scores.rows else None,
+    )
+
+
+def source_table(sources: Sequence[Any]) -> Table:
+    counts = ["read", "new", "changed", "unchanged", "skipped", "rejected"]
+    rows = [
+        [row.source, row.status, *(getattr(row, f"rows_{n}") for n in counts)] for row in sources
+    ]
+    return Table("Sources", ["source", "status", *counts], rows)
+
+
+def score_table(connection: Connection) -> Table:
+    rows = [
+        (
+            row.subject,
+            row.name,
+            f"{row.value:.3f}",
+            "" if row.low is None else f"{row.low:.3f} to {row.high:.3f}",
+            f"{row.chance:.3f}",
+            row.n,
+        )
+        for row in overview.headline_scores(connection)
+    ]
+    columns = ["classifier", "metric", "value", "95% interval", "chance", "comments"]
+    return Table("Scores on the test split", columns, rows)
+
+
+def as_markdown(summary: Summary) -> str:
+    parts = [f"## {summary.headline}"]
+    if summary.attention:
+        parts += [
+            "### Needs attention",
+            "\n".join(f"- {as_text(line)}" for line in summary.attention),
+        ]
+    for table in (summary.stages, *summary.tables):
+        cells = [
+            [as_text(f"{v:,}" if isinstance(v, int) else str(v)) for v in row] for row in table.rows
+        ]
+        lines = [table.columns, ["---"] * len(table.columns), *cells]
+        parts += [f"### {table.title}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
+    if summary.next_query:
+        parts += ["### Try next", f"```sql\n{summary.next_query}\n```"]
+    return "\n\n".join(parts)
+
+
+def as_text(text: str) -> str:
+    """Markdown that shows as this very text."""
+    return re.sub(r"[\\`*_\[\]<>|#!&~]", r"\\\g<0>", " ".join(text.split()))
