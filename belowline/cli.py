@@ -141,6 +141,7 @@ def predict(
 
 def main() -> None:
     show_messages()
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     gc.set_threshold(100_000)  # Imports and batches make many objects and little garbage.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -41,11 +41,11 @@ class Date(NamedTuple):
 
 class _Vocabulary(parser.parserinfo):
     MONTHS = [  # noqa: RUF012
-        (*english, german, german[:3])
+        (*english, german, german[:3])  # type: ignore[misc]
         for english, german in zip(parser.parserinfo.MONTHS, _GERMAN_MONTHS.split(), strict=True)
     ]
     WEEKDAYS = [  # noqa: RUF012
-        (*english, german, german[:2])
+        (*english, german, german[:2])  # type: ignore[misc]
         for english, german in zip(parser.parserinfo.WEEKDAYS, _GERMAN_DAYS.split(), strict=True)
     ]
 

@@ -37,7 +37,7 @@ def fingerprint(source: Source, keep_names: bool) -> str | None:
     recipe = f"{version('belowline')} {keep_names} {source.model_dump_json()}"
     try:
         with source.path.open("rb") as file:
-            return hashlib.file_digest(file, lambda: xxh3_128(recipe.encode())).hexdigest()  # type: ignore[arg-type,return-value]
+            return hashlib.file_digest(file, lambda: xxh3_128(recipe.encode())).hexdigest()
     except OSError:
         return None  # Reading it will say why.
 

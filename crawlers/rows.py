@@ -18,7 +18,7 @@ MAX_NESTING = 20
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0")
 _IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}|(?:[\da-f]{0,4}:){3,7}[\da-f]{0,4}", re.I)
-_RATING = re.compile(r"\d+(?:[.,]\d+)?")
+_RATING = re.compile(r"(?:^-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")
 # How spreadsheets, R and databases write a missing value.
 _MISSING = frozenset(["", "nan", "NaN", "NaT", "null", "NULL", "None", "NA", "n/a", "N/A", "#N/A"])
 _SPLITS = {"training": "train", "testing": "test"} | dict.fromkeys(
@@ -152,9 +152,9 @@ def _name(text: str) -> str:
 
 
 def _rating(text: str) -> float | None:
-    """The first number, as in "4,5" or "4 of 5 stars"."""
-    match = _RATING.search(text[:100])
-    return float(match[0].replace(",", ".")) * (-1 if text[0] in "-−" else 1) if match else None
+    """The first number, as in "4,5" or "4 of 5 stars", but not the 0 of "#DIV/0!"."""
+    match = _RATING.search(unicodedata.normalize("NFKC", text[:100]).replace("−", "-"))
+    return float(match[0].replace(",", ".")) if match and text[0] != "#" else None
 
 
 def _labels(value: object, problems: list[str]) -> dict[str, str]:

@@ -61,8 +61,15 @@ def _refuse_to_reconnect(*_: object) -> None:
     raise BelowlineError("The connection to Postgres was lost. Run again: what was done is kept.")
 
 
-def execute(connection: Connection, sql: str, **parameters: object) -> CursorResult[Any]:
+def execute(
+    connection: Connection, sql: str, **parameters: object
+) -> CursorResult[*tuple[Any, ...]]:
     return connection.exec_driver_sql(sql, parameters)
+
+
+def mapping(connection: Connection, sql: str, **parameters: object) -> dict[Any, Any]:
+    """From a query's first column to its second."""
+    return dict(map(tuple, execute(connection, sql, **parameters)))
 
 
 def driver(connection: Connection) -> psycopg.Connection[Any]:

@@ -10,10 +10,10 @@ from functools import lru_cache
 from pathlib import Path
 
 # Many people go by these, so they name nobody.
-_NOBODY = frozenset(
-    ["", "-", "[deleted]", "[removed]", "[gelöscht]", "none", "null", "nan", "n/a", "unknown"]
-    + ["anonymous", "anonym", "guest", "gast", "unbekannt", "deleted user"]
-)
+_NOBODY = {
+    *("", "-", "[deleted]", "[removed]", "[gelöscht]", "none", "null", "nan", "n/a", "unknown"),
+    *("anonymous", "anonym", "guest", "gast", "unbekannt", "deleted user"),
+}
 
 
 def stored_secret(path: Path) -> str:

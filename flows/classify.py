@@ -4,8 +4,7 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
-from prefect import flow
-from prefect.states import State
+from prefect import State, flow
 
 from db.queries import models, predictions, progress, runs, texts
 from flows.batches.pool import in_order

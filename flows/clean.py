@@ -3,8 +3,7 @@
 from functools import partial
 from typing import Any
 
-from prefect import flow
-from prefect.states import State
+from prefect import State, flow
 from sqlalchemy import Connection
 
 from analysis.text.duplicates import Wording, join_groups
@@ -51,7 +50,9 @@ def _save(connection: Connection, batch: CleanBatch) -> None:
         (
             comment,
             comments.Links(
-                outlets[outlet], thread_ids.get(thread_key), groups.get(comment.revision, text_key)
+                outlets[outlet],
+                thread_ids[thread_key] if thread_key else None,
+                groups.get(comment.revision, text_key),
             ),
         )
         for comment, outlet, thread_key, text_key, _ in batch.comments

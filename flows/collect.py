@@ -3,8 +3,7 @@
 from contextlib import closing
 from typing import Any
 
-from prefect import flow
-from prefect.states import State
+from prefect import State, flow
 
 from crawlers.reading import fingerprint, read_rows
 from crawlers.sink import Sink

@@ -4,8 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from prefect import flow
-from prefect.states import State
+from prefect import State, flow
 
 from analysis.arrays import nest
 from analysis.embeddings import doc2vec

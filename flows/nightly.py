@@ -5,8 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from prefect import Flow, flow
-from prefect.states import State
+from prefect import Flow, State, flow
 
 from db.queries import progress, raw, sources
 from flows.parameters import Retrain, SourceNames

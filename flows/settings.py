@@ -36,7 +36,7 @@ class Schedule(Strict):
 class Settings(Strict):
     keep_names: bool = False
     schedule: Schedule = Field(default_factory=Schedule)
-    sources: dict[str, Source] = {}
+    sources: dict[str, Source] = Field(default_factory=dict)
 
 
 def starter_text() -> str:
@@ -84,7 +84,8 @@ def _explain_one(mistake: ErrorDetails) -> str:
     where = ".".join(map(str, mistake["loc"]))
     if mistake["type"] != "extra_forbidden":
         return f"{where}: {mistake['msg'].removeprefix('Value error, ')}".removeprefix(": ")
-    table = {1: Settings, 2: Schedule, 3: Source}.get(len(mistake["loc"]), CssRecipe)
+    by_depth: list[type[Strict]] = [Settings, Schedule, Source, CssRecipe]
+    table = by_depth[len(mistake["loc"]) - 1]
     key, known = str(mistake["loc"][-1]), list(table.model_fields)
     if close := difflib.get_close_matches(key.lower(), known, n=1):
         return f"{where} is not a setting. Did you mean {close[0]}?"

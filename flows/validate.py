@@ -4,8 +4,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from prefect import flow
-from prefect.states import State
+from prefect import State, flow
 
 from analysis.text.privacy import mask_within
 from db.queries import progress, rejects, sources
@@ -27,7 +26,7 @@ def _validate(run: Run) -> Outcome:
     reads = [read.id for read in sources.unchecked(run.connection)]
     if not reads:
         return IDLE
-    backlogs = {read: rejects.to_validate(run.connection, read, BATCH_ROWS) for read in reads}
+    backlogs = rejects.to_validate(run.connection, reads, BATCH_ROWS)
     rows = sum(backlog.rows for backlog in backlogs.values())
     rejected = _validate_rows(run, backlogs) if rows else 0
     suspect = [name for read in reads if (name := _check_source(run, read))]

@@ -1,6 +1,7 @@
 """`belowline run`."""
 
 import shlex
+from typing import cast
 
 from belowline.commands.sources import add
 from belowline.output import print_attention, print_table
@@ -34,7 +35,7 @@ def run_night(database_url: str, retrain: bool = False) -> summary.Summary:
     from flows.running import StageError
 
     try:
-        run_id = nightly(retrain=retrain)
+        run_id = cast(int, nightly(retrain=retrain))  # Prefect unwraps the state.
     except StageError as error:
         run_id = error.run_id
     with connect(database_url) as connection:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from db.connection import array, copy_rows, driver, execute
+from db.connection import array, copy_rows, driver, execute, mapping
 
 
 class Thread(NamedTuple):
@@ -53,17 +53,12 @@ class Links(NamedTuple):
 
 def outlet_spellings(connection: Connection, names: Iterable[str]) -> dict[str, str]:
     """An outlet keeps the spelling it first came with, whatever the letter case later."""
-    found = (
-        execute(
-            connection,
-            """WITH added AS (INSERT INTO outlets VALUES (%(key)s, %(name)s) ON CONFLICT DO NOTHING)
-               SELECT %(name)s, coalesce((SELECT name FROM outlets WHERE key = %(key)s), %(name)s)""",
-            key=name.casefold(),
-            name=name,
-        ).one()
-        for name in dict.fromkeys(names)
-    )
-    return {name: spelling for name, spelling in found}
+    keys = {name: name.casefold() for name in dict.fromkeys(names)}
+    added = "INSERT INTO outlets SELECT * FROM unnest(%(keys)s::text[], %(names)s::text[])"
+    execute(connection, f"{added} ON CONFLICT DO NOTHING", keys=[*keys.values()], names=[*keys])
+    stored = "SELECT key, name FROM outlets WHERE key = ANY(%(keys)s)"
+    spellings = mapping(connection, stored, keys=[*keys.values()])
+    return {name: spellings[key] for name, key in keys.items()}
 
 
 def save_threads(connection: Connection, threads: Sequence[Thread]) -> dict[bytes, int]:
@@ -71,7 +66,7 @@ def save_threads(connection: Connection, threads: Sequence[Thread]) -> dict[byte
     execute(connection, "CREATE TEMP TABLE seen (LIKE threads) ON COMMIT DROP")
     execute(connection, "ALTER TABLE seen DROP id")
     copy_rows(connection, "seen", Thread._fields, threads)
-    ids = execute(
+    return mapping(
         connection,
         """WITH known AS (
                SELECT seen.*, (SELECT id FROM threads WHERE key = seen.key) FROM seen
@@ -89,7 +84,6 @@ def save_threads(connection: Connection, threads: Sequence[Thread]) -> dict[byte
            SELECT key, id FROM added UNION ALL SELECT key, id FROM known WHERE id IS NOT NULL""",
         keys=[thread.key for thread in threads],
     )
-    return {key: thread_id for key, thread_id in ids}
 
 
 def bucket_owners(connection: Connection, buckets: Iterable[int]) -> Sequence[Any]:
@@ -143,13 +137,12 @@ def save(
 
 
 def _first_of_groups(connection: Connection, group_keys: set[int | None]) -> dict[int, int]:
-    rows = execute(
+    return mapping(
         connection,
         """SELECT wanted, first.id FROM unnest(%(keys)s::bigint[]) AS wanted,
            LATERAL (SELECT id FROM comments WHERE group_key = wanted ORDER BY id LIMIT 1) AS first""",
         keys=array(sorted(key for key in group_keys if key is not None)),
     )
-    return {key: first for key, first in rows}
 
 
 # What a version leaves out is kept: a placeholder or a broken selector must not erase anything.

@@ -21,13 +21,16 @@ class Verdict(NamedTuple):
     reasons: dict[int, str]
 
 
-def to_validate(connection: Connection, source_run_id: int, batch_rows: int) -> progress.Backlog:
-    return progress.backlog(
-        connection,
-        f"SELECT id, 0 FROM raw_comments WHERE id > %(after)s AND source_run_id = {source_run_id:d}",
-        progress.position(connection, "validate"),
-        batch_rows,
-    )
+def to_validate(
+    connection: Connection, source_run_ids: list[int], batch_rows: int
+) -> dict[int, progress.Backlog]:
+    """Sources are read one after another, so each one's rows begin where the last one's end."""
+    after, backlogs = progress.position(connection, "validate"), {}
+    for read in source_run_ids:
+        rows = f"SELECT id, 0 FROM raw_comments WHERE id > %(after)s AND source_run_id = {read:d}"
+        backlogs[read] = progress.backlog(connection, rows, after, batch_rows)
+        after = max([after, *(span.until for span in backlogs[read].spans)])
+    return backlogs
 
 
 def apply_verdicts(

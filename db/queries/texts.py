@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from db.connection import array, driver, execute
+from db.connection import array, driver, execute, mapping
 from db.queries.progress import Span
 
 Ids = NDArray[np.int64]
@@ -30,7 +30,7 @@ def token_lines(connection: Connection, ids: Iterable[int]) -> list[str]:
     """In the order of `ids`."""
     ids = list(map(int, ids))
     query = "SELECT id, tokens FROM comments WHERE id = ANY(%(ids)s::bigint[])"
-    found = dict(execute(connection, query, ids=array(sorted(ids))).all())
+    found = mapping(connection, query, ids=array(sorted(ids)))
     return [found[comment_id] for comment_id in ids]
 
 
@@ -51,12 +51,12 @@ def sample_training_ids(connection: Connection, until: int, size: int, seed: int
         ids=array(np.sort(drawn).tolist()),
         until=until,
     )
-    return drawn[np.isin(drawn, found.scalars().all())][:size]
+    return np.array(drawn[np.isin(drawn, found.scalars().all())][:size])
 
 
 def training_counts_by_outlet(connection: Connection, after: int) -> dict[str, int]:
     query = "SELECT outlet, count(*) FROM training_comments WHERE revision > %(after)s GROUP BY 1"
-    return dict(execute(connection, query, after=after).all())
+    return mapping(connection, query, after=after)
 
 
 def outlet_examples(connection: Connection, split: str, outlets: list[str]) -> tuple[Ids, Ids, Ids]:

@@ -8,6 +8,7 @@ os.environ["GX_ANALYTICS_ENABLED"] = "false"
 import great_expectations as gx
 from great_expectations import expectations as gxe
 from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.expectations.expectation import Expectation
 
 from db.connection import SCHEMA, sqlalchemy_url
 from db.queries.progress import Span
@@ -28,7 +29,7 @@ FROM {SCHEMA}.raw_comments WHERE id > {{after}} AND id <= {{until}}"""
 _ROUNDED_ID = r"^\d([.,]\d+)?[eE]\+\d+$"
 
 
-def _expectations() -> dict[str, tuple[gxe.Expectation, str]]:
+def _expectations() -> dict[str, tuple[Expectation, str]]:
     """By name, each with the reason that a failing row gets. `{}` stands for its value."""
     tomorrow = datetime.now(UTC) + timedelta(days=1)
     return {
