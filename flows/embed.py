@@ -110,8 +110,6 @@ def _train(run: Run, previous: models.Model | None, new_ids: texts.Ids) -> model
         rows_trained=len(new_ids) + (previous.rows_trained if previous else 0),
         settings=doc2vec.GENSIM_SETTINGS
         | {
-            "vector_size": doc2vec.DIMENSIONS,
-            "epochs": doc2vec.epochs_for(sum(learned.counts)),
             "vocabulary": len(projection.words),
             "continues": previous.id if previous else None,
             "first_rows": previous.settings["first_rows"] if previous else len(new_ids),

@@ -124,6 +124,8 @@ def _begun(flow: str, project: Project, url: str, connection: Connection) -> Ite
     _mark_crashed(runs.close_interrupted(connection))
     run_id = runs.begin(connection, flow, UUID(flow_run.get_id()))
     connection.commit()
+    with get_client(sync_client=True) as client:
+        client.set_flow_run_name(UUID(flow_run.get_id()), f"run {run_id}")
     run = Run(run_id, project, settings, pseudonyms, url, connection)
     token = _current.set(run)
     try:

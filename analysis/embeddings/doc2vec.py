@@ -9,10 +9,13 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from gensim.models import Doc2Vec
+from numpy.random import Generator
 
 from analysis.arrays import Floats, State
 from analysis.embeddings.projection import Projection
@@ -21,7 +24,15 @@ DIMENSIONS = 256
 MAX_VOCABULARY = 200_000
 # Words too rare for the vocabulary are counted on, so that they can enter it later.
 MAX_COUNTED_WORDS = 500_000
-GENSIM_SETTINGS = {"dm": 0, "negative": 5, "sample": 1e-4, "alpha": 0.1, "min_alpha": 0.001}
+GENSIM_SETTINGS = {
+    "dm": 0,
+    "vector_size": DIMENSIONS,
+    "negative": 5,
+    "sample": 1e-4,
+    "alpha": 0.1,
+    "min_alpha": 0.001,
+}
+_MAX_NIGHTLY_EPOCHS = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,12 @@ class Learned:
 
     def state(self) -> State:
         return vars(self)
+
+
+class _Shard(NamedTuple):
+    path: Path
+    documents: int
+    words: int
 
 
 def update(
@@ -50,51 +67,66 @@ def update(
     counts = Counter(dict(zip(learned.words, learned.counts, strict=True)))
     rng = np.random.default_rng(seed)
     with tempfile.TemporaryDirectory(prefix="belowline-") as folder:
-        files = []
-        for number, (new, replayed) in enumerate(shards):
-            lines = [line.lower() for line in (*new, *replayed)]
-            for line in lines[: len(new)]:
-                counts.update(line.split())
-            path = Path(folder, str(number))
-            path.write_text("".join(f"{lines[i]}\n" for i in rng.permutation(len(lines))), "utf-8")
-            files.append((path, len(lines), sum(line.count(" ") + 1 for line in lines)))
-
+        written = [
+            _write(Path(folder, str(number)), new, replayed, counts, rng)
+            for number, (new, replayed) in enumerate(shards)
+        ]
         vocabulary = _vocabulary(learned.words[: len(learned.weights)], counts)
         if len(vocabulary) < 2:
             return None
-        model = Doc2Vec(
-            vector_size=DIMENSIONS,
-            min_count=1,
-            sorted_vocab=0,
-            workers=workers,
-            seed=seed,
-            **GENSIM_SETTINGS,
-        )
+        model = Doc2Vec(min_count=1, sorted_vocab=0, workers=workers, seed=seed, **GENSIM_SETTINGS)
         model.build_vocab_from_freq({word: counts[word] for word in vocabulary})
         model.syn1neg[: len(learned.weights)] = learned.weights
-        for path, documents, words in files:
-            model.dv.index_to_key = list(range(documents))
-            model.dv.vectors = (rng.random((documents, DIMENSIONS), np.float32) - 0.5) / DIMENSIONS
-            model.train(
-                corpus_file=str(path),
-                total_examples=documents,
-                total_words=words,
-                epochs=epochs_for(counts.total()),
-                start_alpha=GENSIM_SETTINGS["alpha"],
-                end_alpha=GENSIM_SETTINGS["min_alpha"],
-            )
-            advance(documents)
+        epochs = epochs_for(sum(shard.words for shard in written))
+        for shard in written:
+            _train(model, shard, min(epochs, _MAX_NIGHTLY_EPOCHS) if learned.words else epochs, rng)
+            advance(shard.documents)
+    _settle(model, learned)
 
     rare = (word for word, _ in counts.most_common(MAX_COUNTED_WORDS) if word not in model.wv)
-    words_counted = [*vocabulary, *rare]
-    return Learned(words_counted, [counts[word] for word in words_counted], model.syn1neg), project(
-        model
+    counted = [*vocabulary, *rare]
+    return Learned(counted, [counts[word] for word in counted], model.syn1neg), project(model)
+
+
+def _write(
+    path: Path, new: Sequence[str], replayed: Sequence[str], counts: Counter[str], rng: Generator
+) -> _Shard:
+    """Training from a file is the one path on which gensim leaves Python's lock alone."""
+    lines = [line.lower() for line in (*new, *replayed)]
+    counts.update(chain.from_iterable(map(str.split, lines[: len(new)])))
+    path.write_text("".join(f"{lines[i]}\n" for i in rng.permutation(len(lines))), "utf-8")
+    return _Shard(path, len(lines), sum(line.count(" ") + 1 for line in lines))
+
+
+def _train(model: Doc2Vec, shard: _Shard, epochs: int, rng: Generator) -> None:
+    model.dv.index_to_key = list(range(shard.documents))
+    model.dv.vectors = (rng.random((shard.documents, DIMENSIONS), np.float32) - 0.5) / DIMENSIONS
+    model.train(
+        corpus_file=str(shard.path),
+        total_examples=shard.documents,
+        total_words=shard.words,
+        epochs=epochs,
+        start_alpha=GENSIM_SETTINGS["alpha"],
+        end_alpha=GENSIM_SETTINGS["min_alpha"],
     )
 
 
-def epochs_for(corpus_words: int) -> int:
+def _settle(model: Doc2Vec, before: Learned) -> None:
+    """A known word keeps only as much of its move as the night adds to what is known about it.
+
+    The rest is mostly noise, which would make stored vectors drift four times as fast.
+    """
+    known = len(before.weights)
+    counts = model.wv.expandos["count"][:known]
+    kept = np.sqrt(np.minimum(1, 2 * (counts - before.counts[:known]) / counts), dtype=np.float32)
+    model.syn1neg[:known] = before.weights + kept[:, None] * (
+        model.syn1neg[:known] - before.weights
+    )
+
+
+def epochs_for(words: int) -> int:
     """Ten for a million words. A large corpus repeats itself enough to need only two."""
-    return int(np.clip(round(10 * (1e6 / corpus_words) ** 0.5), 2, 20))
+    return int(np.clip(round(10 * (1e6 / words) ** 0.5), 2, 20))
 
 
 def _vocabulary(known: list[str], counts: Counter[str]) -> list[str]:

@@ -45,5 +45,6 @@ def crawl(source: Source) -> Generator[Record]:
             last_words = chatter.read().strip().rpartition("\n")[2]
             raise BelowlineError(f"The crawler stopped unexpectedly: {last_words or 'killed'}")
     if problems := report["problems"]:
-        more = f" ({len(problems) - 1:,} more pages failed)" if len(problems) > 1 else ""
+        others = len(problems) - 1
+        more = f" (and {others:,} more problem{'s' * (others > 1)})" if others else ""
         raise IncompleteCrawlError(f"{problems[0]}{more}")

@@ -1,0 +1,83 @@
+"""Real servers for the tests: one Postgres and one Prefect a process, and a database a test."""
+
+import itertools
+import os
+from pathlib import Path
+
+import psycopg
+import pytest
+from hypothesis import settings
+
+from db.connection import connect
+from flows.project import Project
+from flows.server.launch import prefect_server
+from tests.support.projects import CommandLine, InProcess
+from tests.support.web import Site
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith("BELOWLINE_")]:
+    del os.environ[name]
+
+_database_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def host(tmp_path_factory):
+    """The project whose servers the tests borrow."""
+    project = Project(tmp_path_factory.mktemp("host"))
+    with project.database() as url:
+        yield project, url
+
+
+@pytest.fixture(scope="session")
+def prefect(host):
+    with prefect_server(*host) as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(host):
+    """An empty database."""
+    name = f"test_{next(_database_numbers)}"
+    with psycopg.connect(host[1], autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield f"{host[1].rpartition('/')[0]}/{name}"
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def connection(database_url):
+    from db.migrations import migrate
+
+    with connect(database_url) as connection:
+        migrate(connection)
+        yield connection
+
+
+@pytest.fixture
+def project(prefect, database_url, tmp_path, monkeypatch):
+    """A project whose flows run in this process, which saves each test the start-up."""
+    monkeypatch.setenv("BELOWLINE_HOME", str(tmp_path))
+    monkeypatch.setenv("BELOWLINE_DATABASE_URL", database_url)
+    return InProcess(tmp_path, database_url)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return CommandLine(tmp_path)
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture
+def real_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real comments in ../shared/data are not here")
+    return folder

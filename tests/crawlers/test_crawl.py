@@ -1,0 +1,199 @@
+import itertools
+import ssl
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from twisted.internet.defer import succeed
+
+from crawlers.sources import Source
+from crawlers.web.bounds import PublicAddressResolver, is_on_site
+from crawlers.web.crawl import crawl
+from db.errors import BelowlineError
+from tests.support.web import Site
+
+CSS = {
+    "threads": "a.thread",
+    "next_page": "a.next",
+    "comment": ".c",
+    "text": "p",
+    "comment_id": "::attr(id)",
+}
+
+
+def listing(*paths):
+    return "".join(f'<a class="thread" href="{path}">t</a>' for path in paths)
+
+
+def thread(*ids, next_page=None):
+    more = f'<a class="next" href="{next_page}">more</a>' if next_page else ""
+    return (
+        "<h1>Title</h1>"
+        + "".join(f'<div class="c" id="{i}"><p>text {i}</p></div>' for i in ids)
+        + more
+    )
+
+
+def run(url, css=CSS, **options):
+    """The comments, and what went wrong."""
+    comments = []
+    try:
+        comments.extend(
+            c for _, c in crawl(Source(url=f"{url}/", css=css, delay_seconds=0, **options))
+        )
+    except BelowlineError as error:
+        return comments, str(error)
+    return comments, None
+
+
+def ids(comments):
+    return sorted(comment["comment_id"] for comment in comments)
+
+
+def test_listings_pages_and_nested_replies(site):
+    site.pages = {
+        "/": listing("/a?utm_source=x", "/a#comments") + '<a class="older" href="/older">o</a>',
+        "/older": listing("/b", "/dead"),
+        "/a": '<h1> One\n title </h1><div class="c" id="1"><p>top</p>'
+        '<div class="c" id="2"><b>Jo</b><p>a <i>reply</i></p></div></div><a class="next" href="/a2">n</a>',
+        "/a2": thread(3),
+        "/b": thread(1),
+    }
+    comments, problem = run(site.url, CSS | {"next_listing": "a.older::attr(href)", "author": "b"})
+    fields = ("thread_id", "thread_title", "comment_id", "parent_id", "author", "text")
+    assert problem is None
+    assert sorted(tuple(comment[field] for field in fields) for comment in comments) == [
+        ("127.0.0.1/a", "One title", "1", None, None, "<div><p>top</p></div>"),
+        ("127.0.0.1/a", "One title", "2", "1", "Jo", "<div><p>a <i>reply</i></p></div>"),
+        ("127.0.0.1/a", "One title", "3", None, None, "<div><p>text 3</p></div>"),
+        ("127.0.0.1/b", "Title", "1", None, None, "<div><p>text 1</p></div>"),
+    ]
+    assert site.requests[0][2]["User-Agent"].startswith("belowline/")
+
+
+def test_paging_that_loops_under_new_addresses_stops(site):
+    tokens = itertools.count()
+    site.pages = {
+        "/": listing("/a"),
+        "/a": lambda: thread(1, 2, next_page=f"/a?token={next(tokens)}"),
+    }
+    comments, problem = run(site.url)
+    assert (ids(comments), problem) == (["1", "2"], None)
+
+
+def test_a_failed_page_is_reported_and_spares_the_others(site):
+    site.pages = {"/": listing("/a", "/b"), "/a": (500, {}), "/b": thread(1)}
+    comments, problem = run(site.url)
+    assert (ids(comments), problem) == (["1"], f"{site.url}/a: HTTP 500")
+
+
+def test_the_page_cap_and_the_size_limit_are_reported(site):
+    site.pages = {"/": listing("/a", "/big", "/c"), "/a": thread(1), "/big": "x" * 21_000_000}
+    comments, problem = run(site.url, max_pages=3)
+    assert ids(comments) == ["1"]
+    assert problem == "It has more than 3 pages: raise max_pages (and 1 more problem)"
+
+
+def test_robots_rules_and_crawl_delay_are_obeyed(site):
+    site.pages = {
+        "/robots.txt": "User-agent: *\nDisallow: /private\nCrawl-delay: 0.5",
+        "/": listing("/a", "/private", "/b"),
+        "/a": thread(1),
+        "/b": thread(2),
+    }
+    comments, problem = run(site.url)
+    assert (ids(comments), problem, site.times_of("/private")) == (["1", "2"], None, [])
+    assert all(b - a > 0.4 for a, b in itertools.pairwise(site.times_of("/", "/a", "/b")))
+
+
+def test_an_unreadable_robots_txt_allows_nothing(site):
+    site.pages = {"/robots.txt": (503, {}), "/": listing()}
+    assert "robots.txt could not be read (HTTP 503)" in run(site.url)[1]
+    assert site.times_of("/") == []
+
+
+def test_retry_after_is_obeyed(site):
+    answers = iter([(429, {"Retry-After": "2"}), thread(1)])
+    site.pages = {"/": listing("/a"), "/a": lambda: next(answers)}
+    comments, problem = run(site.url)
+    first, second = site.times_of("/a")
+    assert (ids(comments), problem) == (["1"], None)
+    assert second - first > 1.9
+
+
+def test_a_very_long_pause_ends_the_crawl(site):
+    site.pages = {"/": (429, {"Retry-After": "86400"})}
+    assert "asks for a pause of 86,400 s" in run(site.url)[1]
+
+
+def test_a_page_cannot_lead_to_a_file_or_another_server(site, tmp_path):
+    (tmp_path / "secret.html").write_text(thread("secret"))
+    with Site() as other:
+        other.pages = {"/": thread("other")}
+        retried = iter([(500, {}), (302, {"Location": f"{other.url}/"})])
+        file = (tmp_path / "secret.html").as_uri()
+        site.pages = {
+            "/": listing(file, f"{other.url}/", "/retried", "/to-file", "/a"),
+            "/retried": lambda: next(retried),
+            "/to-file": (302, {"Location": file}),
+            "/a": thread(1),
+        }
+        assert ids(run(site.url)[0]) == ["1"]
+        assert other.requests == []
+
+
+def test_what_counts_as_the_same_site():
+    start = "https://www.news.example/"
+    assert is_on_site("http://blog.news.example/a", start)
+    for url in (
+        "https://fakenews.example/",
+        "https://news.example:8080/",
+        "ftp://news.example/",
+        "http://[x",
+    ):
+        assert not is_on_site(url, start)
+
+
+def test_only_a_named_host_may_have_a_private_address(monkeypatch):
+    base = PublicAddressResolver.__base__
+    monkeypatch.setattr(base, "getHostByName", lambda *_: succeed("127.0.0.1"))
+    resolver = object.__new__(PublicAddressResolver)
+    resolver.named_hosts = {"news.example"}
+    answers = []
+    for host in ("news.example", "inside.news.example"):
+        resolver.getHostByName(host).addCallbacks(
+            answers.append, lambda f: answers.append(f.getErrorMessage())
+        )
+    assert answers[0] == "127.0.0.1"
+    assert "has a private address" in answers[1]
+
+
+def test_a_host_name_that_the_user_gave_is_crawled(site):
+    site.pages = {"/": listing("/a"), "/a": thread(1)}
+    assert ids(run(f"http://localhost:{site.server_port}")[0]) == ["1"]
+
+
+@pytest.fixture
+def self_signed(tmp_path):
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=localhost")
+    now = datetime.now(UTC)
+    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(1))
+    pem = serialization.Encoding.PEM
+    (tmp_path / "site.pem").write_bytes(
+        certificate.sign(key, hashes.SHA256()).public_bytes(pem)
+        + key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "site.pem")
+    return context
+
+
+def test_certificates_are_verified(self_signed):
+    site = Site()
+    site.socket = self_signed.wrap_socket(site.socket, server_side=True)
+    with site:
+        assert "certificate" in run(f"https://localhost:{site.server_port}")[1]
+        assert site.requests == []

@@ -1,0 +1,161 @@
+import csv
+import gzip
+import io
+import json
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from crawlers.columns import is_personal
+from crawlers.files import lines
+from crawlers.reading import read_rows
+from crawlers.sources import Source
+from db.errors import BelowlineError
+
+CLEAN = 'id,author,date,text\n1,jo,2024-03-15,"Grüße, „du“"\n2,al,2024-03-02,Zwei\n'
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="file.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        source = Source(path=tmp_path / name, **options)
+        return [row for _, row in read_rows("file", source, lambda name: name or None)]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n2", "\n\n,,,\n2"),
+        CLEAN.replace("Zwei", "Zw\0ei"),
+        f"Comments\nExported 2024\n\n{CLEAN}",
+        "sep=;\nID;Autor;Datum;Kommentar\n1;jo;15.03.2024;Grüße, „du“\n2;al;02.03.2024;Zwei\n",
+        "Text\tCreated At\tUser\tComment ID\nGrüße, „du“\t3/15/24\tjo\t1.0\nZwei\t3/2/24\tal\t2.0",
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_rows(read, content):
+    rows = read(content)
+    assert rows == read(CLEAN)
+    first = rows[0]
+    assert (first.external_id, first.author, first.text) == ("1", "jo", "Grüße, „du“")
+    assert rows[1].created_at == datetime(2024, 3, 2, tzinfo=UTC)
+
+
+def test_gzip(read):
+    assert read(gzip.compress(CLEAN.encode()), "file.csv.gz") == read(CLEAN)
+
+
+def test_a_damaged_byte_does_not_change_how_the_rest_is_read(read):
+    assert [row.text for row in read("text\nGrüße\n".encode() + b"a\xffb\n")] == [
+        "Grüße",
+        "a\ufffdb",
+    ]
+
+
+def test_one_column_keeps_its_commas(read):
+    assert [row.text for row in read('text\nWell, yes\n"No, never"\n')] == [
+        "Well, yes",
+        "No, never",
+    ]
+
+
+def test_a_long_field(read):
+    assert len(read(f"id,text\n1,{'x' * 200_000}\n")[0].text) == 200_000
+
+
+def test_an_unclosed_quote_costs_only_its_own_row(read):
+    rows = read('id,text,author\n1,"never closed,jo\n2,fine,al\n3,"also, fine",bo\n')
+    assert [row.problem or row.text for row in rows] == [
+        "the row has 2 fields, the header 3",
+        "fine",
+        "also, fine",
+    ]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
+@given(st.lists(st.text('ab,;"\n\t|ü', min_size=1), min_size=1), st.sampled_from(",;\t|"))
+def test_whatever_a_csv_writer_writes_is_read_back(read, texts, separator):
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
+    assert [row.text for row in read(file.getvalue())] == texts
+
+
+def test_json_lines_are_repaired_or_marked(read):
+    rows = read(
+        '{"text": "ok\\u0000ok", "note": {"a\\u0000": ["\\ud83d"]}}\n'
+        '{"text": "nice \\ud83d", "comment_id": 1294030472427835393, "likes": NaN}\n'
+        '{"text": "cut o\n'
+        "[1]\n"
+        '{"text": "hi", "author": {"name": "Jo"}}\n'
+        f'{{"text": "deep", "x": {"[" * 50}{"]" * 50}}}\n',
+        "file.jsonl",
+    )
+    assert (rows[0].text, json.loads(rows[0].extra)) == ("okok", {"note": {"a": ["\ufffd"]}})
+    assert (rows[1].text, rows[1].external_id) == ("nice \ufffd", "1294030472427835393")
+    assert [row.problem for row in rows[2:]] == [
+        "the line is not valid JSON (at character 10)",
+        "the line is not a JSON object",
+        "author is an object or a list, not text",
+        "it is nested more than 20 levels deep",
+    ]
+    assert "Jo" not in repr(rows)
+
+
+def test_labels_ratings_and_splits(read):
+    row = {
+        "text": "a",
+        "label": True,
+        "labels": {"toxic": 1.0, "x": None},
+        "split": "Dev",
+        "rating": "4,5 of 5",
+    }
+    [row] = read(json.dumps(row), "file.jsonl")
+    assert json.loads(row.labels) == {"label": "true", "toxic": "1"}
+    assert (row.split, row.rating) == ("validation", 4.5)
+
+
+def test_personal_columns_stay_out_of_extra(read):
+    [row] = read(
+        "text,likes,E-Mail,authorIP,isReplyToName,host\nhi,3,a@b.example,x,Jo,203.0.113.9\n"
+    )
+    assert json.loads(row.extra) == {"likes": "3", "host": "[ip]"}
+    assert not any(map(is_personal, ["hotel_name", "description", "zip", "likeCount", "topic"]))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "id,Meinung\n1,x\n", "No column .* 'id', 'Meinung'"),
+        ("a.csv", "body,comment\na,b\n", "More than one column"),
+        ("a.csv", "text,date\na,01/02/2024\n", "'01/02/2024' could have the day or the month"),
+        ("a.json", '[\n{"text": "a"}\n]', "one JSON document"),
+        ("a.pdf", "%PDF", "not a kind of file"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-10], "could not be read to its end"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_explained(read, name, content, message):
+    with pytest.raises(BelowlineError, match=message):
+        read(content, name)
+
+
+def test_options_settle_what_is_ambiguous(read):
+    content = "Meinung,date\nда,01/02/2024 10:00\n".encode("cp1251")
+    options = {"columns": {"text": "meinung"}, "date_order": "dmy", "timezone": "Europe/Berlin"}
+    [row] = read(content, encoding="cp1251", **options)
+    assert (row.text, row.created_at) == ("да", datetime(2024, 2, 1, 9, tzinfo=UTC))
+
+
+def test_a_line_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(lines, "MAX_LINE_CHARACTERS", 100)
+    with pytest.raises(BelowlineError, match="Line 2 of file.csv has over 100"):
+        read(f"text\n{'x' * 500}\n")
