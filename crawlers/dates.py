@@ -160,6 +160,7 @@ def decide_order(dates: Iterable[str]) -> DateOrder:
     if min(day_first, month_first) * 10 >= max(day_first, month_first):
         raise BelowlineError(
             f"Dates such as {example!r} could have the day or the month first. Say which with "
-            '`belowline add FILE --date-order dmy` (or mdy), or date_order = "dmy" in belowline.toml.'
+            '`belowline add FILE --date-order dmy` (or mdy), or date_order = "dmy" in '
+            "belowline.toml."
         )
     return "dmy" if day_first > month_first else "mdy"

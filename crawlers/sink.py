@@ -1,4 +1,4 @@
-"""The one way into Postgres. Rows are merged by identity, and an edit is stored as a new version."""
+"""The one way into Postgres. Rows are merged by identity, and an edit becomes a new version."""
 
 import time
 from collections import Counter

@@ -57,8 +57,14 @@ def connect(url: str, schema: str | None = SCHEMA) -> Iterator[Connection]:
         yield connection
 
 
+class ConnectionLostError(BelowlineError, sqlalchemy.exc.DontWrapMixin):
+    pass
+
+
 def _refuse_to_reconnect(*_: object) -> None:
-    raise BelowlineError("The connection to Postgres was lost. Run again: what was done is kept.")
+    raise ConnectionLostError(
+        "The connection to Postgres was lost. Run again: what was done is kept."
+    )
 
 
 def execute(

@@ -99,6 +99,7 @@ def _describe(model: models.Model, outlets: int) -> str:
 def _what_is_needed(sizes: Counter[str]) -> str:
     so_far = ", ".join(f"{outlet} has {size:,}" for outlet, size in sizes.most_common(3))
     return (
-        f"`outlet` needs two outlets with {MIN_COMMENTS_AN_OUTLET} different training comments each; "
+        f"`outlet` needs two outlets with {MIN_COMMENTS_AN_OUTLET} different training "
+        f"comments each; "
         f"so far {'only ' if len(sizes) == 1 else ''}{so_far or 'there are none'}"
     )

@@ -37,7 +37,8 @@ def _collect(run: Run, names: list[str] | None) -> Outcome:
     read = sum(result.rows_read for result in results)
     stored = sum(result.rows_new + result.rows_changed for result in results)
     runs.refresh_statistics(run.connection, "raw_comments", stored)
-    message = f"read {counted(read, 'row')} from {counted(len(results), 'source')}, {stored:,} new or changed"
+    came = f"{counted(read, 'row')} from {counted(len(results), 'source')}"
+    message = f"read {came}, {stored:,} new or changed"
     if broken := [result.source for result in results if result.status != "succeeded"]:
         return Outcome(f"{message}; trouble with {', '.join(broken)}", "degraded", read, stored)
     return Outcome(message, rows_in=read, rows_out=stored)

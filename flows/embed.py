@@ -49,7 +49,8 @@ def _embed(run: Run, retrain: bool) -> Outcome:
     ):
         model = trained
         done.append(
-            f"{'updated' if continued else 'trained'} Doc2Vec with {counted(len(new_ids), 'comment')}"
+            f"{'updated' if continued else 'trained'} Doc2Vec with "
+            f"{counted(len(new_ids), 'comment')}"
         )
     if model is None:
         need = f"Doc2Vec needs {MIN_COMMENTS} different training comments with words in common"

@@ -7,7 +7,7 @@ import numpy as np
 
 from analysis.arrays import Integers
 from analysis.classifiers import stack
-from analysis.classifiers.members import MEMBERS
+from analysis.classifiers.members import KINDS
 from analysis.classifiers.sampling import FOLDS, fair_order
 from analysis.classifiers.scores import Score, score
 from analysis.classifiers.stack import Stack
@@ -33,7 +33,7 @@ def fit_candidate(run: Run, outlet_sizes: dict[str, int], classes: list[str]) ->
     """Stores it with its metrics, and with out-of-fold predictions unless it is declined."""
     connection = run.connection
     embedding = models.latest(connection, "doc2vec", "comments", "current")
-    with bar("fitting outlet", len(MEMBERS) + 2) as advance:
+    with bar("fitting outlet", len(KINDS) + 2) as advance:
         train = _examples(run, "train", classes)
         candidate, out_of_fold = Stack.fit(
             train.corpus,
@@ -62,9 +62,8 @@ def fit_candidate(run: Run, outlet_sizes: dict[str, int], classes: list[str]) ->
             "classes": classes,
             "outlet_sizes": outlet_sizes,
             "folds": FOLDS,
-            "member_rows": {
-                name: min(MEMBERS[name].max_rows, len(train.ids)) for name in candidate.members
-            },
+            "members": list(candidate.members),
+            "max_rows": {kind: KINDS[kind].max_rows for kind in candidate.features},
         },
     )
     rows = (

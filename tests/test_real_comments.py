@@ -36,5 +36,4 @@ def test_a_first_night_beats_tf_idf_and_a_linear_svm(project, real_data, name, c
     theirs = rival.predict([published[key] for key in keys])
     with pytest.warns(UserWarning, match="classes not in y_true") if "" in ours else nullcontext():
         our_score = balanced_accuracy_score(truth, ours)
-    print(our_score, balanced_accuracy_score(truth, theirs))
     assert our_score >= balanced_accuracy_score(truth, theirs)

@@ -113,6 +113,10 @@ class Characters(_TfIdf):
     def _vocabulary(self) -> dict[str, int]:
         return numbered(self.grams)
 
+    def knows_part_of(self, token: str) -> bool:
+        """Whether five of its characters in a row are known, as in a typo or a compound."""
+        return any(len(gram) == 5 and gram in self._vocabulary for gram in _grams(token))
+
     def _counts(self, corpus: Corpus) -> sparse.csr_array:
         # A token's n-grams depend on the token alone, so each distinct one is cut up only once.
         grams = list(map(_grams, corpus.spellings))

@@ -30,11 +30,17 @@ class Linear(NamedTuple):
         return scores
 
 
-class Member(NamedTuple):
+class Kind(NamedTuple):
+    """A kind of features, and the most rows that its members learn from."""
+
     # None for the project's Doc2Vec vectors, which are fitted elsewhere.
     feature_type: type[Words | WordPairs | Characters] | None
-    learn: Callable[[Any, Integers], Linear]
     max_rows: int
+
+
+class Member(NamedTuple):
+    kind: str
+    learn: Callable[[Any, Integers], Linear]
 
 
 def linear(model: Any, features: Any, labels: Integers, **fit_options: Any) -> Linear:
@@ -62,9 +68,17 @@ def _naive_bayes(features: Any, labels: Integers) -> Linear:
     return Linear(centred, np.zeros(weights.shape[1], np.float32))
 
 
+KINDS = {
+    "words": Kind(Words, 500_000),
+    "word_pairs": Kind(WordPairs, 200_000),
+    "characters": Kind(Characters, 40_000),
+    "doc2vec": Kind(None, 100_000),
+}
 MEMBERS = {
-    "naive_bayes": Member(Words, _naive_bayes, max_rows=500_000),
-    "words": Member(WordPairs, _svm, max_rows=200_000),
-    "characters": Member(Characters, _svm, max_rows=40_000),
-    "doc2vec": Member(None, _ridge, max_rows=100_000),
+    "words_bayes": Member("words", _naive_bayes),
+    "word_pairs_svm": Member("word_pairs", _svm),
+    "word_pairs_bayes": Member("word_pairs", _naive_bayes),
+    "characters_svm": Member("characters", _svm),
+    "characters_bayes": Member("characters", _naive_bayes),
+    "doc2vec": Member("doc2vec", _ridge),
 }

@@ -8,7 +8,7 @@ FOLDS = 4
 
 
 def fair_order(labels: Integers, seed: int = 0) -> Integers:
-    """A shuffle in which classes take turns, so that any first part has all there is of rare ones."""
+    """A shuffle in which classes take turns, so that a cap spares the rare ones."""
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     turns = np.empty(len(labels), int)
     for label in np.unique(labels):

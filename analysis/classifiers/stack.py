@@ -1,8 +1,9 @@
 """A classifier: linear members, whose out-of-fold scores a logistic regression combines."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from itertools import chain
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -10,13 +11,13 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from analysis.arrays import Floats, Integers, State, nest, unnest
-from analysis.classifiers.features import Words
-from analysis.classifiers.members import MEMBERS, Features, Linear, linear
+from analysis.classifiers.features import Characters, Words
+from analysis.classifiers.members import KINDS, MEMBERS, Features, Linear, linear
 from analysis.classifiers.sampling import FOLDS, assign_folds
 from analysis.embeddings.projection import Projection
 from analysis.text.corpus import Corpus
 
-MAX_ROWS = max(member.max_rows for member in MEMBERS.values())
+MAX_ROWS = max(kind.max_rows for kind in KINDS.values())
 _MAX_COMBINER_ROWS = 60_000
 _TEXTS_AT_ONCE = 10_000
 NO_LABEL = -1
@@ -45,62 +46,49 @@ class Stack:
         embedding: Projection | None,
         advance: Callable[[int], None] = lambda _: None,
     ) -> tuple[Self, Predictions]:
-        """Also returns each row's out-of-fold prediction. Rows must be in `fair_order`.
-
-        A member is the mean of its fits, which spares a further fit on all rows.
-        """
+        """Also returns each row's out-of-fold prediction. Rows must be in `fair_order`."""
         folds = assign_folds(labels, threads)
         features: dict[str, Features] = {}
-        fits: dict[str, list[Linear]] = {}
-        for name, member in MEMBERS.items():
-            sample = corpus.part(0, member.max_rows)
-            fitted = member.feature_type.fit(sample) if member.feature_type else embedding
+        members: dict[str, Linear] = {}
+        out_of_fold = []
+        for kind, (feature_type, max_rows) in KINDS.items():
+            fitted = feature_type.fit(corpus.part(0, max_rows)) if feature_type else embedding
             if fitted is not None:
-                features[name] = fitted
-                fits[name] = _fit_folds(member.learn, _matrix(fitted, sample), labels, folds)
+                features[kind] = fitted
+                for name, member, scores in _fit_members(kind, fitted, corpus, labels, folds):
+                    members[name] = member
+                    out_of_fold.append(scores)
             advance(1)
 
-        scores = np.empty((len(corpus), len(fits) * len(class_sizes)), np.float32)
-        for start in range(0, len(corpus), _TEXTS_AT_ONCE):
-            rows = slice(start, start + _TEXTS_AT_ONCE)
-            part = corpus.part(rows.start, rows.stop)
-            scores[rows] = np.hstack(
-                [
-                    _out_of_fold(fits[name], features[name].features(part), folds[rows])
-                    for name in fits
-                ]
-            )
-
-        shares = np.array(list(class_sizes.values())) / sum(class_sizes.values())
+        scores = np.hstack(out_of_fold)
         first = labels[:_MAX_COMBINER_ROWS]
         combiner = linear(
             LogisticRegression(class_weight="balanced", max_iter=200), scores[: len(first)], first
         )
-        members = {
-            name: Linear(*(np.mean(part, axis=0) for part in zip(*each, strict=True)))
-            for name, each in fits.items()
-        }
+        shares = np.array(list(class_sizes.values())) / sum(class_sizes.values())
         stack = cls(list(class_sizes), shares, features, members, combiner)
         advance(1)
         return stack, stack._combine(scores)
 
     def member_scores(self, corpus: Corpus) -> dict[str, Floats]:
+        matrices = {kind: features.features(corpus) for kind, features in self.features.items()}
         return {
-            name: member.scores(self.features[name].features(corpus))
-            for name, member in self.members.items()
+            name: each.scores(matrices[MEMBERS[name].kind]) for name, each in self.members.items()
         }
 
     def predict(self, corpus: Corpus, scores: dict[str, Floats] | None = None) -> Predictions:
-        """A text without a known word gets no label: it would be the same guess for all of them."""
+        """A text with nothing familiar in it gets no label, rather than a plausible guess."""
         predictions = self._combine(
             np.hstack(list((scores or self.member_scores(corpus)).values()))
         )
-        words = self.features["naive_bayes"]
-        assert isinstance(words, Words)
-        known_words = np.diff(
-            corpus.matrix(corpus.look_up(words.vocabulary), len(words.words)).indptr
-        )
-        return predictions._replace(labels=np.where(known_words, predictions.labels, NO_LABEL))
+        words, characters = self.features["words"], self.features["characters"]
+        assert isinstance(words, Words) and isinstance(characters, Characters)
+        is_familiar = [
+            term in words.vocabulary or characters.knows_part_of(spelling)
+            for term, spelling in zip(corpus.terms, corpus.spellings, strict=True)
+        ]
+        familiar = corpus.matrix(corpus.tokens, len(is_familiar)) @ np.array(is_familiar, bool)
+        return predictions._replace(labels=np.where(familiar, predictions.labels, NO_LABEL))
 
     def _combine(self, scores: Floats) -> Predictions:
         """The label is chosen as if all classes were equally common, so that rare ones count.
@@ -117,43 +105,50 @@ class Stack:
         state = {"classes": self.classes, "shares": self.shares, "members": list(self.members)}
         for name, model in (self.members | {"combiner": self.combiner}).items():
             state |= nest(name, model._asdict())
-            if name in MEMBERS and MEMBERS[name].feature_type:
-                state |= nest(f"features/{name}", self.features[name].state())
+        for kind, features in self.features.items():
+            if KINDS[kind].feature_type:
+                state |= nest(f"features/{kind}", features.state())
         return state
 
     @classmethod
     def from_state(cls, state: State, embedding: Projection | None) -> Self:
+        members = {name: Linear(**unnest(name, state)) for name in state["members"]}
         features: dict[str, Features] = {}
-        for name in state["members"]:
-            kind = MEMBERS[name].feature_type
-            restored = kind(**unnest(f"features/{name}", state)) if kind else embedding
+        for kind in dict.fromkeys(MEMBERS[name].kind for name in members):
+            feature_type = KINDS[kind].feature_type
+            restored = (
+                feature_type(**unnest(f"features/{kind}", state)) if feature_type else embedding
+            )
             assert restored is not None
-            features[name] = restored
-        members = {name: Linear(**unnest(name, state)) for name in features}
-        return cls(
-            state["classes"],
-            state["shares"],
-            features,
-            members,
-            Linear(**unnest("combiner", state)),
-        )
+            features[kind] = restored
+        combiner = Linear(**unnest("combiner", state))
+        return cls(state["classes"], state["shares"], features, members, combiner)
 
 
-def _matrix(features: Features, corpus: Corpus) -> Any:
-    parts = [features.features(part) for part in corpus.parts(_TEXTS_AT_ONCE)]
-    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
+def _fit_members(
+    kind: str, features: Features, corpus: Corpus, labels: Integers, folds: Integers
+) -> Iterator[tuple[str, Linear, Floats]]:
+    """The members on one kind of features, with their out-of-fold scores for the whole corpus."""
+    names = [name for name, member in MEMBERS.items() if member.kind == kind]
+    size = min(len(corpus), KINDS[kind].max_rows)
+    parts = [features.features(part) for part in corpus.part(0, size).parts(_TEXTS_AT_ONCE)]
+    matrix = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
+    del parts
+    fits = []
+    for fold in range(FOLDS):
+        rows = np.flatnonzero(folds[:size] != fold)
+        others = matrix[rows]
+        fits.append([MEMBERS[name].learn(others, labels[rows]) for name in names])
+        del others
 
-
-def _fit_folds(
-    learn: Callable[[Any, Integers], Linear], matrix: Any, labels: Integers, folds: Integers
-) -> list[Linear]:
-    outside = (np.flatnonzero(folds[: matrix.shape[0]] != fold) for fold in range(FOLDS))
-    return [learn(matrix[rows], labels[rows]) for rows in outside]
-
-
-def _out_of_fold(fits: Sequence[Linear], matrix: Any, folds: Integers) -> Floats:
-    scores = np.empty((len(folds), len(fits[0].intercepts)), np.float32)
-    for fold, fit in enumerate(fits):
-        rows = np.flatnonzero(folds == fold)
-        scores[rows] = fit.scores(matrix[rows])
-    return scores
+    scores = np.empty((len(names), len(corpus), labels.max() + 1), np.float32)
+    start = 0
+    for block in chain(
+        [matrix], map(features.features, corpus.part(size, len(corpus)).parts(_TEXTS_AT_ONCE))
+    ):
+        for fold, its_fits in enumerate(fits):
+            rows = np.flatnonzero(folds[start : start + block.shape[0]] == fold)
+            scores[:, start + rows] = [fit.scores(block[rows]) for fit in its_fits]
+        start += block.shape[0]
+    for name, its_scores in zip(names, scores, strict=True):
+        yield name, MEMBERS[name].learn(matrix, labels[:size]), its_scores

@@ -51,7 +51,10 @@ class Projection:
                 break
             centre += step
         curvatures, basis = np.linalg.eigh(hessian)
-        gradients = (1 - chance)[:, None] * weights - (noise * chance).astype(np.float32) @ weights
+        gradients = (1 - chance)[:, None] * weights
+        # At the exact optimum this mean is the pull of the negative samples. Taking the mean
+        # itself keeps vectors centred on the corpus however far the damping stopped short of it.
+        gradients -= signal.astype(np.float32) @ gradients
         gradients *= keep_chances[:, None]
         return cls(
             words,

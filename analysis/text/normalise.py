@@ -10,7 +10,8 @@ _INVISIBLE = re.compile(
 )
 _GONE = "deleted|removed|gelöscht|entfernt"
 _PLACEHOLDER = re.compile(
-    rf"[\[(<] ?(?:(?:comment|post|kommentar|beitrag) )?(?:{_GONE})(?: (?:by|von|vom) [\w ]+)? ?[\])>]"
+    rf"[\[(<] ?(?:(?:comment|post|kommentar|beitrag) )?(?:{_GONE})"
+    r"(?: (?:by|von|vom) [\w ]+)? ?[\])>]"
     rf"|this (?:comment|post) (?:was|has been) (?:{_GONE})(?: by [\w ]+)?\.?"
     rf"|(?:dieser|der) (?:kommentar|beitrag) wurde (?:vo[nm] [\w ]+ )?(?:{_GONE})\.?",
     re.I,

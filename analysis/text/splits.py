@@ -1,4 +1,4 @@
-"""The train, validation and test split. It depends on nothing but the comment, so it never moves."""
+"""The train, validation and test split. It depends on the comment alone, so it never moves."""
 
 from xxhash import xxh3_64_intdigest
 

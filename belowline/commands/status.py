@@ -39,7 +39,8 @@ def status() -> None:
     held = f"{counted(counts.comments, 'comment')} from {counted(counts.outlets, 'outlet')}"
     print(f"{inert(str(project.folder))}: {held}")
     print(
-        f"Schedule: {settings.schedule.cron} ({settings.schedule.timezone}), while `belowline serve` runs"
+        f"Schedule: {settings.schedule.cron} ({settings.schedule.timezone}), while `belowline "
+        f"serve` runs"
     )
     for table in tables:
         if table.rows:
@@ -62,7 +63,10 @@ def _attention(
         if read.message:
             yield f"{read.source}: {read.message}"
         elif read.rows_rejected:
-            yield f"{read.source}: {counted(read.rows_rejected, 'row')} rejected. The view `rejects` says why."
+            yield (
+                f"{read.source}: {counted(read.rows_rejected, 'row')} rejected. The view "
+                f"`rejects` says why."
+            )
     for stage in overview.last_stages(connection):
         if stage.status == "failed" or (
             stage.status == "skipped" and stage.message != summary.NOTHING_NEW

@@ -74,7 +74,8 @@ def serving() -> Iterator[Sites]:
 def _frame(outlet: Outlet, content: str) -> str:
     return (
         f"<!doctype html><title>{outlet.name}</title><header><b>{outlet.name}</b> "
-        f"This site, its writers and its readers are made up for belowline's demo.</header>{content}"
+        f"This site, its writers and its readers are made up for belowline's "
+        f"demo.</header>{content}"
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 TOPICS = {
-    "transport": "tram, cycle lane, bus timetable, ring road, parking fee, night train, bridge toll",
+    "transport": "tram, cycle lane, bus timetable, ring road, parking fee, night train, road toll",
     "housing": "rent cap, building permit, empty flat, landlord register, heating bill, new estate",
     "schools": "school lunch, class size, exam reform, teacher shortage, library budget, gym roof",
     "football": "penalty call, new striker, youth academy, ticket price, away defeat, stadium plan",

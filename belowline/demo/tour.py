@@ -20,12 +20,16 @@ from flows.terminal import log
 _MARK = "# belowline's demo, on made-up sites. The next `belowline demo` replaces this project.\n"
 _NIGHTS = {1: "everything is new", 2: "each site has three more articles, an edit and a deletion"}
 _QUERIES = {
-    "What did each night do?": "SELECT run_id, source, rows_read, rows_new, rows_changed, rows_rejected\n"
-    "FROM source_runs ORDER BY 1, 2",
+    "What did each night do?": (
+        "SELECT run_id, source, rows_read, rows_new, rows_changed, rows_rejected\n"
+        "FROM source_runs ORDER BY 1, 2"
+    ),
     "What was turned away?": "SELECT reason, count(*) FROM rejects GROUP BY 1 ORDER BY 1",
-    "Which comments sound like another outlet?": "SELECT outlet, label, probability, left(text, 50) AS text\n"
-    "FROM comments JOIN predictions ON comment_id = id\n"
-    "WHERE label <> outlet ORDER BY probability DESC LIMIT 3",
+    "Which comments sound like another outlet?": (
+        "SELECT outlet, label, probability, text\n"
+        "FROM comments JOIN predictions ON comment_id = id\n"
+        "WHERE label <> outlet AND length(text) < 55 ORDER BY probability DESC LIMIT 3"
+    ),
 }
 
 

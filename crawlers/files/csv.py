@@ -50,7 +50,7 @@ def _encoding(path: Path) -> str:
         lines = iter(lambda: file.readline(MAX_LINE_CHARACTERS), b"")
         telling_line = next(filterfalse(bytes.isascii, lines), b"")
     candidates = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-    encoding = chardet.detect(telling_line + b"\0", include_encodings=candidates)["encoding"]
+    encoding = chardet.detect(telling_line, include_encodings=candidates)["encoding"]
     if encoding == "Windows-1252":
         log.info(
             "%s is not UTF-8. Reading it as Windows-1252; --encoding names another.", path.name

@@ -1,4 +1,4 @@
-"""What Scrapy leaves out of being polite: Crawl-delay, Retry-After, and an unreadable robots.txt."""
+"""The manners that Scrapy lacks: Crawl-delay, Retry-After, and an unreadable robots.txt."""
 
 import asyncio
 import time

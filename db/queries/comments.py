@@ -17,6 +17,9 @@ class Thread(NamedTuple):
     url: str | None
     author: str | None
 
+    def updated_by(self, newer: "Thread") -> "Thread":
+        return Thread._make(new or old for new, old in zip(newer, self, strict=True))
+
 
 class Comment(NamedTuple):
     """One version of a comment. Without a text, it is a placeholder for a deleted one."""
@@ -63,27 +66,24 @@ def outlet_spellings(connection: Connection, names: Iterable[str]) -> dict[str, 
 
 def save_threads(connection: Connection, threads: Sequence[Thread]) -> dict[bytes, int]:
     """Each thread's id. A field that is missing this time keeps its stored value."""
-    execute(connection, "CREATE TEMP TABLE seen (LIKE threads) ON COMMIT DROP")
-    execute(connection, "ALTER TABLE seen DROP id")
-    copy_rows(connection, "seen", Thread._fields, threads)
-    return mapping(
+    keys = [thread.key for thread in threads]
+    stored = execute(
         connection,
-        """WITH known AS (
-               SELECT seen.*, (SELECT id FROM threads WHERE key = seen.key) FROM seen
-           ), changed AS (
-               UPDATE threads t SET title = coalesce(k.title, t.title), url = coalesce(k.url, t.url),
-                                    author = coalesce(k.author, t.author)
-               FROM known k WHERE t.key = ANY(%(keys)s) AND t.id = k.id
-                 AND (coalesce(k.title, t.title), coalesce(k.url, t.url), coalesce(k.author, t.author))
-                     IS DISTINCT FROM (t.title, t.url, t.author)
-           ), added AS (
-               INSERT INTO threads (key, outlet, external_id, title, url, author)
-               SELECT key, outlet, external_id, title, url, author FROM known WHERE id IS NULL
-               RETURNING key, id
-           )
-           SELECT key, id FROM added UNION ALL SELECT key, id FROM known WHERE id IS NOT NULL""",
-        keys=[thread.key for thread in threads],
+        f"SELECT {', '.join(Thread._fields)} FROM threads WHERE key = ANY(%(keys)s)",
+        keys=keys,
     )
+    known = {row.key: Thread._make(row) for row in stored}
+    copy_rows(connection, "threads", Thread._fields, (t for t in threads if t.key not in known))
+    driver(connection).cursor().executemany(
+        """UPDATE threads SET title = %(title)s, url = %(url)s, author = %(author)s
+           WHERE key = %(key)s""",
+        [
+            merged._asdict()
+            for thread in threads
+            if (old := known.get(thread.key)) and (merged := old.updated_by(thread)) != old
+        ],
+    )
+    return mapping(connection, "SELECT key, id FROM threads WHERE key = ANY(%(keys)s)", keys=keys)
 
 
 def bucket_owners(connection: Connection, buckets: Iterable[int]) -> Sequence[Any]:
@@ -91,7 +91,8 @@ def bucket_owners(connection: Connection, buckets: Iterable[int]) -> Sequence[An
     return execute(
         connection,
         """SELECT b.bucket, c.* FROM duplicate_buckets b,
-               LATERAL (SELECT id, group_key, tokens FROM comments WHERE id = b.comment_id OFFSET 0) c
+               LATERAL (SELECT id, group_key, tokens FROM comments WHERE id = b.comment_id
+                   OFFSET 0) c
            WHERE b.bucket = ANY(%(buckets)s::bigint[])""",
         buckets=array(sorted(buckets)),
     ).all()
@@ -140,7 +141,8 @@ def _first_of_groups(connection: Connection, group_keys: set[int | None]) -> dic
     return mapping(
         connection,
         """SELECT wanted, first.id FROM unnest(%(keys)s::bigint[]) AS wanted,
-           LATERAL (SELECT id FROM comments WHERE group_key = wanted ORDER BY id LIMIT 1) AS first""",
+           LATERAL (SELECT id FROM comments WHERE group_key = wanted ORDER BY id LIMIT 1)
+               AS first""",
         keys=array(sorted(key for key in group_keys if key is not None)),
     )
 
@@ -192,9 +194,11 @@ def save_file_labels(connection: Connection, labels: Mapping[int, Mapping[str, s
         execute(
             connection,
             """INSERT INTO labels (origin, comment_id, classifier, label)
-               SELECT 'file', * FROM unnest(%(ids)s::bigint[], %(names)s::text[], %(values)s::text[])
+               SELECT 'file', *
+                   FROM unnest(%(ids)s::bigint[], %(names)s::text[], %(values)s::text[])
                ON CONFLICT (comment_id, classifier, origin) DO UPDATE
-               SET label = excluded.label, created_at = now() WHERE labels.label <> excluded.label""",
+               SET label = excluded.label, created_at = now()
+                   WHERE labels.label <> excluded.label""",
             ids=comment_ids,
             names=classifiers,
             values=values,

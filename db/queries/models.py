@@ -88,7 +88,8 @@ def prune(connection: Connection) -> None:
     """Frees the weights and predictions of versions that nothing uses. Their record stays."""
     unused = execute(
         connection,
-        """WITH used AS (SELECT id, embedding_id FROM models WHERE state IN ('current', 'candidate'))
+        """WITH used AS (SELECT id, embedding_id FROM models
+            WHERE state IN ('current', 'candidate'))
            DELETE FROM model_chunks
            WHERE NOT EXISTS (SELECT FROM used WHERE model_id IN (used.id, used.embedding_id))
            RETURNING model_id""",

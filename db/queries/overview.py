@@ -20,7 +20,8 @@ def last_reads(connection: Connection, sources: list[str]) -> Sequence[Any]:
     return execute(
         connection,
         """SELECT last.* FROM unnest(%(sources)s::text[]) AS name,
-           LATERAL (SELECT * FROM source_runs WHERE source = name ORDER BY id DESC LIMIT 1) AS last""",
+           LATERAL (SELECT * FROM source_runs WHERE source = name ORDER BY id DESC LIMIT 1)
+               AS last""",
         sources=sources,
     ).all()
 
@@ -56,5 +57,6 @@ def current_models(connection: Connection) -> Sequence[Any]:
 def comment_counts(connection: Connection) -> Any:
     return execute(
         connection,
-        "SELECT (SELECT count(*) FROM comments) AS comments, (SELECT count(*) FROM outlets) AS outlets",
+        "SELECT (SELECT count(*) FROM comments) AS comments, (SELECT count(*) "
+        "FROM outlets) AS outlets",
     ).one()

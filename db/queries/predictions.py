@@ -21,7 +21,8 @@ def unscored(connection: Connection, model_id: int, span: Span) -> Sequence[Any]
         connection,
         """SELECT id, revision, tokens FROM comments c
            WHERE revision > %(after)s AND revision <= %(until)s AND revision IS DISTINCT FROM
-               (SELECT revision FROM predictions WHERE model_id = %(model_id)s AND comment_id = c.id)""",
+               (SELECT revision FROM predictions
+                   WHERE model_id = %(model_id)s AND comment_id = c.id)""",
         model_id=model_id,
         **span._asdict(),
     ).all()

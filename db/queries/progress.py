@@ -55,7 +55,8 @@ def backlog(
     batches = execute(
         connection,
         f"""SELECT max(revision), count(*) FROM (
-                SELECT revision, sum(1 + coalesce(size, 0) / 1000) OVER (ORDER BY revision) AS weight
+                SELECT revision, sum(1 + coalesce(size, 0) / 1000) OVER (ORDER BY revision)
+                    AS weight
                 FROM ({revisions_and_sizes}) AS work (revision, size)
             ) AS weighed GROUP BY (weight - 1) / %(batch_rows)s ORDER BY 1""",
         after=after,

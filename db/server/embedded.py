@@ -82,7 +82,9 @@ class EmbeddedPostgres:
         )
         if initdb.wait():
             raise self._failure()
-        single_user = self._spawn("postgres", "--single", "-D{home}/draft", "postgres")
+        single_user = self._spawn(
+            "postgres", "--single", "-D{home}/draft", "postgres", stdin=subprocess.PIPE
+        )
         single_user.communicate(b"CREATE DATABASE belowline\n")
         if single_user.returncode:
             raise self._failure()
@@ -118,7 +120,11 @@ class EmbeddedPostgres:
         return self._spawn("postgres", "-D{home}/data", *options, inherit=(sign_of_life,))
 
     def _spawn(
-        self, program: str, *arguments: str, inherit: tuple[int, ...] = ()
+        self,
+        program: str,
+        *arguments: str,
+        inherit: tuple[int, ...] = (),
+        stdin: int = subprocess.DEVNULL,
     ) -> subprocess.Popen[bytes]:
         """Root runs Postgres as `nobody`, who reaches its folder through an open descriptor.
 
@@ -136,7 +142,7 @@ class EmbeddedPostgres:
                     [self.programs / program, *(a.replace("{home}", home) for a in arguments)],
                     cwd="/",
                     env={"PATH": os.defpath},
-                    stdin=subprocess.PIPE,
+                    stdin=stdin,
                     stdout=log,
                     stderr=log,
                     pass_fds=[descriptor, *inherit],

@@ -1,6 +1,7 @@
-"""The Great Expectations suite for new rows. It runs inside Postgres. Importing it takes seconds."""
+"""The Great Expectations suite for new rows. It runs in Postgres, and is slow to import."""
 
 import os
+import warnings
 from datetime import UTC, datetime, timedelta
 
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
@@ -74,7 +75,9 @@ class RowValidator:
         context = gx.get_context(mode="ephemeral")
         context.variables.progress_bars = ProgressBarsConfig(globally=False)
         url = sqlalchemy_url(database_url).render_as_string(hide_password=False)
-        self._database = context.data_sources.add_sql("belowline", connection_string=url)
+        # The add_postgres that it would rather have refuses URLs of Unix sockets.
+        with warnings.catch_warnings(action="ignore"):
+            self._database = context.data_sources.add_sql("belowline", connection_string=url)
         self._expectations = _expectations()
         self._suite = gx.ExpectationSuite("new_rows")
         for name, (expectation, _) in self._expectations.items():

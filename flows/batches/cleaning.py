@@ -91,8 +91,7 @@ def _threads(rows: list[Any], pseudonymise: Pseudonymise) -> list[Thread]:
         key = thread_key(outlet, external_id)
         shown_id, title, url = (_masked(text, pseudonymise) for text in (external_id, title, url))
         thread = Thread(key, outlet, shown_id or external_id, title, url, author)
-        earlier = threads.get(key, thread)
-        threads[key] = Thread._make(new or old for new, old in zip(thread, earlier, strict=True))
+        threads[key] = threads.get(key, thread).updated_by(thread)
     return list(threads.values())
 
 

@@ -21,12 +21,16 @@ def vectors(projection, texts):
     return projection.vectors(Corpus.of_lines(texts))
 
 
-def test_comments_of_one_outlet_lie_together(first_night):
+def share_of_neighbours_from_the_same_outlet(projection):
     rows = made_up(200, start=9000)
-    found = vectors(first_night[1], lines(rows))
+    found = vectors(projection, lines(rows))
     nearest = np.argsort(-(found @ found.T), axis=1)[:, 1]
     outlets = np.array([row["outlet"] for row in rows])
-    assert np.mean(outlets[nearest] == outlets) > 0.8
+    return np.mean(outlets[nearest] == outlets)
+
+
+def test_comments_of_one_outlet_lie_together(first_night):
+    assert share_of_neighbours_from_the_same_outlet(first_night[1]) > 0.8
 
 
 def test_a_text_has_one_vector_in_any_batch(first_night):
@@ -46,6 +50,13 @@ def test_a_night_adds_words_and_keeps_the_old_ones(first_night):
     _, after = doc2vec.update(learned, [(new, lines(made_up(200)))], workers=1)
     assert after.words[: len(before.words)] == before.words
     assert "east3" in after.words and "east3" not in before.words
+    assert share_of_neighbours_from_the_same_outlet(after) > 0.8
+
+
+def test_a_night_of_the_usual_hardly_moves_vectors(first_night):
+    learned, before = first_night
+    shard = lines(made_up(200, start=5000)), lines(made_up(200))
+    _, after = doc2vec.update(learned, [shard], workers=1)
     old = lines(made_up(300, start=9000))
     assert np.mean(np.sum(vectors(before, old) * vectors(after, old), axis=1)) > 0.9
 

@@ -63,7 +63,8 @@ def test_what_only_looks_like_markup_stays(text):
         "> so they say\n\nNot true",
         "&gt; so they say\n\nNot true",
         "<blockquote><p>so they say</p></blockquote><p>Not true</p>",
-        '<aside class="quote"><div class="title">jo:</div><blockquote>so they say</blockquote></aside>Not true',
+        '<aside class="quote"><div class="title">jo:</div><blockquote>so they '
+        "say</blockquote></aside>Not true",
     ],
 )
 def test_quotes_are_set_apart(published):

@@ -61,7 +61,7 @@ def test_predict_gives_a_row_for_each_row_and_stores_nothing(trained):
 
 
 def test_text_stays_text_in_every_format(trained):
-    query = r"SELECT E'\e[31m[bold]x' AS a, '=1+1' AS b, -1 AS c, '5%' AS d"
+    query = r"SELECT E'\033[31m[bold]x' AS a, '=1+1' AS b, -1 AS c, '5%' AS d"
     assert r"\x1b[31m[bold]x" in trained("sql", query).stdout
     assert trained("sql", query, "--format", "csv").stdout.endswith(",'=1+1,-1,5%\n")
     assert trained.rows("sql", query) == [{"a": "\x1b[31m[bold]x", "b": "=1+1", "c": -1, "d": "5%"}]

@@ -14,7 +14,8 @@ def test_the_demo_runs_two_nights_in_a_project_of_its_own(cli):
         "sql",
         """SELECT count(DISTINCT outlet) AS outlets, count(*) - count(comment_id) AS unscored,
                   bool_or(is_thread_author) AS author_replies, count(deleted_at) AS deleted,
-                  (SELECT count(*) FROM rejects) AS rejects, (SELECT count(*) FROM comment_edits) AS edits
+                  (SELECT count(*) FROM rejects) AS rejects, (SELECT count(*)
+                      FROM comment_edits) AS edits
            FROM comments LEFT JOIN predictions ON comment_id = id""",
     )
     assert found == {

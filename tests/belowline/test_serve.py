@@ -20,7 +20,8 @@ def serving(cli, cron):
     write_jsonl(cli.folder / "comments.jsonl", made_up(300))
     (cli.folder / "db.py").write_text("raise SystemExit('the wrong module')")
     (cli.folder / "belowline.toml").write_text(
-        f'[schedule]\ncron = "{cron}"\ntimezone = "Asia/Tokyo"\n[sources.file]\npath = "comments.jsonl"\n'
+        f'[schedule]\ncron = "{cron}"\ntimezone = "Asia/Tokyo"\n[sources.file]\npath = '
+        f'"comments.jsonl"\n'
     )
     process = cli.start("serve")
     try:

@@ -57,7 +57,8 @@ def test_listings_pages_and_nested_replies(site):
         "/": listing("/a?utm_source=x", "/a#comments") + '<a class="older" href="/older">o</a>',
         "/older": listing("/b", "/dead"),
         "/a": '<h1> One\n title </h1><div class="c" id="1"><p>top</p>'
-        '<div class="c" id="2"><b>Jo</b><p>a <i>reply</i></p></div></div><a class="next" href="/a2">n</a>',
+        '<div class="c" id="2"><b>Jo</b><p>a <i>reply</i></p></div></div><a class="next" '
+        'href="/a2">n</a>',
         "/a2": thread(3),
         "/b": thread(1),
     }

@@ -157,5 +157,5 @@ def test_options_settle_what_is_ambiguous(read):
 
 def test_a_line_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(lines, "MAX_LINE_CHARACTERS", 100)
-    with pytest.raises(BelowlineError, match="Line 2 of file.csv has over 100"):
+    with pytest.raises(BelowlineError, match=r"Line 2 of file\.csv has over 100"):
         read(f"text\n{'x' * 500}\n")

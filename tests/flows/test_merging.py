@@ -54,7 +54,10 @@ def test_edits_are_kept_and_a_placeholder_erases_nothing(project):
         [comment(1, "edited"), comment(2, "same"), comment(3, "[removed]"), comment(4, "[deleted]")]
     )
     assert project.counts() == (1, 2, 1, 0, 0)
-    query = "SELECT text, duplicate_of, author IS NOT NULL, deleted_at IS NOT NULL FROM comments ORDER BY id"
+    query = (
+        "SELECT text, duplicate_of, author IS NOT NULL, deleted_at IS NOT NULL FROM comments "
+        "ORDER BY id"
+    )
     assert project.sql(query) == [
         ("edited", None, False, False),
         ("same", None, False, False),

@@ -6,7 +6,8 @@ from db.queries import predictions
 from tests.support.comments import made_up
 
 STORED = """SELECT (SELECT count(*) FROM comments), (SELECT count(*) FROM models),
-                   (SELECT count(*) FROM metrics), array(SELECT p::text FROM predictions p ORDER BY 1)"""
+                   (SELECT count(*) FROM metrics), array(SELECT p::text FROM predictions p
+                       ORDER BY 1)"""
 
 
 def test_first_night_rerun_and_a_few_more(project):
@@ -18,11 +19,13 @@ def test_first_night_rerun_and_a_few_more(project):
         > 0.99
     )
     assert project.sql(
-        "SELECT DISTINCT split = 'train', is_out_of_fold FROM predictions JOIN comments ON id = comment_id ORDER BY 1"
+        "SELECT DISTINCT split = 'train', is_out_of_fold FROM predictions "
+        "JOIN comments ON id = comment_id ORDER BY 1"
     ) == [(False, False), (True, True)]
     assert (
         project.value(
-            "SELECT count(*) FROM (SELECT FROM comments GROUP BY thread_id HAVING count(DISTINCT split) > 1) x"
+            "SELECT count(*) FROM (SELECT FROM comments "
+            "GROUP BY thread_id HAVING count(DISTINCT split) > 1) x"
         )
         == 0
     )
@@ -64,7 +67,8 @@ def test_edited_comments_are_scored_again_and_odd_ones_get_a_reason(project):
         ]
     )
     assert project.sql(
-        "SELECT label, is_accepted, reason FROM predictions WHERE comment_id NOT BETWEEN 2 AND 400 ORDER BY comment_id"
+        "SELECT label, is_accepted, reason FROM predictions "
+        "WHERE comment_id NOT BETWEEN 2 AND 400 ORDER BY comment_id"
     ) == [
         ("south", True, None),
         (None, False, "no known word"),

@@ -14,7 +14,10 @@ BAD_ROWS = {
 
 
 def failed_checks(project):
-    query = "SELECT expectation FROM validations WHERE NOT success AND run_id = (SELECT max(id) FROM runs)"
+    query = (
+        "SELECT expectation FROM validations WHERE NOT success AND run_id = (SELECT max(id) "
+        "FROM runs)"
+    )
     return {name for (name,) in project.sql(query)}
 
 
@@ -95,7 +98,8 @@ def test_a_broken_source_is_loud_and_spares_the_others(project, site):
     site.pages = {"/": "<div class='renamed'><p>hello</p></div>"}
     css = json.dumps({"comment": ".c", "text": "p"}).replace(":", " =")
     (project.folder / "belowline.toml").write_text(
-        f'[sources.gone]\npath = "gone.csv"\n[sources.site]\nurl = "{site.url}/"\ndelay_seconds = 0\ncss = {css}\n'
+        f'[sources.gone]\npath = "gone.csv"\n[sources.site]\nurl = '
+        f'"{site.url}/"\ndelay_seconds = 0\ncss = {css}\n'
     )
     report = project.night(made_up(20))
     assert report.status == "failed"

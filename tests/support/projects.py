@@ -49,7 +49,8 @@ class InProcess:
     def stages(self):
         """Of the last run: status and rows taken up."""
         rows = self.sql(
-            "SELECT stage, status, rows_in FROM run_stages WHERE run_id = (SELECT max(id) FROM runs)"
+            "SELECT stage, status, rows_in FROM run_stages WHERE run_id = (SELECT max(id) "
+            "FROM runs)"
         )
         return {stage: (status, rows_in) for stage, status, rows_in in rows}
 
