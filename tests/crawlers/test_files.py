@@ -140,7 +140,7 @@ def test_personal_columns_stay_out_of_extra(read):
         ("a.csv", "text,date\na,01/02/2024\n", "'01/02/2024' could have the day or the month"),
         ("a.json", '[\n{"text": "a"}\n]', "one JSON document"),
         ("a.pdf", "%PDF", "not a kind of file"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-10], "could not be read to its end"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-10], "could not be read to its end"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_explained(read, name, content, message):
