@@ -1,8 +1,11 @@
 """The command line. Each command imports what it needs, which keeps `--help` quick."""
 
 import gc
+import os
 import signal
 import sys
+import threading
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -35,6 +38,8 @@ Columns = Annotated[
     list[str] | None, Option("--column", metavar="FIELD=NAME", help="As in text=Body. Repeatable.")
 ]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 02/05/2019.")]
+Count = Annotated[int, Option("--limit", "-k", min=1, max=10_000, help="How many to show.")]
+_DAY = ["%Y-%m-%d"]
 Encoding = Annotated[str | None, Option(help="The file's encoding, as in cp1251.")]
 
 
@@ -100,11 +105,15 @@ def add(
     columns: Columns = None,
     date_order: DateOrder = None,
     encoding: Encoding = None,
+    background: Annotated[
+        bool, Option("--background", help="Train embeddings on it, and nothing else.")
+    ] = False,
 ) -> None:
     """Remember a source for the next run."""
     from belowline.commands.sources import add, options
 
-    add(source, options(columns, outlet=outlet, date_order=date_order, encoding=encoding))
+    given = options(columns, outlet=outlet, date_order=date_order, encoding=encoding)
+    add(source, given | ({"background": True} if background else {}))
 
 
 @app.command()
@@ -139,11 +148,54 @@ def predict(
     predict(classifier, file, options(columns, encoding=encoding), output)
 
 
+@app.command()
+def similar(word: str, k: Count = 10, output: FormatOption = Format.table) -> None:
+    """Show the words that are used most like a word."""
+    from belowline.commands.explore import similar
+
+    similar(word, k, output)
+
+
+@app.command()
+def analogy(a: str, b: str, c: str, k: Count = 10, output: FormatOption = Format.table) -> None:
+    """A is to B as C is to what?"""
+    from belowline.commands.explore import analogy
+
+    analogy(a, b, c, k, output)
+
+
+@app.command()
+def search(
+    text: str,
+    outlet: Annotated[str | None, Option(help="Only this outlet.")] = None,
+    thread: Annotated[
+        str | None, Option(help="Only this thread: its id, address or title.")
+    ] = None,
+    since: Annotated[datetime | None, Option(formats=_DAY, help="From this day, in UTC.")] = None,
+    until: Annotated[datetime | None, Option(formats=_DAY, help="To the end of this day.")] = None,
+    k: Count = 10,
+    output: FormatOption = Format.table,
+) -> None:
+    """Find comments by meaning and by their words."""
+    from belowline.commands.explore import search_comments
+
+    search_comments(text, outlet, thread, since, until, k, output)
+
+
+def _keep_interrupts(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that happens to arrive in a destructor, so it is sent again."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main() -> None:
     show_messages()
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     gc.set_threshold(100_000)  # Imports and batches make many objects and little garbage.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.unraisablehook = _keep_interrupts
     try:
         app()
     except (BelowlineError, OSError) as error:

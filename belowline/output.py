@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
@@ -82,7 +83,11 @@ def _print_jsonl(columns: Sequence[str], rows: Rows) -> None:
     # Two columns called "count" must not become one.
     keys = [f"{c}_{n + 1}" if (n := columns[:i].count(c)) else c for i, c in enumerate(columns)]
     for row in rows:
-        print(_as_json(dict(zip(keys, row, strict=True)), ascii_only=sys.stdout.isatty()))
+        # JSON has no NaN.
+        values = (
+            None if isinstance(v, float | Decimal) and not math.isfinite(v) else v for v in row
+        )
+        print(_as_json(dict(zip(keys, values, strict=True)), ascii_only=sys.stdout.isatty()))
 
 
 def _as_json(value: Any, ascii_only: bool = False) -> str:

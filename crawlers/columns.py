@@ -17,7 +17,7 @@ _USUAL_NAMES = {
     "thread_author": "postauthor articleauthor linkauthor submissionauthor",
     "thread_url": "posturl articleurl",
     "comment_id": "reviewid tweetid kommentarid id",
-    "parent_id": "parent parentcommentid replyto inreplyto isreplyto",
+    "parent_id": "parent parentcommentid replytoid inreplytoid isreplyto",
     "author": "authorname commentauthor username user screenname authorid userid autor verfasser"
     " benutzer nutzer",
     "created_at": "createdutc created publishedat published timestamp datetime creationdate date"
@@ -35,6 +35,8 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-zäöüß]+")
 _PERSONAL = re.compile(
     r"mail|phone|telefon|profil|avatar|author|autor|user|nutzer|verfasser|reviewer|commenter|owner"
     r"|moderator|editor|creator|mention|nick|handle\b|login|address|adresse|homepage|website"
+    r"|customer|client|guest|gast\b|kunde|absender|person|speaker|sprecher|participant|teilnehmer"
+    r"|respondent|writer|reader|leser|recipient|visitor|besucher|contact|kontakt"
     r"|\b(?:ip|ipv|ipaddr|remote addr|by|from|to|poster|sender|member|account|channel)\b"
 )
 _NAME_OF_A_THING = re.compile(

@@ -16,7 +16,10 @@ from db.errors import BelowlineError
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?!\d)(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)(.*)")
-_FILLER = re.compile(r"\((?:edited|bearbeitet)\)|\b(?:uhr|um|am(?= \d))\b|(?<=\d)\.(?= \D)", re.I)
+# dateutil would read the "GMT+1" of people and JavaScript as POSIX does, an hour behind.
+_FILLER = re.compile(
+    r"\([^\d()]+\)|\b(?:gmt|utc)(?=[+-])|\b(?:uhr|um|am(?= \d))\b|(?<=\d)\.(?= \D)", re.I
+)
 _RELATIVE = re.compile(r"\b(?:ago|now|today|yesterday|vor|heute|gestern|gerade)\b", re.I)
 _RELATIVE_UNITS = {
     "hour|stunde|std|\\dh": "hour",
@@ -37,6 +40,8 @@ class Date(NamedTuple):
     moment: datetime
     precision: str
     is_relative: bool = False
+    # The same whatever the source's time zone is set to. None for a relative date.
+    as_written: datetime | None = None
 
 
 class _Vocabulary(parser.parserinfo):
@@ -75,7 +80,9 @@ class DateReader:
 
     def _date(self, moment: datetime, precision: str, is_relative: bool = False) -> Date:
         aware = moment if moment.tzinfo else moment.replace(tzinfo=self._zone)
-        return Date(aware.astimezone(UTC), precision, is_relative)
+        in_utc = aware.astimezone(UTC)
+        as_written = in_utc if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return Date(in_utc, precision, is_relative, None if is_relative else as_written)
 
     def _iso(self, text: str) -> Date | None:
         try:
@@ -90,12 +97,14 @@ class DateReader:
             return self._date(datetime.fromisoformat(f"{text}-01-01"), "year")
         if text.isdigit() and len(text) == 8:
             return self._date(datetime.fromisoformat(text), "day")
+        if text.isdigit() and len(text) == 14:
+            return self._date(datetime.fromisoformat(f"{text[:8]}T{text[8:]}"), "second")
         if 10_000 < number < 100_000:
             moment = _SPREADSHEET_DAY_ZERO + timedelta(seconds=round(number * 86_400))
             return self._date(moment, "day" if number.is_integer() else "second")
         for ticks_a_second in (1, 10**3, 10**6, 10**9):
             if 10**8 < number / ticks_a_second < 10**11:
-                return Date(datetime.fromtimestamp(number / ticks_a_second, UTC), "second")
+                return self._date(datetime.fromtimestamp(number / ticks_a_second, UTC), "second")
         return None
 
     def _spelled(self, text: str) -> Date | None:
@@ -117,8 +126,8 @@ class DateReader:
         moment = self._parser.parse(text, default=_NO_YEAR, tzinfos=_zone_offset)
         if moment.year == _NO_YEAR.year:
             return None
-        has_day = match or re.search(r"(?<![\d:])\d\d?(?![\d:])", text)
-        return self._date(moment, _precision(text) if has_day else "month")
+        is_month = re.fullmatch(r"\D*\d{4}\D*|\d{4}[-/]\d\d?|\d\d?[/.]\d{4}", text)
+        return self._date(moment, "month" if is_month else _precision(text))
 
     def _relative(self, text: str) -> Date | None:
         from dateparser.date import DateDataParser

@@ -1,11 +1,7 @@
 """A source, file or site, as a stream of rows."""
 
-import hashlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from importlib.metadata import version
-
-from xxhash import xxh3_128
 
 from crawlers.columns import find_fields
 from crawlers.dates import DateReader, decide_order
@@ -16,7 +12,7 @@ from crawlers.web.crawl import crawl
 
 
 def read_rows(
-    name: str, source: Source, pseudonymise: Callable[[str], str | None]
+    name: str, source: Source, pseudonymise: Callable[[str], str | None], after_line: int = 0
 ) -> Generator[tuple[int, Row]]:
     """Raises `BelowlineError` where the source breaks off, after the rows that did come."""
 
@@ -24,22 +20,15 @@ def read_rows(
         return source.date_order or decide_order(_dates_in_file(source) if source.path else [])
 
     dates = DateReader(source.timezone, date_order)
-    maker = RowMaker(source.outlet or name, source.columns, dates, pseudonymise)
-    with closing(read_file(source) if source.path else crawl(source)) as records:
+    maker = RowMaker(source.default_outlet(name), source.columns, dates, pseudonymise)
+    with closing(read_file(source, after_line) if source.path else crawl(source)) as records:
         for position, record in records:
-            yield position, maker.make(record)
-
-
-def fingerprint(source: Source, keep_names: bool) -> str | None:
-    """The same as long as reading the source would give the same rows. Only files have one."""
-    if source.path is None:
-        return None
-    recipe = f"{version('belowline')} {keep_names} {source.model_dump_json()}"
-    try:
-        with source.path.open("rb") as file:
-            return hashlib.file_digest(file, lambda: xxh3_128(recipe.encode())).hexdigest()
-    except OSError:
-        return None  # Reading it will say why.
+            row = maker.make(record)
+            is_background = source.background and row.outlet
+            yield (
+                position,
+                row._replace(outlet=source.default_outlet(name)) if is_background else row,
+            )
 
 
 def _dates_in_file(source: Source) -> Iterator[str]:

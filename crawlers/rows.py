@@ -17,7 +17,9 @@ MAX_NESTING = 20
 # Postgres takes neither NUL nor half a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0")
-_IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}|(?:[\da-f]{0,4}:){3,7}[\da-f]{0,4}", re.I)
+_IP_ADDRESS = re.compile(
+    r"\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|(?:[\da-f]{0,4}:){3,7}[\da-f]{0,4}", re.I
+)
 _RATING = re.compile(r"(?:^-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")
 # How spreadsheets, R and databases write a missing value.
 _MISSING = frozenset(["", "nan", "NaN", "NaT", "null", "NULL", "None", "NA", "n/a", "N/A", "#N/A"])
@@ -59,6 +61,8 @@ class Row(NamedTuple):
     date_precision: str | None = None
     created_at: datetime | None = None
     is_date_relative: bool = False
+    # Last, and not stored. It identifies a row without an id, so no setting may change it.
+    date_as_written: datetime | None = None
 
 
 class RowMaker:
@@ -92,7 +96,13 @@ class RowMaker:
                     found[field] = value
 
         try:
-            extra = _without_people({column: record[column] for column in other_columns})
+            extra = (
+                _without_people({column: record[column] for column in other_columns})
+                if other_columns
+                else {}
+            )
+            if isinstance(extra.get("extra"), dict):  # As `preview` prints it.
+                extra = extra.pop("extra") | extra
         except RecursionError:
             extra = None
             problems.append(f"it is nested more than {MAX_NESTING} levels deep")
@@ -111,7 +121,7 @@ class RowMaker:
             self._pseudonymise(_id(get("thread_author")) or ""),
             get("thread_url"),
             _id(get("comment_id")),
-            _id(get("parent_id")),
+            _parent(_id(get("parent_id")), get("comment_id", "")),
             self._pseudonymise(_id(get("author")) or ""),
             get("title"),
             get("text"),
@@ -124,6 +134,7 @@ class RowMaker:
             date and date.precision,
             date and date.moment,
             date is not None and date.is_relative,
+            date and date.as_written,
         )
 
     def _find_layout(self, columns: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
@@ -144,6 +155,13 @@ def _as_text(value: object) -> str:
 def _id(text: str | None) -> str | None:
     """pandas writes 12 as 12.0 in a column that has gaps."""
     return text[:-2] if text and text.endswith(".0") and _WHOLE_NUMBER.fullmatch(text) else text
+
+
+def _parent(parent_id: str | None, comment_id: str) -> str | None:
+    """Reddit calls the comment abc "t1_abc" when it is a parent."""
+    return (
+        parent_id if comment_id.startswith("t1_") else parent_id and parent_id.removeprefix("t1_")
+    )
 
 
 @lru_cache(1000)

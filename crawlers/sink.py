@@ -13,6 +13,7 @@ from xxhash import xxh3_64_intdigest
 from crawlers.rows import Row
 from db.keys import comment_key
 from db.queries import raw, sources
+from db.secret import Pseudonyms
 
 BATCH_ROWS = 10_000
 BATCH_CHARACTERS = 20_000_000
@@ -39,14 +40,17 @@ class _Version(NamedTuple):
 class Sink:
     """Takes one read of one source, and keeps its counts in `source_runs`."""
 
-    def __init__(self, connection: Connection, source_run_id: int, source: str) -> None:
+    def __init__(
+        self, connection: Connection, source_run_id: int, source: str, pseudonyms: Pseudonyms
+    ) -> None:
+        """It counts on from what `source_runs` holds, which a part of the file may have brought."""
         self._connection = connection
         self._source_run_id = source_run_id
         self._source = source
+        self._pseudonyms = pseudonyms
         self._occurrences: Counter[int] = Counter()
         self._reverts: dict[bytes, _Version] = {}
-        self.counts: Counter[str] = Counter()
-        self._profile: Counter[str] = Counter()
+        self._counts, self._profile = sources.counts(connection, source_run_id)
 
     def consume(self, rows: Iterable[tuple[int, Row]], advance: Callable[[int], None]) -> None:
         """What came before a reader's error is committed too."""
@@ -74,9 +78,14 @@ class Sink:
             return comment_key("", self._source, f"{self._source_run_id} {position}")
         if row.external_id is not None:
             return comment_key(row.outlet, row.thread_external_id, row.external_id)
+        self._profile["without_id"] += 1
         # Counting repeats keeps two anonymous "Great hotel!" apart.
-        date = None if row.is_date_relative else row.created_at
-        content = f"\0{row.author}\0{date}\0{row.title}\0{row.text}\0"
+        author = (
+            self._pseudonyms.hidden(row.author)
+            if row.author and self._pseudonyms.keep_names
+            else row.author
+        )
+        content = f"\0{author}\0{row.date_as_written}\0{row.title}\0{row.text}\0"
         same = xxh3_64_intdigest(comment_key(row.outlet, row.thread_external_id, content))
         self._occurrences[same] += 1
         return comment_key(
@@ -92,7 +101,7 @@ class Sink:
             history = histories.setdefault(version.key, [])
             outcome = "changed" if are_reverts else self._judge(version, history)
             if outcome is not None:
-                self.counts[f"rows_{outcome}"] += 1
+                self._counts[f"rows_{outcome}"] += 1
             if outcome in ("new", "changed"):
                 comment_id = history[0].comment_id if history else next(new_ids)
                 history.append(
@@ -105,10 +114,21 @@ class Sink:
         self._count_fields("new", [version.row for version, _, is_new in stored if is_new])
         raw.insert(
             self._connection,
-            ("source_run_id", "comment_id", "is_new", "position", "key", "digest", *Row._fields),
-            ((self._source_run_id, *ids, *version[:3], *version.row) for version, *ids in stored),
+            (
+                "source_run_id",
+                "comment_id",
+                "is_new",
+                "position",
+                "key",
+                "digest",
+                *Row._fields[:-1],
+            ),
+            (
+                (self._source_run_id, *ids, *version[:3], *version.row[:-1])
+                for version, *ids in stored
+            ),
         )
-        sources.save_counts(self._connection, self._source_run_id, self.counts, self._profile)
+        sources.save_counts(self._connection, self._source_run_id, self._counts, self._profile)
         self._connection.commit()
 
     def _judge(self, version: _Version, history: list[raw.Stored]) -> str | None:
@@ -116,7 +136,7 @@ class Sink:
         if not history:
             return "new"
         if self._reverts.pop(version.key, None):
-            self.counts["rows_unchanged"] += 1
+            self._counts["rows_unchanged"] += 1
         latest = history[-1]
         is_repeat = latest.source_run_id == self._source_run_id
         if version.digest == latest.digest:
@@ -140,5 +160,5 @@ class Sink:
 
 def _digest(row: Row) -> int:
     # "3 hours ago" reads differently each night, and is no edit.
-    stable = row[: Row._fields.index("date_text")] if row.is_date_relative else tuple(row)
+    stable = row[: Row._fields.index("date_text")] if row.is_date_relative else row[:-1]
     return xxh3_64_intdigest(orjson.dumps(stable)) - 2**63

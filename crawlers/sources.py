@@ -67,15 +67,21 @@ class Source(Strict):
     outlet: str | None = None
     timezone: TimeZone = "UTC"
     date_order: DateOrder | None = None
+    background: bool = False
 
     path: Path | None = None
     columns: dict[str, str] = {}
     encoding: str | None = None
+    separator: str | None = Field(None, pattern=r'^[^"\r\n ]$')
 
     url: str | None = None
     css: CssRecipe | None = None
     delay_seconds: float = Field(1.0, ge=0, le=600)
     max_pages: int = Field(10_000, gt=0)
+
+    def default_outlet(self, name: str) -> str:
+        """Under an outlet of its own, background text never merges with a comment."""
+        return f"background {name}" if self.background else self.outlet or name
 
     @field_validator("columns")
     @classmethod

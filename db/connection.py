@@ -1,12 +1,12 @@
 """Connections, plain SQL on them, and COPY."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
 import psycopg
 import sqlalchemy
-from sqlalchemy import Connection, CursorResult, Table
+from sqlalchemy import Connection, CursorResult
 
 from db.errors import BelowlineError
 
@@ -87,12 +87,16 @@ def driver(connection: Connection) -> psycopg.Connection[Any]:
 
 def copy_rows(
     connection: Connection,
-    table: Table | str,
-    columns: Sequence[str],
+    table: str,
+    columns: Sequence[str] | Mapping[str, str],
     rows: Iterable[Sequence[Any]],
 ) -> None:
-    statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN"
+    """In binary if `columns` gives each one's type."""
+    form = "binary" if isinstance(columns, Mapping) else "text"
+    statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN (FORMAT {form})"
     with driver(connection).cursor().copy(statement) as copy:
+        if isinstance(columns, Mapping):
+            copy.set_types(list(columns.values()))
         for row in rows:
             copy.write_row(row)
 

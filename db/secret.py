@@ -39,8 +39,10 @@ class Pseudonyms:
     def _of(self, name: str) -> str | None:
         if not is_somebody(name):
             return None
-        if self.keep_names:
-            return name.strip()
+        return name.strip() if self.keep_names else self.hidden(name)
+
+    def hidden(self, name: str) -> str:
+        """The pseudonym, also where names are kept."""
         digest = hashlib.blake2b(_plain(name).encode(), key=self._key, digest_size=8)
         return f"u{digest.hexdigest()}"
 

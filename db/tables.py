@@ -87,8 +87,11 @@ source_runs = Table(
     _required("status", Text, default="running"),
     *(_required(name, BigInteger, default="0") for name in ("rows_read", *ROW_COUNTS)),
     Column("message", Text),
-    # Of a file that was read to its end, and of the settings it was read with.
-    Column("fingerprint", Text),
+    # Of a file that was read to its end: see crawlers.files.bookmark.
+    Column("bookmark", JSONB(none_as_null=True)),
+    # For rows that name none.
+    _required("outlet", Text),
+    _required("is_background", Boolean, default="false"),
     # What the checks on a source as a whole go by: how many rows had each field.
     _required("profile", JSONB, default="{}"),
     _required("is_checked", Boolean, default="false"),
@@ -139,7 +142,13 @@ validations = Table(
     Column("message", Text),
 )
 
-outlets = Table("outlets", metadata, Column("key", Text, primary_key=True), _required("name", Text))
+outlets = Table(
+    "outlets",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _required("name", Text, unique=True),
+    _required("words", BigInteger, default="0"),
+)
 
 threads = Table(
     "threads",
@@ -183,6 +192,16 @@ comment_edits = Table(
     Column("revision", BigInteger, primary_key=True),
     _required("replaced_at", Time),
     _required("text", Text),
+)
+
+# Text that only the embeddings learn from. Its ids come from `comment_ids` too.
+background_texts = Table(
+    "background_texts",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    _required("revision", BigInteger, index=True),
+    _required("text_key", BigInteger, unique=True),
+    _required("tokens", Text),
 )
 
 duplicate_buckets = Table(
@@ -243,6 +262,31 @@ comment_vectors = Table(
     _required("revision", BigInteger),
     _required("model_id", Integer),
     _required("embedding", HALFVEC(256)),
+)
+
+# Those of the current FastText model: of whole words, and of character n-grams.
+word_vectors, word_pieces = (
+    Table(
+        name,
+        metadata,
+        Column("word", Text, primary_key=True),
+        _required("count", BigInteger),
+        _required("embedding", HALFVEC(100)),
+    )
+    for name in ("word_vectors", "word_pieces")
+)
+
+word_counts = Table(
+    "word_counts",
+    metadata,
+    Column("word", Text, primary_key=True),
+    Column("outlet", Text, primary_key=True),
+    _required("count", BigInteger),
+)
+
+# Texts that are in `word_counts` and have been edited since.
+words_to_uncount = Table(
+    "words_to_uncount", metadata, _required("outlet", Text), _required("tokens", Text)
 )
 
 predictions = Table(

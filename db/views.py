@@ -23,6 +23,20 @@ _STATUS = "running, succeeded, degraded, failed or skipped."
 _RUN = "The run."
 _SOURCE = "The source's name in belowline.toml."
 
+# Log-odds with an informative Dirichlet prior: Monroe, Colaresi and Quinn, "Fightin' Words" (2008).
+# The prior is the whole corpus's counts. A weaker one ranks "the" above a word only one outlet has.
+_WORD_USAGE = """(
+    SELECT word, outlet, count, outlet_words, ours, theirs,
+           CASE WHEN all_words > outlet_words AND all_words > word_total THEN
+               ln(ours / (all_words + outlet_words - ours)
+                  / theirs * (2 * all_words - outlet_words - theirs))
+           END AS log_odds
+    FROM (SELECT *, (sum(count) OVER (PARTITION BY word))::float8 AS word_total FROM word_counts) w
+    JOIN (SELECT name AS outlet, words::float8 AS outlet_words,
+                 (sum(words) OVER ())::float8 AS all_words FROM outlets) o USING (outlet),
+    LATERAL (SELECT count + word_total AS ours, 2 * word_total - count AS theirs) sides
+) AS usage"""
+
 VIEWS = [
     View(
         "comments",
@@ -130,16 +144,43 @@ VIEWS = [
         "models",
         {
             "id": "The version.",
-            "kind": "doc2vec or classifier.",
+            "kind": "doc2vec, fasttext or classifier.",
             "subject": "The classifier's name, or what the embedding embeds.",
             "state = 'current' AS is_current": "Whether it is the one in use.",
             "created_at": "When it was trained.",
             "state": "candidate (still scoring), current, retired, or declined (it was worse).",
             "run_id": "The run that trained it.",
             "embedding_id": "The Doc2Vec version that a classifier was fitted on.",
-            "rows_trained": "How many comments it has learned from.",
+            "rows_trained": "How many texts it has learned from.",
             "settings": "What it was trained with.",
             "library_versions": "The libraries that trained it.",
+        },
+    ),
+    View(
+        "word_usage",
+        "How often each outlet uses each word, and how much that sets it apart from the others.",
+        _WORD_USAGE,
+        {
+            "word": "A word, hashtag or emoji, in lower case.",
+            "outlet": "An outlet that has used it.",
+            "count": "How many times, in all its comments.",
+            "1e6::float8 * count / outlet_words AS per_million": "Of that outlet's words.",
+            "log_odds": "Against all other outlets, shrunk by a prior from the whole corpus.",
+            "log_odds / sqrt(1 / ours + 1 / theirs) AS z_score": "log_odds in standard errors.",
+        },
+    ),
+    View(
+        "distinctive_words",
+        "The 100 words that most set each outlet apart.",
+        """(SELECT *, rank() OVER (PARTITION BY outlet ORDER BY z_score DESC, word)
+            FROM public.word_usage WHERE z_score > 0) AS ranked WHERE rank <= 100""",
+        {
+            "outlet": "The outlet.",
+            "rank": "1 for its most distinctive word.",
+            "word": "The word.",
+            "count": "How many times the outlet has used it.",
+            "per_million": "Of that outlet's words.",
+            "z_score": "As in word_usage.",
         },
     ),
     View(
@@ -227,7 +268,14 @@ _INTERNAL_VIEWS = f"""
     CREATE OR REPLACE VIEW internal.held_out_comments AS
     SELECT id, revision, outlet, thread_id, tokens, split FROM comments c
     WHERE split <> 'train' AND deleted_at IS NULL AND tokens <> ''
-      AND NOT EXISTS ({_SAME_TEXT_IN_TRAINING})
+      AND NOT EXISTS ({_SAME_TEXT_IN_TRAINING});
+
+    -- Background text that repeats a comment would count twice, or bring in a held-out one.
+    CREATE OR REPLACE VIEW internal.embedding_texts AS
+    SELECT id, revision FROM internal.training_comments
+    UNION ALL
+    SELECT id, revision FROM background_texts
+    WHERE NOT EXISTS (SELECT FROM comments WHERE group_key = text_key)
 """
 
 

@@ -6,10 +6,11 @@ from typing import Any
 
 from prefect import State, flow
 
-from db.queries import models, predictions, progress, runs, texts
+from db.queries import models, predictions, progress, texts, upkeep
 from flows.batches.pool import in_order
 from flows.batches.scoring import score_span
 from flows.fitting import fit_candidate
+from flows.learning import publish
 from flows.parameters import Retrain
 from flows.running import IDLE, Outcome, Run, as_stage
 from flows.terminal import bar
@@ -45,13 +46,12 @@ def _classify(run: Run, retrain: bool) -> Outcome:
     model = models.latest(connection, "classifier", "outlet", "candidate", "current")
     assert model
     rows = _score(run, model)
+    progress.advance(connection, "classify", progress.latest_revision(connection))
     if model.state == "candidate":
-        models.publish(connection, model)
-        models.prune(connection)
+        publish(run, model, "predictions")
     elif not rows and not done:
         return IDLE
-    progress.advance(connection, "classify", progress.latest_revision(connection))
-    runs.refresh_statistics(connection, "predictions", rows)
+    upkeep.refresh_statistics(connection, "predictions", rows)
     return Outcome(
         ", ".join([*done, f"scored {counted(rows, 'comment')}"]), rows_in=rows, rows_out=rows
     )

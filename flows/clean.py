@@ -7,7 +7,7 @@ from prefect import State, flow
 from sqlalchemy import Connection
 
 from analysis.text.duplicates import Wording, join_groups
-from db.queries import comments, progress, raw, runs
+from db.queries import comments, progress, raw, upkeep
 from flows.batches.cleaning import CleanBatch, Cleaned, clean_span
 from flows.batches.pool import in_order
 from flows.running import IDLE, Outcome, Run, as_stage
@@ -35,9 +35,9 @@ def _clean(run: Run) -> Outcome:
             run.connection.commit()
             advance(1)
     for table in ("comments", "threads"):
-        runs.refresh_statistics(run.connection, table, backlog.rows)
+        upkeep.refresh_statistics(run.connection, table, backlog.rows)
     return Outcome(
-        f"cleaned {counted(backlog.rows, 'comment')}", rows_in=backlog.rows, rows_out=backlog.rows
+        f"cleaned {counted(backlog.rows, 'row')}", rows_in=backlog.rows, rows_out=backlog.rows
     )
 
 
@@ -59,6 +59,7 @@ def _save(connection: Connection, batch: CleanBatch) -> None:
     ]
     comments.save(connection, versions, batch.relative_dates)
     comments.save_file_labels(connection, batch.labels)
+    comments.save_background(connection, batch.background)
 
 
 def _duplicate_groups(connection: Connection, long_enough: list[Cleaned]) -> dict[int, int]:

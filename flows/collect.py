@@ -5,12 +5,14 @@ from typing import Any
 
 from prefect import State, flow
 
-from crawlers.reading import fingerprint, read_rows
+from crawlers.files.bookmark import Bookmark, find_end
+from crawlers.files.lines import UNREADABLE
+from crawlers.reading import read_rows
 from crawlers.sink import Sink
 from crawlers.sources import Source
 from crawlers.web.crawl import IncompleteCrawlError
 from db.errors import BelowlineError
-from db.queries import runs
+from db.queries import runs, upkeep
 from db.queries import sources as reads
 from flows.parameters import SourceNames
 from flows.running import Outcome, Run, as_stage, describe_failure
@@ -36,7 +38,7 @@ def _collect(run: Run, names: list[str] | None) -> Outcome:
     results = runs.sources(run.connection, run.id)
     read = sum(result.rows_read for result in results)
     stored = sum(result.rows_new + result.rows_changed for result in results)
-    runs.refresh_statistics(run.connection, "raw_comments", stored)
+    upkeep.refresh_statistics(run.connection, "raw_comments", stored)
     came = f"{counted(read, 'row')} from {counted(len(results), 'source')}"
     message = f"read {came}, {stored:,} new or changed"
     if broken := [result.source for result in results if result.status != "succeeded"]:
@@ -46,20 +48,20 @@ def _collect(run: Run, names: list[str] | None) -> Outcome:
 
 def _collect_source(run: Run, name: str, source: Source) -> None:
     connection = run.connection
-    read_id = reads.begin(connection, run.id, name)
+    outlet = source.default_outlet(name)
+    read_id = reads.begin(connection, run.id, name, outlet, source.background)
     connection.commit()
-    mark = fingerprint(source, run.settings.keep_names)
-    last = next(iter(reads.earlier_reads(connection, name, read_id)), None)
     try:
-        if mark and last and last.is_checked and last.fingerprint == mark:
-            reads.repeat(connection, read_id, last)
+        if earlier := reads.stranded_outlet(connection, name, outlet):
+            raise BelowlineError(
+                f"Its comments are stored under the outlet {earlier!r}, and would be stored again "
+                f"under {outlet!r}. Undo that change in belowline.toml, or start a new project."
+            )
+        if source.path:
+            reads.save(connection, read_id, bookmark=_read_file(run, read_id, name, source))
         else:
-            with (
-                bar(f"reading {name}") as advance,
-                closing(read_rows(name, source, run.pseudonyms.of)) as rows,
-            ):
-                Sink(connection, read_id, name).consume(rows, advance)
-        reads.save(connection, read_id, status="succeeded", fingerprint=mark)
+            _read(run, read_id, name, source)
+        reads.save(connection, read_id, status="succeeded")
     except Exception as error:  # A broken source spares the others.
         message = describe_failure(run, error)
         is_partial = (
@@ -69,3 +71,35 @@ def _collect_source(run: Run, name: str, source: Source) -> None:
             connection, read_id, status="degraded" if is_partial else "failed", message=message
         )
     connection.commit()
+
+
+def _read_file(run: Run, read_id: int, name: str, source: Source) -> Bookmark | None:
+    """Reads only what the last read has not. Returns where the next one can go on."""
+    assert source.path
+    last = next(iter(reads.earlier_reads(run.connection, name, read_id)), None)
+    earlier = Bookmark(*last.bookmark) if last and last.bookmark and last.is_checked else None
+    try:
+        written_at = source.path.stat().st_mtime_ns
+        end, is_continued = find_end(source, run.settings.keep_names, earlier)
+    except UNREADABLE:  # The reader says why, and delivers what comes before the damage.
+        _read(run, read_id, name, source)
+        return None
+
+    # A row without an id is known by how often its like has come before, which takes all rows.
+    if (
+        last
+        and earlier
+        and (end == earlier or (is_continued and not last.profile.get("without_id")))
+    ):
+        reads.repeat(run.connection, read_id, last)
+        if end != earlier:
+            _read(run, read_id, name, source, earlier.lines)
+    else:
+        _read(run, read_id, name, source)
+    return end if source.path.stat().st_mtime_ns == written_at else None
+
+
+def _read(run: Run, read_id: int, name: str, source: Source, after_line: int = 0) -> None:
+    rows = read_rows(name, source, run.pseudonyms.of, after_line)
+    with bar(f"reading {name}") as advance, closing(rows):
+        Sink(run.connection, read_id, name, run.pseudonyms).consume(rows, advance)

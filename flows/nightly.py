@@ -1,31 +1,14 @@
 """The nightly flow: every stage that has work, in order."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from prefect import Flow, State, flow
 
-from db.queries import progress, raw, sources
 from flows.parameters import Retrain, SourceNames
+from flows.pending import STAGES
 from flows.running import IDLE, Run, StageError, as_run, record_stage
-
-
-def _has_new_comments(step: str) -> Callable[[Run], bool]:
-    return lambda run: (
-        progress.latest_revision(run.connection) > progress.position(run.connection, step)
-    )
-
-
-# Whether each stage has work. Asking costs a query; starting a stage costs seconds of imports.
-STAGES: dict[str, Callable[[Run], bool]] = {
-    "collect": lambda run: True,
-    "validate": lambda run: bool(sources.unchecked(run.connection)),
-    "clean": lambda run: raw.has_rows_to_clean(run.connection),
-    "embed": _has_new_comments("embed"),
-    "classify": _has_new_comments("classify"),
-}
 
 
 def stage_flow(stage: str) -> Flow[..., Any]:
@@ -39,6 +22,7 @@ def nightly(sources: SourceNames = None, retrain: Retrain = False) -> State[Any]
     parameters: dict[str, dict[str, Any]] = {
         "collect": {"sources": sources},
         "embed": {"retrain": retrain},
+        "words": {"retrain": retrain},
         "classify": {"retrain": retrain},
     }
 

@@ -130,6 +130,13 @@ def _begun(flow: str, project: Project, url: str, connection: Connection) -> Ite
     token = _current.set(run)
     try:
         yield run
+    except BaseException:
+        log.info("Run %s was interrupted. The next run takes up its work.", run_id)
+        with suppress(Exception):  # If Postgres is gone, the next run closes this one.
+            connection.rollback()
+            runs.close_interrupted(connection)
+            connection.commit()
+        raise
     finally:
         _current.reset(token)
 

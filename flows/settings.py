@@ -33,8 +33,13 @@ class Schedule(Strict):
         return cron
 
 
+class Words(Strict):
+    pretrained: Path | None = None
+
+
 class Settings(Strict):
     keep_names: bool = False
+    words: Words = Words()
     schedule: Schedule = Field(default_factory=Schedule)
     sources: dict[str, Source] = Field(default_factory=dict)
 
@@ -48,20 +53,22 @@ def starter_text() -> str:
 
 
 def load(path: Path) -> Settings:
-    """A source's relative path starts at the folder of the settings."""
+    """A relative path starts at the folder of the settings."""
     try:
         settings = Settings.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise BelowlineError(f"{path.name} is not valid TOML: {error}") from None
     except ValidationError as error:
         raise BelowlineError(f"{path.name}: {explain(error)}") from None
+
+    def located(file: Path | None) -> Path | None:
+        return file and (path.parent / file.expanduser()).resolve()
+
     sources = {
-        name: source.model_copy(update={"path": (path.parent / source.path.expanduser()).resolve()})
-        if source.path
-        else source
-        for name, source in settings.sources.items()
+        name: s.model_copy(update={"path": located(s.path)}) for name, s in settings.sources.items()
     }
-    return settings.model_copy(update={"sources": sources})
+    words = Words(pretrained=located(settings.words.pretrained))
+    return settings.model_copy(update={"sources": sources, "words": words})
 
 
 def save_source(path: Path, name: str, values: dict[str, Any]) -> None:
@@ -84,7 +91,12 @@ def _explain_one(mistake: ErrorDetails) -> str:
     where = ".".join(map(str, mistake["loc"]))
     if mistake["type"] != "extra_forbidden":
         return f"{where}: {mistake['msg'].removeprefix('Value error, ')}".removeprefix(": ")
-    by_depth: list[type[Strict]] = [Settings, Schedule, Source, CssRecipe]
+    by_depth: list[type[Strict]] = [
+        Settings,
+        Words if mistake["loc"][0] == "words" else Schedule,
+        Source,
+        CssRecipe,
+    ]
     table = by_depth[len(mistake["loc"]) - 1]
     key, known = str(mistake["loc"][-1]), list(table.model_fields)
     if close := difflib.get_close_matches(key.lower(), known, n=1):

@@ -32,10 +32,12 @@ def of_run(connection: Connection, run_id: int) -> Summary:
     status = next((bad for bad in ("failed", "degraded") if bad in statuses), "succeeded")
     verdict = "is degraded" if status == "degraded" else status
     scores = score_table(connection)
-    attention = [f"{row.source}: {row.message}" for row in sources if row.status != "succeeded"]
+    attention = [trouble_with(row) for row in sources if row.status != "succeeded"]
     attention += [f"{row.stage}: {row.message}" for row in stages if row.status == "failed"]
     if any(row.rows_rejected for row in sources):
-        next_query = "SELECT reason, count(*) FROM rejects GROUP BY 1 ORDER BY 2 DESC LIMIT 10"
+        next_query = (
+            f"SELECT source, position, reason FROM rejects WHERE run_id = {run_id} LIMIT 20"
+        )
     elif scores.rows:
         next_query = (
             "SELECT outlet, label, count(*) FROM comments JOIN predictions ON comment_id = id "
@@ -55,6 +57,11 @@ def of_run(connection: Connection, run_id: int) -> Summary:
         attention,
         next_query if sources or scores.rows else None,
     )
+
+
+def trouble_with(read: Any) -> str:
+    way_out = " To stop reading it, delete it from belowline.toml." * (read.status == "failed")
+    return f"{read.source}: {read.message.rstrip('.')}.{way_out}"
 
 
 def source_table(sources: Sequence[Any]) -> Table:

@@ -1,9 +1,9 @@
 """TF-IDF of words and of character n-grams."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,7 @@ _GRAM_LENGTHS = range(2, 6)
 # A longer token is a link, a key or a held-down letter.
 _LONGEST_SPELLED_OUT = 30
 _TEXTS_AT_ONCE = 20_000
+_TOKENS_REMEMBERED = 200_000
 
 
 @dataclass(frozen=True)
@@ -119,11 +120,18 @@ class Characters(_TfIdf):
 
     def _counts(self, corpus: Corpus) -> sparse.csr_array:
         # A token's n-grams depend on the token alone, so each distinct one is cut up only once.
-        grams = list(map(_grams, corpus.spellings))
-        bounds = np.cumsum([0, *map(len, grams)])
-        columns = numbers_in(self._vocabulary, list(chain.from_iterable(grams)))
+        numbers = list(map(self._gram_numbers, corpus.spellings))
+        columns = np.frombuffer(b"".join(numbers), np.int32)
+        bounds = np.cumsum([0, *map(len, numbers)]) // columns.itemsize
         by_spelling = ones_at(columns, bounds, len(self.grams))
         return corpus.matrix(corpus.tokens, len(corpus.spellings)) @ by_spelling
+
+    @cached_property
+    def _gram_numbers(self) -> Callable[[str], bytes]:
+        vocabulary = self._vocabulary
+        return lru_cache(_TOKENS_REMEMBERED)(
+            lambda token: numbers_in(vocabulary, _grams(token)).tobytes()
+        )
 
 
 def _summed(matrix: sparse.csr_array) -> sparse.csr_array:

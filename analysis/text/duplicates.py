@@ -7,6 +7,8 @@ from typing import NamedTuple
 from rensa import RMinHash
 from xxhash import xxh3_64_intdigest
 
+from analysis.text.tokens import is_word
+
 # In a shorter text, one other word makes another statement.
 MIN_WORDS_FOR_NEAR = 8
 MIN_SHARED_WORD_PAIRS = 0.7
@@ -14,7 +16,6 @@ MIN_SHARED_WORD_PAIRS = 0.7
 _BANDS, _HASHES_A_BAND = 5, 3
 
 _RETWEET = re.compile(r"^rt @\S+")
-_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~‐-‧«»¡¿]+")
 
 
 class Wording(NamedTuple):
@@ -28,11 +29,7 @@ class Wording(NamedTuple):
 def bare_words(token_line: str) -> list[str]:
     """Words and emoji in lower case, without mentions, links and punctuation."""
     tokens = _RETWEET.sub("", token_line.lower()).split()
-    return [
-        token
-        for token in tokens
-        if token.isalnum() or not (token.startswith(("@", "//")) or _PUNCTUATION.fullmatch(token))
-    ]
+    return [token for token in tokens if token.isalnum() or is_word(token)]
 
 
 def exact_key(words: Sequence[str], text: str) -> int:

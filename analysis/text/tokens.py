@@ -2,10 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import regex
 
+# Postgres cannot index an endless one.
+MAX_TOKEN_LENGTH = 100
+
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~‐-‧«»¡¿]+")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = r"[\p{L}\p{N}_]"
 _WORD = rf"{_LETTER}[\p{{L}}\p{{N}}\p{{M}}_\u200c]*"
@@ -36,7 +40,15 @@ def _in_pairs(run: regex.Match[str]) -> str:
     return f" {' '.join(pairs) or run[0]} "
 
 
-def token_line(tokens: Iterable[str]) -> str:
+def token_line(tokens: Sequence[str]) -> str:
     """What is stored for the models: tokens between single spaces, links cut to `//host`."""
     line = " ".join(tokens)
-    return _LINK_HOST.sub(r"//\1", line) if "http" in line or "www." in line else line
+    line = _LINK_HOST.sub(r"//\1", line) if "http" in line or "www." in line else line
+    if max(map(len, tokens), default=0) > MAX_TOKEN_LENGTH:
+        return " ".join(token[:MAX_TOKEN_LENGTH] for token in line.split())
+    return line
+
+
+def is_word(token: str) -> bool:
+    """True of words, numbers, hashtags and emoji; not of mentions, links and punctuation."""
+    return token.isalnum() or not (token.startswith(("@", "//")) or _PUNCTUATION.fullmatch(token))

@@ -33,7 +33,7 @@ def preview(typed: str, given: dict[str, Any], output: str) -> None:
 
 def _is_readable(position: int, row: Row) -> bool:
     if row.problem:
-        log.info("Row %s would be rejected: %s.", position, row.problem)
+        log.info("Row %s cannot be read: %s.", position, row.problem)
     return not row.problem
 
 

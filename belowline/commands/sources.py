@@ -72,7 +72,7 @@ def _name_for(path: Path, known: dict[str, Source]) -> str:
 
 
 def add(typed: str, given: dict[str, Any]) -> None:
-    """A file that cannot be read is refused, or it would fail every night from now on."""
+    """A file whose first rows cannot be read is refused, and not remembered."""
     project = Project.current()
     name, source = resolve(project, typed, given)
     if source == project.settings().sources.get(name):

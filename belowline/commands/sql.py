@@ -27,16 +27,18 @@ def print_query(database_url: str, query: str, output: str) -> None:
     with connect(database_url, schema=None) as connection:
         connection.execution_options(isolation_level="AUTOCOMMIT")
         try:
-            cursor = driver(connection).execute(query)
+            for result in driver(connection).execute(query).results():
+                if result.description is None:
+                    log.info("%s", result.statusmessage or "")
+                else:
+                    print_rows([column.name for column in result.description], result, output)
         except psycopg.Error as error:
+            connection.invalidate()  # It may be in the middle of a COPY.
             hint = error.diag.message_hint or error.diag.message_detail
+            if "COPY" in str(error) and not error.sqlstate:
+                raise BelowlineError("Leave COPY out, and add --format csv to the query.") from None
             lines = [f"Postgres says: {error.diag.message_primary or error}", hint]
             raise BelowlineError("\n".join(filter(None, lines))) from None
-        for result in cursor.results():
-            if result.description is None:
-                log.info("%s", result.statusmessage or "")
-            else:
-                print_rows([column.name for column in result.description], result, output)
 
 
 def _psql(project: Project, database_url: str) -> int:

@@ -61,7 +61,7 @@ def _attention(
         yield f"{name} has not been read yet. Start with: belowline run"
     for read in reads:
         if read.message:
-            yield f"{read.source}: {read.message}"
+            yield summary.trouble_with(read)
         elif read.rows_rejected:
             yield (
                 f"{read.source}: {counted(read.rows_rejected, 'row')} rejected. The view "

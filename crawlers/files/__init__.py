@@ -1,9 +1,9 @@
 """File readers, one module a format. Each streams `Record`s."""
 
-import zlib
 from collections.abc import Generator
 
-from crawlers.files import csv, jsonl
+from crawlers.files import csv, jsonl, text
+from crawlers.files.lines import UNREADABLE
 from crawlers.rows import Record
 from crawlers.sources import Source
 from db.errors import BelowlineError
@@ -14,7 +14,7 @@ _READERS = {
 }
 
 
-def read_file(source: Source) -> Generator[Record]:
+def read_file(source: Source, after_line: int = 0) -> Generator[Record]:
     path = source.path
     assert path
     suffix = "." + path.name.lower().removesuffix(".gz").rpartition(".")[2]
@@ -25,7 +25,8 @@ def read_file(source: Source) -> Generator[Record]:
             f"{path.name} is not a kind of file that belowline reads. "
             "Save it as .csv, .tsv or .jsonl, gzipped or not."
         )
+    reader = text.read if source.background and suffix == ".txt" else _READERS[suffix]
     try:
-        yield from _READERS[suffix](path, source)
-    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+        yield from reader(path, source, after_line)
+    except UNREADABLE as error:
         raise BelowlineError(f"{path.name} could not be read to its end: {error}") from error

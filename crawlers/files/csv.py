@@ -1,20 +1,16 @@
 """CSV and its relatives, as spreadsheets save them."""
 
 import csv
-import logging
 from collections import deque
-from collections.abc import Iterator, Mapping
-from itertools import chain, filterfalse, islice
+from collections.abc import Iterator
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 
-import chardet
-
 from crawlers.columns import find_fields, require_fields
-from crawlers.files.lines import MAX_LINE_CHARACTERS, numbered_lines, open_bytes
+from crawlers.files.lines import MAX_LINE_CHARACTERS, guess_encoding, numbered_lines
 from crawlers.rows import Record, Unreadable
 from crawlers.sources import Source
-
-log = logging.getLogger("belowline")
 
 _SEPARATORS = ",;\t|"
 _LINES_TO_FIND_HEADER = 30
@@ -22,22 +18,22 @@ _LINES_TO_FIND_HEADER = 30
 Line = tuple[int, str]
 
 
-def read(path: Path, source: Source) -> Iterator[Record]:
+def read(path: Path, source: Source, after_line: int) -> Iterator[Record]:
     csv.field_size_limit(MAX_LINE_CHARACTERS)
     lines = (
         (number, line.replace("\0", "").rstrip(" \n") + "\n")
-        for number, line in numbered_lines(path, source.encoding or _encoding(path), "replace")
+        for number, line in numbered_lines(path, source.encoding or guess_encoding(path), "replace")
     )
     head = list(islice(lines, _LINES_TO_FIND_HEADER))
     if not any(line.strip() for _, line in head):
         return
-    header_number, separator, columns = _find_header(head, source.columns)
+    header_number, separator, columns = _find_header(head, source)
     require_fields(columns, source.columns)
     if len(columns) == 1:
         separator = "\0"  # With one column, a comma is part of the text.
     names = _made_unique(columns)
-    for number, cells in _records(chain(head[header_number:], lines), separator, columns):
-        if not any(cell.strip() for cell in cells):
+    for number, last, cells in _records(chain(head[header_number:], lines), separator, columns):
+        if last <= after_line or not any(cell.strip() for cell in cells):
             continue
         if _fits(cells, columns):
             yield number, dict(zip(names, chain(cells, [""] * len(names)), strict=False))
@@ -45,42 +41,34 @@ def read(path: Path, source: Source) -> Iterator[Record]:
             yield number, Unreadable(f"the row has {len(cells)} fields, the header {len(columns)}")
 
 
-def _encoding(path: Path) -> str:
-    with open_bytes(path) as file:
-        lines = iter(lambda: file.readline(MAX_LINE_CHARACTERS), b"")
-        telling_line = next(filterfalse(bytes.isascii, lines), b"")
-    candidates = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-    encoding = chardet.detect(telling_line, include_encodings=candidates)["encoding"]
-    if encoding == "Windows-1252":
-        log.info(
-            "%s is not UTF-8. Reading it as Windows-1252; --encoding names another.", path.name
-        )
-    return encoding or "utf-8"
+def _find_header(head: list[Line], source: Source) -> tuple[int, str, list[str]]:
+    """The line and separator that give the most known names.
 
-
-def _find_header(head: list[Line], chosen: Mapping[str, str]) -> tuple[int, str, list[str]]:
-    """The line and separator that give the most known names. Titles above it are passed over."""
-
-    def merit(candidate: tuple[int, str, list[str]]) -> tuple[int, int, int]:
-        number, _, cells = candidate
-        known = len(find_fields(cells, chosen))
-        # One known word is a title ("Comments") or a comment sooner than a later line is a header.
-        return known, known > 0 and len(cells) > 1, len(cells) if number == first else 0
-
-    candidates = [
-        (number, separator, [cell.strip() for cell in _cells(line, separator)])
-        for number, line in head
-        if line.strip() and not line.lower().startswith("sep=")
-        for separator in _SEPARATORS
-    ] or [(len(head), ",", [""])]
-    first = candidates[0][0]
-    return max(candidates, key=merit)
+    Only a line that is fuller than all above it can be the header, so titles are passed over and
+    a row that happens to say "comment" is not taken for it.
+    """
+    candidates = []
+    for separator in source.separator or _SEPARATORS:
+        fullest = 0
+        for number, line in head:
+            cells = [cell.strip() for cell in _cells(line, separator)]
+            filled = sum(map(bool, cells))
+            if filled > fullest and not line.lower().startswith("sep="):
+                fullest = filled
+                known = len(find_fields(cells, source.columns))
+                # With one known name, the first line is right: the others are comments with commas.
+                merit = (known, filled if known != 1 else -number, filled)
+                candidates.append((merit, number, separator, cells))
+    return max(candidates, key=itemgetter(0))[1:] if candidates else (len(head), ",", [""])
 
 
 def _records(
     lines: Iterator[Line], separator: str, columns: list[str]
-) -> Iterator[tuple[int, list[str]]]:
-    """A quote that is never closed costs its own line, not the lines that it would swallow."""
+) -> Iterator[tuple[int, int, list[str]]]:
+    """Each record's first line, last line and cells.
+
+    A quote that is never closed costs its own line, not the lines that it would swallow.
+    """
     given_back: deque[Line] = deque()
     taken: list[Line] = []
 
@@ -98,9 +86,9 @@ def _records(
         )
         try:
             for cells in reader:
-                if len(taken) > 1 and not _fits(cells, columns):
+                if len(taken) > 1 and not _is_one_record(taken, cells, columns):
                     break
-                yield taken[0][0], cells
+                yield taken[0][0], taken[-1][0], cells
                 taken.clear()
             else:
                 return
@@ -108,7 +96,17 @@ def _records(
             pass
         (number, line), *swallowed = taken
         given_back.extendleft(reversed(swallowed))
-        yield number, _cells(line, separator)
+        # Tab-separated files are often written with no quoting at all.
+        yield (
+            number,
+            number,
+            line[:-1].split("\t") if separator == "\t" else _cells(line, separator),
+        )
+
+
+def _is_one_record(lines: list[Line], cells: list[str], columns: list[str]) -> bool:
+    are_rows = len(columns) > 1 and all(line.count("\t") == len(columns) - 1 for _, line in lines)
+    return _fits(cells, columns) and not are_rows
 
 
 def _cells(line: str, separator: str) -> list[str]:

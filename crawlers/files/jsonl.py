@@ -19,7 +19,7 @@ _LINES_TO_FIND_COLUMNS = 1000
 _STARTS_ONE_DOCUMENT = re.compile(r"\s*(?:\[\s*\{|[\[{]\s*$)")
 
 
-def read(path: Path, source: Source) -> Iterator[Record]:
+def read(path: Path, source: Source, after_line: int) -> Iterator[Record]:
     with open_bytes(path) as file:
         encoding = source.encoding or json.detect_encoding(file.read(4))
     lines = (pair for pair in numbered_lines(path, encoding, "surrogateescape") if pair[1].strip())
@@ -33,7 +33,8 @@ def read(path: Path, source: Source) -> Iterator[Record]:
     if parsed:
         require_fields(list(dict.fromkeys(chain.from_iterable(parsed))), source.columns)
     for number, line in chain(head, lines):
-        yield number, _parse(line)
+        if number > after_line:
+            yield number, _parse(line)
 
 
 def _parse(line: str) -> dict[str, Any] | Unreadable:

@@ -40,6 +40,7 @@ def _upgrade(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
+    from db.functions import create_functions
     from db.views import create_views
 
     config = Config(attributes={"connection": connection})
@@ -54,3 +55,4 @@ def _upgrade(connection: Connection) -> None:
             "belowline needs a database of its own, with the extension vector (pgvector 0.8)."
         ) from error
     create_views(connection)
+    create_functions(connection)

@@ -152,6 +152,10 @@ _EDIT = """
     WITH earlier AS (
         INSERT INTO comment_edits SELECT id, revision, %(first_seen_at)s, text FROM comments
         WHERE id = %(id)s AND text <> %(text)s
+    ), counted AS (
+        INSERT INTO words_to_uncount SELECT outlet, tokens FROM comments
+        WHERE id = %(id)s AND (text <> %(text)s OR tokens <> %(tokens)s)
+          AND revision <= (SELECT revision FROM progress WHERE step = 'word counts')
     )
     UPDATE comments SET
         revision = CASE WHEN %(text)s::text IS NULL OR (text, tokens) = (%(text)s, %(tokens)s)
@@ -203,3 +207,11 @@ def save_file_labels(connection: Connection, labels: Mapping[int, Mapping[str, s
             names=classifiers,
             values=values,
         )
+
+
+def save_background(connection: Connection, rows: Sequence[tuple[int, int, int, str]]) -> None:
+    """Rows of id, revision, text key and tokens. A text that is already there is left out."""
+    if rows:
+        execute(connection, "CREATE TEMP TABLE incoming (LIKE background_texts) ON COMMIT DROP")
+        copy_rows(connection, "incoming", ["id", "revision", "text_key", "tokens"], rows)
+        execute(connection, "INSERT INTO background_texts TABLE incoming ON CONFLICT DO NOTHING")

@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 from sqlalchemy import Connection, Row, insert, select, update
 
-from db.connection import driver, execute
+from db.connection import copy_rows, driver, execute
 from db.tables import metrics, models
 
 _CHUNK_BYTES = 8_000_000
@@ -24,12 +24,13 @@ def add(connection: Connection, contents: Mapping[str, Any], **columns: object) 
     versions = {library: version(library) for library in _LIBRARIES}
     added = insert(models).values(state="candidate", library_versions=versions, **columns)
     model = connection.execute(added.returning(models)).one()
-    with driver(connection).cursor().copy("COPY model_chunks FROM STDIN (FORMAT binary)") as copy:
-        copy.set_types(["int4", "text", "int4", "bytea"])
-        for name, value in contents.items():
-            data = _encode(value)
-            for number, start in enumerate(range(0, len(data), _CHUNK_BYTES)):
-                copy.write_row((model.id, name, number, data[start : start + _CHUNK_BYTES]))
+    chunks = (
+        (model.id, name, number, data[start : start + _CHUNK_BYTES])
+        for name, data in zip(contents, map(_encode, contents.values()), strict=True)
+        for number, start in enumerate(range(0, len(data), _CHUNK_BYTES))
+    )
+    types = {"model_id": "int4", "name": "text", "number": "int4", "data": "bytea"}
+    copy_rows(connection, "model_chunks", types, chunks)
     return model
 
 
@@ -93,6 +94,12 @@ def prune(connection: Connection) -> None:
            DELETE FROM model_chunks
            WHERE NOT EXISTS (SELECT FROM used WHERE model_id IN (used.id, used.embedding_id))
            RETURNING model_id""",
+    )
+    # A classifier needs its embedding's projection, but not what further training would.
+    execute(
+        connection,
+        """DELETE FROM model_chunks USING models
+           WHERE id = model_id AND state = 'retired' AND starts_with(name, 'learned/')""",
     )
     for model_id in set(unused.scalars()):
         execute(connection, "DELETE FROM predictions WHERE model_id = %(id)s", id=model_id)

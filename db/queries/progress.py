@@ -35,7 +35,9 @@ def advance(connection: Connection, step: str, revision: int) -> None:
 
 
 def latest_revision(connection: Connection) -> int:
-    return execute(connection, "SELECT max(revision) FROM comments").scalar() or 0
+    query = """SELECT greatest((SELECT max(revision) FROM comments),
+                               (SELECT max(revision) FROM background_texts))"""
+    return execute(connection, query).scalar() or 0
 
 
 def comments_past(connection: Connection, step: str, batch_rows: int) -> Backlog:

@@ -61,7 +61,7 @@ def read(connection: Connection, span: Span) -> list[Any]:
     # Plain named tuples: their fields are read several times as fast as those of SQLAlchemy's rows.
     cursor = driver(connection).cursor(row_factory=namedtuple_row, binary=True)
     return cursor.execute(
-        """SELECT r.*, s.source, runs.started_at AS seen_at FROM raw_comments r
+        """SELECT r.*, s.source, s.is_background, runs.started_at AS seen_at FROM raw_comments r
            JOIN source_runs s ON s.id = r.source_run_id JOIN runs ON runs.id = s.run_id
            WHERE r.id > %s AND r.id <= %s ORDER BY r.id""",
         span,

@@ -6,7 +6,6 @@ from uuid import UUID
 
 from sqlalchemy import Connection, Row, func, insert, select, update
 
-from db.connection import execute
 from db.errors import BelowlineError
 from db.tables import project, run_stages, runs, source_runs
 
@@ -62,12 +61,3 @@ def stages(connection: Connection, run_id: int) -> Sequence[Row[Any]]:
 def sources(connection: Connection, run_id: int) -> Sequence[Row[Any]]:
     of_run = select(source_runs).where(source_runs.c.run_id == run_id)
     return connection.execute(of_run.order_by(source_runs.c.id)).all()
-
-
-def refresh_statistics(connection: Connection, table: str, rows_written: int) -> None:
-    """Autovacuum may never get to it on a server that runs only while a command does."""
-    known = execute(
-        connection, "SELECT reltuples FROM pg_class WHERE oid = %(table)s::regclass", table=table
-    )
-    if rows_written > 0.1 * known.scalar_one():
-        execute(connection, f"ANALYZE {table}")

@@ -1,22 +1,36 @@
 """The record of each read of a source."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
+from db.connection import execute
 from db.tables import ROW_COUNTS, rejects, source_runs
 
 _READS_THAT_SET_THE_USUAL = 7
 
 
-def begin(connection: Connection, run_id: int, source: str) -> int:
-    added = insert(source_runs).values(run_id=run_id, source=source).returning(source_runs.c.id)
+def begin(
+    connection: Connection, run_id: int, source: str, outlet: str, is_background: bool
+) -> int:
+    added = (
+        insert(source_runs)
+        .values(run_id=run_id, source=source, outlet=outlet, is_background=is_background)
+        .returning(source_runs.c.id)
+    )
     return int(connection.execute(added).scalar_one())
 
 
 def save(connection: Connection, source_run_id: int, **values: object) -> None:
     connection.execute(update(source_runs).where(source_runs.c.id == source_run_id).values(values))
+
+
+def counts(connection: Connection, source_run_id: int) -> tuple[Counter[str], Counter[str]]:
+    """What `save_counts` has saved."""
+    read = get(connection, source_run_id)
+    return Counter({name: getattr(read, name) for name in ROW_COUNTS}), Counter(read.profile)
 
 
 def save_counts(
@@ -40,7 +54,7 @@ def earlier_reads(connection: Connection, source: str, before: int) -> Sequence[
 
 
 def repeat(connection: Connection, source_run_id: int, earlier: Row[Any]) -> None:
-    """Records what reading an unchanged file again would find, without reading it."""
+    """Records what reading the same rows again would find, without reading them."""
     counts = {
         "rows_unchanged": earlier.rows_read - earlier.rows_skipped - earlier.rows_rejected,
         "rows_skipped": earlier.rows_skipped,
@@ -53,6 +67,21 @@ def repeat(connection: Connection, source_run_id: int, earlier: Row[Any]) -> Non
         .where(rejects.c.source_run_id == earlier.id)
         .values(source_run_id=source_run_id)
     )
+
+
+def stranded_outlet(connection: Connection, source: str, outlet: str) -> str | None:
+    """The outlet that the source gave its comments until now, if that was another one."""
+    return execute(
+        connection,
+        """SELECT outlet FROM (
+               SELECT outlet FROM source_runs WHERE source = %(source)s AND rows_read > 0
+               ORDER BY id DESC LIMIT 1
+           ) AS last WHERE CASE WHEN lower(outlet) <> lower(%(outlet)s) THEN EXISTS (
+               SELECT FROM comments c WHERE source = %(source)s AND lower(c.outlet) = lower(last.outlet)
+           ) END""",
+        source=source,
+        outlet=outlet,
+    ).scalar()
 
 
 def unchecked(connection: Connection) -> Sequence[Row[Any]]:

@@ -1,4 +1,4 @@
-"""Reads comments for the models. Training goes through `training_comments` and nothing else."""
+"""Reads texts for the models. What may be learned from is decided by the views that these use."""
 
 from collections.abc import Iterable
 
@@ -29,24 +29,26 @@ def in_span(connection: Connection, span: Span) -> tuple[list[int], list[int], l
 def token_lines(connection: Connection, ids: Iterable[int]) -> list[str]:
     """In the order of `ids`."""
     ids = list(map(int, ids))
-    query = "SELECT id, tokens FROM comments WHERE id = ANY(%(ids)s::bigint[])"
+    query = """SELECT * FROM (SELECT id, tokens FROM comments
+                              UNION ALL SELECT id, tokens FROM background_texts) AS texts
+               WHERE id = ANY(%(ids)s::bigint[])"""
     found = mapping(connection, query, ids=array(sorted(ids)))
     return [found[comment_id] for comment_id in ids]
 
 
 def training_ids(connection: Connection, after: int) -> Ids:
-    """Those that are new or edited since revision `after`."""
-    query = "SELECT array_agg(id ORDER BY id) FROM training_comments WHERE revision > %(after)s"
+    """The texts for embeddings that are new or edited since revision `after`."""
+    query = "SELECT array_agg(id ORDER BY id) FROM embedding_texts WHERE revision > %(after)s"
     return np.array(execute(connection, query, after=after).scalar() or [], np.int64)
 
 
 def sample_training_ids(connection: Connection, until: int, size: int, seed: int) -> Ids:
     """Drawn at random from those up to revision `until`, at a cost that only `size` sets."""
-    last = execute(connection, "SELECT max(id) FROM comments").scalar() or 0
+    last = execute(connection, "SELECT last_value FROM comment_ids").scalar() or 0
     drawn = 1 + np.random.default_rng(seed).choice(last, min(last, 3 * size), replace=False)
     found = execute(
         connection,
-        """SELECT id FROM training_comments
+        """SELECT id FROM embedding_texts
            WHERE id = ANY(%(ids)s::bigint[]) AND revision + 0 <= %(until)s""",
         ids=array(np.sort(drawn).tolist()),
         until=until,

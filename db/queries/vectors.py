@@ -1,14 +1,24 @@
 """Stored comment vectors. They serve search; classifiers compute their own."""
 
-from typing import Any
+import struct
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from db.connection import array, driver, execute
+from db.connection import array, copy_rows, execute
+from db.queries import upkeep
 
-_COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
+_INDEX = "comment_vectors_nearest"
+# Below this, comparing with every vector is as quick as an index, and exact.
+FEWEST_ROWS_FOR_AN_INDEX = 100_000
+
+
+def halfvecs(vectors: NDArray[np.floating]) -> Iterator[bytes]:
+    """pgvector's binary form, which a binary COPY takes as if it were `bytea`."""
+    header = struct.pack(">hh", vectors.shape[1], 0)
+    return (header + row.tobytes() for row in vectors.astype(">f2"))
 
 
 def save(
@@ -19,43 +29,57 @@ def save(
     vectors: NDArray[np.floating],
 ) -> int:
     """Stores those that are not all zeros, and says how many they were."""
-    execute(
+    replaced = "DELETE FROM comment_vectors WHERE comment_id = ANY(%(ids)s::bigint[])"
+    execute(connection, replaced, ids=array(ids))
+    kept = np.flatnonzero(vectors.any(axis=1)).tolist()
+    copy_rows(
         connection,
-        "DELETE FROM comment_vectors WHERE comment_id = ANY(%(ids)s::bigint[])",
-        ids=array(ids),
+        "comment_vectors",
+        {"comment_id": "int8", "revision": "int8", "model_id": "int4", "embedding": "bytea"},
+        (
+            (ids[row], revisions[row], model_id, vector)
+            for row, vector in zip(kept, halfvecs(vectors[kept]), strict=True)
+        ),
     )
-    dimensions = vectors.shape[1]
-    # Rows of a binary COPY have one size here, so NumPy can lay them all out at once.
-    fields: dict[str, tuple[Any, Any]] = {
-        "comment_id": (">i8", ids),
-        "revision": (">i8", revisions),
-        "model_id": (">i4", model_id),
-        "embedding": ([("dimensions", ">i2"), ("unused", ">i2"), ("values", ">f2", dimensions)], 0),
-    }
-    layout = [(name, [("size", ">i4"), ("value", kind)]) for name, (kind, _) in fields.items()]
-    rows = np.zeros(len(ids), [("fields", ">i2"), *layout])
-    rows["fields"] = len(fields)
-    for name, (kind, value) in fields.items():
-        rows[name]["size"], rows[name]["value"] = np.dtype(kind).itemsize, value
-    rows["embedding"]["value"]["dimensions"] = dimensions
-    rows["embedding"]["value"]["values"] = vectors
-    rows = rows[vectors.any(axis=1)]
-    statement = f"COPY comment_vectors ({', '.join(fields)}) FROM STDIN (FORMAT binary)"
-    with driver(connection).cursor().copy(statement) as copy:
-        copy.write(_COPY_HEADER + rows.tobytes() + _COPY_TRAILER)
-    return len(rows)
+    return len(kept)
 
 
 def sample(connection: Connection, size: int, seed: int) -> tuple[list[str], NDArray[np.float32]]:
     """Token lines and stored vectors of about this many random comments."""
-    last = execute(connection, "SELECT max(comment_id) FROM comment_vectors").scalar() or 0
+    last = rough_count(connection)
     drawn = 1 + np.random.default_rng(seed).choice(last, min(last, size), replace=False)
     rows = execute(
         connection,
         """SELECT c.tokens, halfvec_send(v.embedding) FROM comment_vectors v
            JOIN comments c ON c.id = v.comment_id AND c.revision = v.revision
-           WHERE v.comment_id = ANY(%(ids)s::bigint[])""",
+           WHERE v.comment_id = ANY(%(ids)s::bigint[]) AND c.id = ANY(%(ids)s::bigint[])""",
         ids=array(drawn.tolist()),
     ).all()
     vectors = [np.frombuffer(stored, ">f2", offset=4) for _, stored in rows]
     return [tokens for tokens, _ in rows], np.array(vectors, np.float32)
+
+
+def make_way_for(connection: Connection, rows_to_write: int) -> None:
+    """Drops the index once half of its rows would be ones that its clusters were not made for."""
+    built_at = upkeep.index_note(connection, _INDEX)
+    if built_at and rough_count(connection) + rows_to_write >= 1.9 * int(built_at):
+        upkeep.try_to_drop_index(connection, _INDEX)
+
+
+def ensure_index(connection: Connection) -> bool:
+    """Whether it had to be built."""
+    rows = rough_count(connection)
+    if rows < FEWEST_ROWS_FOR_AN_INDEX or upkeep.index_note(connection, _INDEX) is not None:
+        return False
+    execute(
+        connection,
+        f"""CREATE INDEX {_INDEX} ON comment_vectors USING ivfflat (embedding halfvec_ip_ops)
+            WITH (lists = {round(rows**0.5 / 2)})""",
+    )
+    execute(connection, f"COMMENT ON INDEX {_INDEX} IS '{rows}'")
+    return True
+
+
+def rough_count(connection: Connection) -> int:
+    """Comment ids have few gaps, so the highest will do."""
+    return execute(connection, "SELECT max(comment_id) FROM comment_vectors").scalar() or 0

@@ -19,9 +19,11 @@ from db.validation import MAX_TEXT_CHARACTERS
 # Usenet's first year. A missing date often arrives as 1970 or 1900.
 EARLIEST_DATE = datetime(1980, 1, 1, tzinfo=UTC)
 
+# What a site leaves when it starts loading its comments by script is as blank as nothing.
+_BLANK = r"^(\s|\u00a0|\u200b|&nbsp;|</?(p|div|span|br|ul|li|section|article|b|i)(\s[^>]*)?/?>)*$"
 # A row that could not be parsed fails for that alone. A failing value is fetched, so none is long.
 _NEW_ROWS = rf"""SELECT id, problem, created_at, split,
-    CASE WHEN problem IS NULL THEN coalesce(text ~ '\S', false) END AS has_text,
+    CASE WHEN problem IS NULL THEN coalesce(text !~* '{_BLANK}', false) END AS has_text,
     length(text) AS text_length,
     CASE WHEN created_at IS NULL THEN left(date_text, 60) END AS unreadable_date,
     external_id AS comment_id, thread_external_id AS thread_id

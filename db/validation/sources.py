@@ -33,7 +33,7 @@ def check_source(read: Row[Any], earlier: Sequence[Row[Any]]) -> dict[str, str |
 def _nothing_came(read: Row[Any]) -> str | None:
     if not read.rows_read:
         return "No comments came: the file is empty, or the site's selectors match nothing."
-    if read.rows_read == read.rows_rejected:
+    if read.rows_read == read.rows_rejected + read.rows_skipped:
         return f"All {read.rows_read:,} rows were rejected. The view `rejects` says why."
     return None
 

@@ -28,17 +28,25 @@ class CleanBatch(NamedTuple):
     threads: list[Thread]
     labels: dict[int, dict[str, str]]
     relative_dates: set[int]
+    background: list[tuple[int, int, int, str]]
 
 
 def clean_span(database_url: str, project: Project, keep_names: bool, span: Span) -> CleanBatch:
     pseudonymise = project.pseudonyms(keep_names).of
     with connect(database_url) as connection:
         rows = raw.read(connection, span)
+    background = [
+        (row.comment_id, row.id, clean.text_key, clean.tokens)
+        for row in rows
+        if row.is_background and (clean := clean_text(row.text, pseudonymise)) and clean.tokens
+    ]
+    rows = [row for row in rows if not row.is_background]
     return CleanBatch(
         [_cleaned(row, pseudonymise) for row in rows],
         _threads(rows, pseudonymise),
         {row.comment_id: row.labels for row in rows if row.labels},
         {row.id for row in rows if row.is_date_relative},
+        background,
     )
 
 
@@ -57,7 +65,7 @@ def _cleaned(row: Any, pseudonymise: Pseudonymise) -> Cleaned:
         split=row.split or split_of(outlet.casefold(), thread, text_key),
         first_seen_at=row.seen_at,
         deleted_at=None if clean else row.seen_at,
-        external_id=row.external_id,
+        external_id=row.external_id and mask_people(row.external_id, pseudonymise),
         author=row.author,
         created_at=row.created_at,
         date_precision=row.date_precision,

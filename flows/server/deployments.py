@@ -8,7 +8,8 @@ from prefect.runner import Runner
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
-from flows.nightly import STAGES, nightly, stage_flow
+from flows.nightly import nightly, stage_flow
+from flows.pending import STAGES
 from flows.settings import Schedule
 
 _SECONDS_BETWEEN_POLLS = 2

@@ -42,6 +42,11 @@ def prefect_server(
         login = f"belowline:{stored_secret(folder / 'password')}"
         with shared.door():
             if shared.is_running():
+                if port is not None and not _url(folder).endswith(f":{port}"):
+                    raise BelowlineError(
+                        f"Another command is using the UI at {_url(folder)}. "
+                        "Leave --port out, or wait until it has ended."
+                    )
                 _configure(project, folder, login)
             else:
                 own_database = _own_database(database_url)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.embeddings import doc2vec
+from analysis.embeddings.nights import Learned
 from analysis.text.corpus import Corpus
 from tests.support.comments import made_up
 
@@ -14,7 +15,7 @@ def lines(rows):
 
 @pytest.fixture(scope="module")
 def first_night():
-    return doc2vec.update(doc2vec.Learned(), [(lines(made_up(4000)), [])], workers=1)
+    return doc2vec.update(Learned(), [(lines(made_up(4000)), [])], workers=1)
 
 
 def vectors(projection, texts):
@@ -73,7 +74,7 @@ def test_a_rare_word_enters_once_its_nights_add_up(first_night):
 
 
 def test_texts_with_no_word_in_common_train_nothing():
-    assert doc2vec.update(doc2vec.Learned(), [(["a b", "c d"], [])], workers=1) is None
+    assert doc2vec.update(Learned(), [(["a b", "c d"], [])], workers=1) is None
 
 
 @given(st.lists(st.lists(st.sampled_from("abcA"))), st.integers(0, 5), st.integers(0, 5))

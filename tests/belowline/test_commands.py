@@ -29,6 +29,7 @@ def test_a_run_says_only_what_it_did_and_suggests_a_query_that_works(trained):
         "validate",
         "clean",
         "embed",
+        "words",
         "classify",
     ]
     assert "Run 1 succeeded" in trained.first_run.stdout
@@ -72,6 +73,9 @@ def test_sql_explains_a_mistake_and_opens_psql(trained):
         'column "txet" does not exist'
         in trained("sql", "SELECT txet FROM comments", expect=1).stderr
     )
+    assert "--format csv" in trained("sql", "COPY (SELECT 1) TO STDOUT", expect=1).stderr
+    assert "too large" in trained("sql", "SELECT 'infinity'::date", expect=1).stderr
+    assert trained.value("SELECT 'NaN'::float") is None
     assert "500" in trained("sql", input="SELECT count(*) FROM comments;").stdout
 
 

@@ -48,6 +48,7 @@ def test_the_schedule_fires_behind_a_password(cli):
             "validate",
             "clean",
             "embed",
+            "words",
             "classify",
         }
         assert deployments["nightly"]["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"

@@ -26,11 +26,19 @@ read = DateReader("UTC", lambda: "dmy").read
         ("6. März 2020 um 12:30 MEZ", "2020-03-06 11:30", "minute"),
         ("Aug 6, 2020 at 1:30 pm", "2020-08-06 13:30", "minute"),
         ("Thu Aug 06 12:30:15 +0000 2020", "2020-08-06 12:30:15", "second"),
+        (
+            "Thu Aug 06 2020 12:30:15 GMT+0100 (British Summer Time)",
+            "2020-08-06 11:30:15",
+            "second",
+        ),
+        ("2020-08-06 12:30 UTC+2", "2020-08-06 10:30", "minute"),
+        ("20200806123015", "2020-08-06 12:30:15", "second"),
+        ("2020-08", "2020-08-01", "month"),
         ("August 2020", "2020-08-01", "month"),
     ],
 )
 def test_spellings(text, moment, precision):
-    assert read(text) == (datetime.fromisoformat(moment).replace(tzinfo=UTC), precision, False)
+    assert read(text)[:3] == (datetime.fromisoformat(moment).replace(tzinfo=UTC), precision, False)
 
 
 @pytest.mark.parametrize(

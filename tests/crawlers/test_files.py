@@ -62,6 +62,25 @@ def test_a_damaged_byte_does_not_change_how_the_rest_is_read(read):
     ]
 
 
+def test_a_row_of_known_words_is_not_the_header(read):
+    assert [row.text for row in read("text,type,role\nOne,post,staff\nTwo,comment,user\n")] == [
+        "One",
+        "Two",
+    ]
+    with pytest.raises(BelowlineError, match="'Meinung', 'type'"):
+        read("Meinung,type\nOne,comment\n")
+
+
+def test_tabs_without_quoting(read):
+    texts = ['"never closed', "second", 'a screen of 15"', '"Great" he said']
+    assert [row.text for row in read("id\ttext\n" + "".join(f"1\t{t}\n" for t in texts))] == texts
+
+
+def test_reddits_parents_and_another_separator(read):
+    [row] = read("id~parent_id~body\nb~t1_a~hi\n", separator="~")
+    assert (row.external_id, row.parent_external_id, row.text) == ("b", "a", "hi")
+
+
 def test_one_column_keeps_its_commas(read):
     assert [row.text for row in read('text\nWell, yes\n"No, never"\n')] == [
         "Well, yes",
@@ -83,7 +102,7 @@ def test_an_unclosed_quote_costs_only_its_own_row(read):
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
-@given(st.lists(st.text('ab,;"\n\t|ü', min_size=1), min_size=1), st.sampled_from(",;\t|"))
+@given(st.lists(st.text('ab,;"\n|ü', min_size=1), min_size=1), st.sampled_from(",;\t|"))
 def test_whatever_a_csv_writer_writes_is_read_back(read, texts, separator):
     file = io.StringIO()
     csv.writer(file, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
@@ -129,6 +148,7 @@ def test_personal_columns_stay_out_of_extra(read):
         "text,likes,E-Mail,authorIP,isReplyToName,host\nhi,3,a@b.example,x,Jo,203.0.113.9\n"
     )
     assert json.loads(row.extra) == {"likes": "3", "host": "[ip]"}
+    assert all(map(is_personal, ["customer", "Kunde", "clientip", "in_reply_to", "speaker"]))
     assert not any(map(is_personal, ["hotel_name", "description", "zip", "likeCount", "topic"]))
 
 

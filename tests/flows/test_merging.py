@@ -2,7 +2,9 @@
 
 import pytest
 
+from belowline.commands.sources import add
 from crawlers import sink
+from crawlers.rows import RowMaker
 from db.errors import BelowlineError
 
 
@@ -165,3 +167,36 @@ def test_another_key_is_refused(project, monkeypatch):
     monkeypatch.setenv("BELOWLINE_SECRET_KEY", "some other key, long enough")
     with pytest.raises(BelowlineError, match="another secret key"):
         project.night()
+
+
+def test_no_setting_stores_a_comment_twice(project):
+    project.night([{"text": "no id", "author": "Jo", "created_at": "2024-05-01 12:00"}])
+    path = project.folder / "belowline.toml"
+    path.write_text(f'keep_names = true\n{path.read_text()}timezone = "Europe/Berlin"\n')
+    project.night()
+    assert project.sql("SELECT author, extract(hour FROM created_at) FROM comments") == [("Jo", 10)]
+
+    path.write_text(f'{path.read_text()}outlet = "Gazette"\n')
+    assert "stored under the outlet 'comments'" in project.night().attention[0]
+    assert project.value("SELECT count(*) FROM comments") == 1
+
+
+@pytest.mark.parametrize(
+    "cut", ["2,two\n", "2,tw", '2,"two\n'], ids=["a line", "half a line", "half a record"]
+)
+def test_a_file_that_has_grown_is_read_on_from_its_last_end(project, monkeypatch, cut):
+    rest = {"2,two\n": "", "2,tw": "o\n", '2,"two\n': 'lines"\n'}[cut]
+    path = project.folder / "grows.csv"
+    path.write_text(f"id,text\n1,one\n9,\n{cut}")
+    add(str(path), {})
+    project.night()
+    made, make = [], RowMaker.make
+    monkeypatch.setattr(
+        RowMaker, "make", lambda self, row: made.append(row["id"]) or make(self, row)
+    )
+    path.write_text(f"{path.read_text()}{rest}3,three\n")
+    project.night()
+    assert made == {"": ["3"], "o\n": ["1", "9", "2", "3"], 'lines"\n': ["2", "3"]}[rest]
+    two = "two\nlines" if "lines" in rest else "two"
+    assert project.sql("SELECT text FROM comments ORDER BY id") == [("one",), (two,), ("three",)]
+    assert project.counts()[::4] == (1, 1)

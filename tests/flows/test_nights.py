@@ -35,9 +35,9 @@ def test_first_night_rerun_and_a_few_more(project):
 
     project.night()
     assert project.sql(STORED) == before
-    assert [project.stages()[stage] for stage in ("clean", "embed", "classify")] == [
+    assert [project.stages()[stage] for stage in ("clean", "embed", "words", "classify")] == [
         ("skipped", 0)
-    ] * 3
+    ] * 4
 
     project.night(made_up(3200))
     assert project.counts() == (200, 0, 3000, 0, 0)
@@ -180,7 +180,8 @@ def test_workers_give_what_one_process_gives(project, monkeypatch):
 def test_each_stage_runs_alone_and_leaves_a_summary(project):
     from prefect.artifacts import Artifact
 
-    from flows.nightly import STAGES, stage_flow
+    from flows.nightly import stage_flow
+    from flows.pending import STAGES
 
     project.write(made_up(300), "<b>[x](y).jsonl")
     for stage in STAGES:

@@ -8,6 +8,16 @@ down_revision = None
 _SCHEMA = """
 CREATE SEQUENCE comment_ids;
 
+CREATE TABLE background_texts (
+    id BIGINT NOT NULL,
+    revision BIGINT NOT NULL,
+    text_key BIGINT NOT NULL,
+    tokens TEXT NOT NULL,
+    PRIMARY KEY (id),
+    UNIQUE (text_key)
+);
+CREATE INDEX ix_internal_background_texts_revision ON background_texts (revision);
+
 CREATE TABLE comment_vectors (
     comment_id BIGINT NOT NULL,
     revision BIGINT NOT NULL,
@@ -57,7 +67,9 @@ CREATE TABLE duplicate_buckets (
 CREATE TABLE outlets (
     key TEXT NOT NULL,
     name TEXT NOT NULL,
-    PRIMARY KEY (key)
+    words BIGINT DEFAULT '0' NOT NULL,
+    PRIMARY KEY (key),
+    UNIQUE (name)
 );
 
 CREATE TABLE predictions (
@@ -137,6 +149,32 @@ CREATE TABLE threads (
     UNIQUE (key)
 );
 
+CREATE TABLE word_counts (
+    word TEXT NOT NULL,
+    outlet TEXT NOT NULL,
+    count BIGINT NOT NULL,
+    PRIMARY KEY (word, outlet)
+);
+
+CREATE TABLE word_pieces (
+    word TEXT NOT NULL,
+    count BIGINT NOT NULL,
+    embedding HALFVEC(100) NOT NULL,
+    PRIMARY KEY (word)
+);
+
+CREATE TABLE word_vectors (
+    word TEXT NOT NULL,
+    count BIGINT NOT NULL,
+    embedding HALFVEC(100) NOT NULL,
+    PRIMARY KEY (word)
+);
+
+CREATE TABLE words_to_uncount (
+    outlet TEXT NOT NULL,
+    tokens TEXT NOT NULL
+);
+
 CREATE TABLE comment_edits (
     comment_id BIGINT NOT NULL,
     revision BIGINT NOT NULL,
@@ -199,7 +237,9 @@ CREATE TABLE source_runs (
     rows_skipped BIGINT DEFAULT '0' NOT NULL,
     rows_rejected BIGINT DEFAULT '0' NOT NULL,
     message TEXT,
-    fingerprint TEXT,
+    bookmark JSONB,
+    outlet TEXT NOT NULL,
+    is_background BOOLEAN DEFAULT 'false' NOT NULL,
     profile JSONB DEFAULT '{}' NOT NULL,
     is_checked BOOLEAN DEFAULT 'false' NOT NULL,
     PRIMARY KEY (id),

@@ -1,0 +1,1 @@
+"""Comparisons, each measured side by side in one run. docs/performance.md has the commands."""

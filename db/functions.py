@@ -1,0 +1,85 @@
+"""The SQL functions. Like the views, they are replaced after every migration."""
+
+from sqlalchemy import Connection
+
+from db.connection import driver
+
+# How many of the index's clusters a search looks into, and at most, when a filter leaves too few.
+PROBES = 60
+SEARCH_SETTINGS = {"ivfflat.probes": PROBES, "ivfflat.iterative_scan": "relaxed_order"}
+
+# Functions run with their caller's search path unless they bring their own.
+_OPTIONS = "LANGUAGE sql STABLE STRICT SET search_path FROM CURRENT"
+_NEAREST = " ".join(f"SET {name} = {value}" for name, value in SEARCH_SETTINGS.items())
+
+_FUNCTIONS = rf"""
+-- Loads pgvector. Only a superuser may name the settings of a library that is not loaded.
+SELECT '[1]'::vector;
+
+CREATE OR REPLACE FUNCTION internal.term(typed text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT
+RETURN lower(normalize(translate(btrim(typed), E'’\uFE0F', ''''), NFKC));
+
+-- The known words that one wrong, missing, extra or swapped letter turns into this one.
+CREATE OR REPLACE FUNCTION internal.respellings(typed text) RETURNS SETOF internal.word_vectors
+{_OPTIONS} AS $$
+    SELECT * FROM word_vectors
+    WHERE length(typed) BETWEEN 4 AND 60 AND typed !~ '[\\%]'
+      AND octet_length(word) BETWEEN octet_length(typed) - 3 AND octet_length(typed) + 3
+      AND word LIKE ANY (ARRAY(
+          SELECT left(typed, i - 1) || rest FROM generate_series(1, length(typed) + 1) AS i, unnest(ARRAY[
+              '_' || substr(typed, i + 1), '_' || substr(typed, i), substr(typed, i + 1),
+              substr(typed, i + 1, 1) || substr(typed, i, 1) || substr(typed, i + 2)
+          ]) AS rest
+      ))
+$$;
+
+-- A known word has its own vector. Any other gets that of the commonest word it may be a typo of,
+-- or else FastText's, from its character n-grams, provided that at least half of them are known.
+CREATE OR REPLACE FUNCTION internal.word_vector(typed text) RETURNS halfvec {_OPTIONS} AS $$
+    SELECT coalesce(
+        (SELECT embedding FROM word_vectors WHERE word = term(typed)),
+        (SELECT l2_normalize(sum(embedding)) FROM (
+            SELECT embedding, count, max(count) OVER () FROM respellings(term(typed))
+            ORDER BY count DESC LIMIT 3
+        ) AS likely WHERE count * 3 >= max),
+        (SELECT l2_normalize(avg(embedding))
+         FROM generate_series(1, least(length(term(typed)), 100) - 2) AS i
+         LEFT JOIN word_pieces ON word = substr('<' || term(typed) || '>', i, 5)
+         HAVING count(embedding) * 2 >= count(*))
+    )
+$$;
+
+CREATE OR REPLACE FUNCTION internal.times_used(word text) RETURNS bigint {_OPTIONS} AS $$
+    SELECT coalesce(sum(count), 0) FROM word_counts w WHERE w.word = $1
+$$;
+
+CREATE OR REPLACE FUNCTION public.similar_words(word text, k integer DEFAULT 10)
+RETURNS TABLE (word text, similarity double precision, count bigint) {_OPTIONS} AS $$
+    WITH wanted AS MATERIALIZED (SELECT word_vector($1) AS vector, term($1) AS term)
+    SELECT w.word, least(1, -(embedding <#> vector)), times_used(w.word)
+    FROM wanted, word_vectors w
+    WHERE vector IS NOT NULL AND w.word <> term ORDER BY embedding <#> vector LIMIT $2
+$$;
+COMMENT ON FUNCTION public.similar_words IS
+    'The k words that are used most like this one, which may be misspelled. None if it is unknown.';
+
+CREATE OR REPLACE FUNCTION public.similar_comments(comment_id bigint, k integer DEFAULT 10)
+RETURNS TABLE (comment_id bigint, similarity double precision, outlet text, text text)
+{_OPTIONS} {_NEAREST} AS $$
+    WITH wanted AS MATERIALIZED (SELECT embedding FROM comment_vectors v WHERE v.comment_id = $1)
+    SELECT id, least(1, -distance), outlet, text FROM (
+        SELECT c.id, c.outlet, c.text, distance FROM (
+            SELECT v.comment_id, embedding <#> (TABLE wanted) AS distance FROM comment_vectors v
+            WHERE EXISTS (TABLE wanted) ORDER BY distance LIMIT 2 * $2 + 100
+        ) AS near JOIN comments c ON c.id = near.comment_id
+        WHERE c.id <> $1 AND c.deleted_at IS NULL
+    ) AS found ORDER BY distance, id LIMIT $2
+$$;
+COMMENT ON FUNCTION public.similar_comments IS
+    'The k comments nearest in meaning to this one, without deleted ones. None if it has no vector.';
+"""
+
+
+def create_functions(connection: Connection) -> None:
+    driver(connection).execute(_FUNCTIONS)

@@ -1,0 +1,49 @@
+"""Statistics, vacuum and indexes.
+
+Autovacuum may never get its turn on a server that runs only while a command does.
+"""
+
+import sqlalchemy
+from sqlalchemy import Connection
+
+from db.connection import execute
+
+
+def estimated_rows(connection: Connection, relation: str) -> float:
+    query = "SELECT reltuples FROM pg_class WHERE oid = %(name)s::regclass"
+    return float(execute(connection, query, name=relation).scalar_one())
+
+
+def refresh_statistics(connection: Connection, table: str, rows_written: int) -> None:
+    if rows_written > 0.1 * estimated_rows(connection, table):
+        execute(connection, f"ANALYZE {table}")
+
+
+def vacuum(connection: Connection, *tables: str) -> None:
+    """Commits, then frees the space of deleted rows for the next night."""
+    connection.commit()
+    connection.execution_options(isolation_level="AUTOCOMMIT")
+    execute(connection, f"VACUUM (TRUNCATE false) {', '.join(tables)}")
+    connection.commit()
+    connection.execution_options(isolation_level="READ COMMITTED")
+
+
+def index_note(connection: Connection, index: str) -> str | None:
+    """The index's comment, or None if there is no such index."""
+    query = """SELECT coalesce(obj_description(oid), '') FROM pg_class
+               WHERE oid = to_regclass(%(name)s)"""
+    return execute(connection, query, name=index).scalar()
+
+
+def try_to_drop_index(connection: Connection, index: str) -> bool:
+    """A user's open transaction must not hold up the night, so this waits only briefly."""
+    try:
+        with connection.begin_nested():
+            execute(connection, "SET LOCAL lock_timeout = '3s'")
+            execute(connection, f"DROP INDEX IF EXISTS {index}")
+            execute(connection, "SET LOCAL lock_timeout TO DEFAULT")
+    except sqlalchemy.exc.OperationalError as error:
+        if error.connection_invalidated:
+            raise
+        return False
+    return True

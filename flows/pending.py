@@ -1,0 +1,28 @@
+"""Whether each stage has work. Asking costs a query; starting a stage costs seconds of imports."""
+
+from collections.abc import Callable
+
+from db.queries import models, progress, raw, sources
+from flows.running import Run
+
+
+def _is_behind(run: Run, stage: str) -> bool:
+    return progress.latest_revision(run.connection) > progress.position(run.connection, stage)
+
+
+def has_other_pretrained_vectors(run: Run) -> bool:
+    """Than those that the current word vectors started from."""
+    model = models.latest(run.connection, "fasttext", "words", "current")
+    wanted = run.settings.words.pretrained
+    return model is not None and model.settings["pretrained"] != (wanted and wanted.name)
+
+
+# In the order in which `nightly` runs them.
+STAGES: dict[str, Callable[[Run], bool]] = {
+    "collect": lambda run: True,
+    "validate": lambda run: bool(sources.unchecked(run.connection)),
+    "clean": lambda run: raw.has_rows_to_clean(run.connection),
+    "embed": lambda run: _is_behind(run, "embed"),
+    "words": lambda run: _is_behind(run, "words") or has_other_pretrained_vectors(run),
+    "classify": lambda run: _is_behind(run, "classify"),
+}

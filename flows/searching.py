@@ -1,0 +1,64 @@
+"""Finds comments by what they mean and by the words that they hold."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+from analysis.text.cleaning import clean_text
+from analysis.text.corpus import Corpus
+from analysis.text.duplicates import bare_words
+from analysis.text.privacy import Pseudonymise
+from db.errors import BelowlineError
+from db.queries import models, search
+from flows.batches.embedding import load_projection
+
+# Only the rarest words of a long query are looked for. All of them count towards its meaning.
+_MAX_WORDS = 12
+_NEIGHBOURS_TO_TRY = 20
+
+
+def find_comments(
+    connection: Connection,
+    database_url: str,
+    pseudonymise: Pseudonymise,
+    text: str,
+    filters: search.Filters,
+    k: int,
+) -> Sequence[Any]:
+    cleaned = clean_text(text, pseudonymise)
+    line = cleaned.tokens if cleaned else ""
+    typed = list(dict.fromkeys(bare_words(line)))
+    shares = search.word_shares(connection, typed)
+    rarest = sorted(typed, key=lambda word: shares.get(word, 0))[:_MAX_WORDS]
+    meant = {word: search.respelling(connection, word) or word for word in rarest}
+    forms = {word: _forms(connection, word, meant[word]) for word in rarest}
+
+    shares = search.word_shares(connection, [form for each in forms.values() for form in each])
+    written = [
+        (each, share) for each in forms.values() if (share := sum(shares.get(f, 0) for f in each))
+    ]
+    rarities = sorted(
+        ((each, math.log1p(1 / share)) for each, share in written), key=lambda pair: -pair[1]
+    )
+    words = [(each, rarity / sum(r for _, r in rarities)) for each, rarity in rarities]
+
+    vector = None
+    if model := models.latest(connection, "doc2vec", "comments", "current"):
+        tokens = [meant.get(token, token) for token in line.lower().split()]
+        [found] = load_projection(database_url, model.id).vectors(Corpus.of([tokens]))
+        vector = found.tolist() if found.any() else None
+    if not words and not vector:
+        raise BelowlineError(f"No comment has any word of {text[:60]!r}.")
+    return search.comments(connection, vector, words, filters, k)
+
+
+def _forms(connection: Connection, typed: str, meant: str) -> list[str]:
+    """With its inflections: words that are used like it and begin like it, in any language."""
+    stem = meant[: max(4, len(meant) - 2)]
+    neighbours = (
+        search.similar_words(connection, meant, _NEIGHBOURS_TO_TRY) if len(meant) >= 4 else []
+    )
+    alike = (row.word for row in neighbours if row.word.startswith(stem))
+    return list(dict.fromkeys([typed, meant, *alike]))
