@@ -4,9 +4,8 @@ from sqlalchemy import Connection
 
 from db.connection import driver
 
-# How many of the index's clusters a search looks into, and at most, when a filter leaves too few.
-PROBES = 60
-SEARCH_SETTINGS = {"ivfflat.probes": PROBES, "ivfflat.iterative_scan": "relaxed_order"}
+# A search looks into this many of the index's clusters, and into more if a filter leaves too few.
+SEARCH_SETTINGS = {"ivfflat.probes": 30, "ivfflat.iterative_scan": "relaxed_order"}
 
 # Functions run with their caller's search path unless they bring their own.
 _OPTIONS = "LANGUAGE sql STABLE STRICT SET search_path FROM CURRENT"
@@ -24,10 +23,11 @@ RETURN lower(normalize(translate(btrim(typed), E'’\uFE0F', ''''), NFKC));
 CREATE OR REPLACE FUNCTION internal.respellings(typed text) RETURNS SETOF internal.word_vectors
 {_OPTIONS} AS $$
     SELECT * FROM word_vectors
-    WHERE length(typed) BETWEEN 4 AND 60 AND typed !~ '[\\%]'
+    WHERE length(typed) BETWEEN 4 AND 60 AND typed !~ '[\\%_]'
       AND octet_length(word) BETWEEN octet_length(typed) - 3 AND octet_length(typed) + 3
       AND word LIKE ANY (ARRAY(
-          SELECT left(typed, i - 1) || rest FROM generate_series(1, length(typed) + 1) AS i, unnest(ARRAY[
+          SELECT left(typed, i - 1) || rest FROM generate_series(1, length(typed) + 1)
+              AS i, unnest(ARRAY[
               '_' || substr(typed, i + 1), '_' || substr(typed, i), substr(typed, i + 1),
               substr(typed, i + 1, 1) || substr(typed, i, 1) || substr(typed, i + 2)
           ]) AS rest

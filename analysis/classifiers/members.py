@@ -1,11 +1,9 @@
 """The members of the stack. Each is a linear model on one kind of features."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import RidgeClassifier, SGDClassifier
 from sklearn.naive_bayes import ComplementNB
 
@@ -42,10 +40,9 @@ class Member(NamedTuple):
     learn: Callable[[Any, Integers], Linear]
 
 
-def linear(model: Any, features: Any, labels: Integers, **fit_options: Any) -> Linear:
+def linear(model: Any, features: Any, labels: Integers) -> Linear:
     """A fitted scikit-learn model as one column of weights a class, also where there are two."""
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(features, labels, **fit_options)
+    model.fit(features, labels)
     weights, intercepts = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
     if weights.shape[1] == 1:
         weights, intercepts = weights * [-0.5, 0.5], intercepts * [-0.5, 0.5]

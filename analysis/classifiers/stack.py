@@ -1,13 +1,17 @@
 """A classifier: linear members, whose out-of-fold scores a logistic regression combines."""
 
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from analysis.arrays import Floats, Integers, State, nest, unnest
@@ -48,23 +52,27 @@ class Stack:
     ) -> tuple[Self, Predictions]:
         """Also returns each row's out-of-fold prediction. Rows must be in `fair_order`."""
         folds = assign_folds(labels, threads)
+        kinds = [kind for kind in KINDS if KINDS[kind].feature_type or embedding]
         features: dict[str, Features] = {}
         members: dict[str, Linear] = {}
         out_of_fold = []
-        for kind, (feature_type, max_rows) in KINDS.items():
-            fitted = feature_type.fit(corpus.part(0, max_rows)) if feature_type else embedding
-            if fitted is not None:
+        # The heavy parts release Python's lock. More threads would cost too much memory.
+        with ThreadPoolExecutor(2) as pool:
+            fit = partial(_fit_kind, corpus, labels, folds, embedding)
+            for kind, (fitted, its_members, its_scores) in zip(
+                kinds, pool.map(fit, kinds), strict=True
+            ):
                 features[kind] = fitted
-                for name, member, scores in _fit_members(kind, fitted, corpus, labels, folds):
-                    members[name] = member
-                    out_of_fold.append(scores)
-            advance(1)
+                members |= its_members
+                out_of_fold += list(its_scores)
+                advance(1)
 
         scores = np.hstack(out_of_fold)
         first = labels[:_MAX_COMBINER_ROWS]
-        combiner = linear(
-            LogisticRegression(class_weight="balanced", max_iter=200), scores[: len(first)], first
-        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            combiner = linear(
+                LogisticRegression(class_weight="balanced"), scores[: len(first)], first
+            )
         shares = np.array(list(class_sizes.values())) / sum(class_sizes.values())
         stack = cls(list(class_sizes), shares, features, members, combiner)
         advance(1)
@@ -125,12 +133,15 @@ class Stack:
         return cls(state["classes"], state["shares"], features, members, combiner)
 
 
-def _fit_members(
-    kind: str, features: Features, corpus: Corpus, labels: Integers, folds: Integers
-) -> Iterator[tuple[str, Linear, Floats]]:
-    """The members on one kind of features, with their out-of-fold scores for the whole corpus."""
+def _fit_kind(
+    corpus: Corpus, labels: Integers, folds: Integers, embedding: Projection | None, kind: str
+) -> tuple[Features, dict[str, Linear], Floats]:
+    """One kind of features, its members, and their out-of-fold scores for the whole corpus."""
+    feature_type, max_rows = KINDS[kind]
+    size = min(len(corpus), max_rows)
+    features = feature_type.fit(corpus.part(0, size)) if feature_type else embedding
+    assert features is not None
     names = [name for name, member in MEMBERS.items() if member.kind == kind]
-    size = min(len(corpus), KINDS[kind].max_rows)
     parts = [features.features(part) for part in corpus.part(0, size).parts(_TEXTS_AT_ONCE)]
     matrix = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
     del parts
@@ -150,5 +161,4 @@ def _fit_members(
             rows = np.flatnonzero(folds[start : start + block.shape[0]] == fold)
             scores[:, start + rows] = [fit.scores(block[rows]) for fit in its_fits]
         start += block.shape[0]
-    for name, its_scores in zip(names, scores, strict=True):
-        yield name, MEMBERS[name].learn(matrix, labels[:size]), its_scores
+    return features, {name: MEMBERS[name].learn(matrix, labels[:size]) for name in names}, scores

@@ -8,7 +8,7 @@ from analysis.text.duplicates import bare_words, buckets, exact_key
 from analysis.text.markup import to_plain_text
 from analysis.text.normalise import is_placeholder, normalise
 from analysis.text.privacy import Pseudonymise, mask_people
-from analysis.text.tokens import token_line, tokenise
+from analysis.text.tokens import token_line
 
 
 class CleanText(NamedTuple):
@@ -28,7 +28,7 @@ def clean_text(published: str, pseudonymise: Pseudonymise) -> CleanText | None:
         return None
     text = mask_people(text, pseudonymise)
     quoted = mask_people(normalise(plain.quoted), pseudonymise) if plain.quoted else None
-    tokens = token_line(tokenise(" ".join([text, *plain.link_targets])))
+    tokens = token_line(" ".join([text, *plain.link_targets]))
     words = bare_words(tokens)
     return CleanText(
         text, quoted or None, tokens, exact_key(words, text), buckets(words), _language(words)

@@ -1,6 +1,7 @@
 """Which comments say the same thing: exactly, as retweets do, or nearly, as pasted slogans do."""
 
 import re
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -28,8 +29,7 @@ class Wording(NamedTuple):
 
 def bare_words(token_line: str) -> list[str]:
     """Words and emoji in lower case, without mentions, links and punctuation."""
-    tokens = _RETWEET.sub("", token_line.lower()).split()
-    return [token for token in tokens if token.isalnum() or is_word(token)]
+    return list(filter(is_word, _RETWEET.sub("", token_line.lower()).split()))
 
 
 def exact_key(words: Sequence[str], text: str) -> int:
@@ -43,8 +43,8 @@ def buckets(words: Sequence[str]) -> list[int]:
         return []
     sketch = RMinHash(num_perm=_BANDS * _HASHES_A_BAND, seed=0)
     sketch.update(_word_pairs(words))
-    hashes = sketch.digest()
-    return [_bigint(f"{band}{hashes[band::_BANDS]}") for band in range(_BANDS)]
+    hashes = array("I", sketch.digest())
+    return [xxh3_64_intdigest(hashes[band::_BANDS], band) - 2**63 for band in range(_BANDS)]
 
 
 def join_groups(
@@ -57,8 +57,10 @@ def join_groups(
     owners = dict(owners)
     groups, claimed = [], {}
     for comment, its_buckets in comments:
-        rivals = sorted({owners[bucket] for bucket in its_buckets if bucket in owners})
-        original = next((rival for rival in rivals if _is_near(comment, rival)), None)
+        original = None
+        if taken := owners.keys() & its_buckets:
+            rivals = sorted({owners[bucket] for bucket in taken})
+            original = next((rival for rival in rivals if _is_near(comment, rival)), None)
         groups.append((original or comment).group_key)
         if original is None:
             for bucket in its_buckets:
@@ -68,6 +70,8 @@ def join_groups(
 
 
 def _is_near(one: Wording, other: Wording) -> bool:
+    if one.group_key == other.group_key:
+        return True
     ours, theirs = (set(_word_pairs(bare_words(each.tokens))) for each in (one, other))
     return len(ours & theirs) >= MIN_SHARED_WORD_PAIRS * len(ours | theirs)
 

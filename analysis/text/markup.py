@@ -21,6 +21,7 @@ _INLINE = (
 )
 _TAG = rf"/?(?:{_BLOCKS}|{_INLINE})(?:\s[^<>]*)?/?>"
 
+_ANY_MARK = re.compile(r"[*`_~\]\\<>#&]")
 _HTML_DOCUMENT = re.compile(rf"\s*<(?:{_BLOCKS})[\s>]", re.I)
 # An opening tag alone is no evidence: "use the <b> tag".
 _HTML_SIGN = re.compile(rf"</(?:{_BLOCKS}|{_INLINE})>|<(?:br|hr|p)\s*/?>|<img\s", re.I)
@@ -52,6 +53,8 @@ class PlainText(NamedTuple):
 def to_plain_text(published: str) -> PlainText:
     if _HTML_DOCUMENT.match(published):
         return _from_html(published if "<pre" in published else " ".join(published.split()))
+    if not _ANY_MARK.search(published):
+        return PlainText(published)
     published = _ESCAPED_QUOTE_MARK.sub(">", published) if "&gt;" in published else published
     has_html = "<" in published and _HTML_SIGN.search(published) is not None
     if not has_html and not _MARKDOWN_SIGN.search(published):

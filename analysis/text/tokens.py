@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from functools import lru_cache
 
 import regex
 
 # Postgres cannot index an endless one.
 MAX_TOKEN_LENGTH = 100
+_REMEMBERED = 100_000
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~‐-‧«»¡¿]+")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -40,15 +41,19 @@ def _in_pairs(run: regex.Match[str]) -> str:
     return f" {' '.join(pairs) or run[0]} "
 
 
-def token_line(tokens: Sequence[str]) -> str:
+def token_line(text: str) -> str:
     """What is stored for the models: tokens between single spaces, links cut to `//host`."""
-    line = " ".join(tokens)
-    line = _LINK_HOST.sub(r"//\1", line) if "http" in line or "www." in line else line
-    if max(map(len, tokens), default=0) > MAX_TOKEN_LENGTH:
-        return " ".join(token[:MAX_TOKEN_LENGTH] for token in line.split())
-    return line
+    return " ".join(filter(None, map(_piece_of_line, text.split())))
 
 
+# No token spans a space, and most of what stands between spaces has been seen before.
+@lru_cache(_REMEMBERED)
+def _piece_of_line(piece: str) -> str:
+    tokens = _LINK_HOST.sub(r"//\1", " ".join(tokenise(piece))).split()
+    return " ".join(token[:MAX_TOKEN_LENGTH] for token in tokens)
+
+
+@lru_cache(_REMEMBERED)
 def is_word(token: str) -> bool:
     """True of words, numbers, hashtags and emoji; not of mentions, links and punctuation."""
-    return token.isalnum() or not (token.startswith(("@", "//")) or _PUNCTUATION.fullmatch(token))
+    return not (token.startswith(("@", "//")) or _PUNCTUATION.fullmatch(token))

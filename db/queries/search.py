@@ -53,7 +53,8 @@ def analogy(connection: Connection, a: str, b: str, c: str, k: int) -> Sequence[
     return execute(
         connection,
         """WITH wanted AS MATERIALIZED (
-               SELECT l2_normalize(word_vector(%(b)s) - word_vector(%(a)s) + word_vector(%(c)s)) AS v
+               SELECT l2_normalize(word_vector(%(b)s) - word_vector(%(a)s) + word_vector(%(c)s))
+                   AS v
            )
            SELECT word, -(embedding <#> v) AS similarity, times_used(word) FROM wanted, word_vectors
            WHERE word NOT IN (term(%(a)s), term(%(b)s), term(%(c)s)) ORDER BY 2 DESC LIMIT %(k)s""",
@@ -118,7 +119,10 @@ def comments(
     # The planner takes the lexemes for cheap, and would work them out for every row.
     execute(connection, "SET LOCAL enable_seqscan = off")
     queries = [f"({' | '.join(map(_quoted, forms))})" for forms, _ in words]
-    matching = f"SELECT id FROM comments c WHERE {_LEXEMES} @@ {{}}::tsquery AND {_FILTERS} LIMIT %(candidates)s"
+    matching = (
+        f"SELECT id FROM comments c "
+        f"WHERE {_LEXEMES} @@ {{}}::tsquery AND {_FILTERS} LIMIT %(candidates)s"
+    )
     return execute(
         connection,
         f"""WITH candidates AS (
@@ -131,7 +135,8 @@ def comments(
                 SELECT DISTINCT ON (group_key) c.id, c.outlet, c.thread_id, c.created_at, c.text,
                     (coalesce(-(embedding <#> %(vector)s::halfvec), 0) + {WORDS_WEIGHT} * (
                         SELECT coalesce(sum(weight), 0)
-                        FROM unnest(%(queries)s::tsquery[], %(weights)s::float8[]) AS q (query, weight)
+                        FROM unnest(%(queries)s::tsquery[], %(weights)s::float8[])
+                            AS q (query, weight)
                         WHERE lexemes @@ query
                     )) / {1 + WORDS_WEIGHT} AS score
                 FROM candidates JOIN comments c USING (id)
@@ -139,7 +144,7 @@ def comments(
                 LATERAL (SELECT {_LEXEMES} OFFSET 0) AS parsed (lexemes)
                 ORDER BY group_key, score DESC, c.id
             )
-            SELECT id, score, outlet, thread_id, created_at::date, text FROM scored
+            SELECT id, least(1, score), outlet, thread_id, created_at::date, text FROM scored
             ORDER BY score DESC, id LIMIT %(k)s""",
         vector=str(vector) if vector else None,
         all_words=" & ".join(queries) or None,

@@ -77,7 +77,8 @@ def stranded_outlet(connection: Connection, source: str, outlet: str) -> str | N
                SELECT outlet FROM source_runs WHERE source = %(source)s AND rows_read > 0
                ORDER BY id DESC LIMIT 1
            ) AS last WHERE CASE WHEN lower(outlet) <> lower(%(outlet)s) THEN EXISTS (
-               SELECT FROM comments c WHERE source = %(source)s AND lower(c.outlet) = lower(last.outlet)
+               SELECT FROM comments c
+                   WHERE source = %(source)s AND lower(c.outlet) = lower(last.outlet)
            ) END""",
         source=source,
         outlet=outlet,

@@ -36,4 +36,4 @@ def test_bare_links_are_not_duplicates_of_each_other():
 
 
 def test_buckets_are_those_that_stored_projects_hold():
-    assert buckets(SLOGAN.lower().split())[:2] == [-933541087031083160, 2091938958348452002]
+    assert buckets(SLOGAN.lower().split())[:2] == [-5834638722643311765, -4876541281264779632]

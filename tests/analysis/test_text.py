@@ -12,7 +12,9 @@ from db.secret import Pseudonyms
 
 pseudonym = Pseudonyms("a key for tests").of
 texts = st.text(st.characters(exclude_categories=["Cs"])) | st.lists(
-    st.sampled_from([*"<>*_`[]()&#@\n\\ a", "<p>", "</p>", "<blockquote>", "&gt;", "http://", "好"])
+    st.sampled_from(
+        [*"<>*_`[]()&#@\n\\ a", "<p>", "</p>", "<blockquote>", "&gt;", "http://", "好", "\u06dd"]
+    )
 ).map("".join)
 
 
@@ -127,8 +129,12 @@ def test_tokens(text, tokens):
 
 
 def test_models_see_a_link_as_its_host():
-    assert token_line(tokenise("at https://www.a.example/private/path")) == "at //a.example"
+    assert token_line("at https://www.a.example/private/path") == "at //a.example"
     assert clean("[here](https://a.example/x)").tokens == "here //a.example"
+
+
+def test_a_token_line_has_no_empty_and_no_endless_token():
+    assert token_line(f"\u06dd a \ufe0f {'b' * 5000}") == f"\u06dd a {'b' * 100}"
 
 
 def test_language():

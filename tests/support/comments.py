@@ -32,3 +32,45 @@ def write_jsonl(path, rows):
     lines = "".join(f"{row if isinstance(row, str) else json.dumps(row)}\n" for row in rows)
     path.write_bytes(gzip.compress(lines.encode()) if path.suffix == ".gz" else lines.encode())
     return path
+
+
+SUBJECTS = {
+    "food": [
+        "breakfast",
+        "coffee",
+        "croissant",
+        "omelette",
+        "buffet",
+        "waiter",
+        "waiters",
+        "toast",
+    ],
+    "network": ["internet", "wifi", "router", "signal", "password", "download", "cable", "modem"],
+    "football": [
+        "goalkeeper",
+        "penalty",
+        "striker",
+        "referee",
+        "offside",
+        "stadium",
+        "league",
+        "cup",
+    ],
+}
+
+
+def on_subjects(count, subjects=SUBJECTS, start=0):
+    """Each thread is about one subject, which is its title. Only "south" talks of football."""
+    rows = made_up(count, start=start)
+    for number, row in enumerate(rows, start):
+        rng = random.Random(-number)
+        subject = list(subjects)[number // 5 % len(subjects)]
+        words = [
+            *rng.sample(subjects[subject], 4),
+            *(f"{subject[:2]}{rng.randrange(40)}" for _ in range(6)),
+        ]
+        words += [f"word{rng.randrange(200)}" for _ in range(3)]
+        rng.shuffle(words)
+        row |= {"text": " ".join([*words, "!"]), "thread_title": subject}
+        row["outlet"] = "south" if subject == "football" else row["outlet"]
+    return rows
