@@ -24,7 +24,7 @@ _TOKEN = re.compile(r"\w+|[^\w\s]")
 _shared_model: Doc2Vec
 
 
-def infer(model: Doc2Vec, texts: list[list[str]], epochs: int) -> Floats:
+def _infer(model: Doc2Vec, texts: list[list[str]], epochs: int) -> Floats:
     """`infer_vector` in a process for each core, since threads would wait for Python's lock."""
     global _shared_model
     _shared_model = model
@@ -37,7 +37,7 @@ def _infer_one(text: list[str], epochs: int) -> Floats:
     return vector
 
 
-def classify(vectors: Floats, outlets: list[str], unseen: Floats) -> list[str]:
+def _classify(vectors: Floats, outlets: list[str], unseen: Floats) -> list[str]:
     model = SGDClassifier(
         "log_loss", penalty="elasticnet", alpha=0.02, class_weight="balanced", n_jobs=cores()
     )
@@ -74,7 +74,7 @@ def main(file: Path, folder: Path) -> None:
         epochs=20,
         workers=cores(),
     )
-    predicted = classify(model.dv.vectors, outlets, infer(model, list(others.values()), epochs=8))
+    predicted = _classify(model.dv.vectors, outlets, _infer(model, list(others.values()), epochs=8))
     (folder / "predictions.json").write_text(json.dumps(dict(zip(others, predicted, strict=True))))
     model.wv.save_word2vec_format(folder / "words.bin", binary=True)
 

@@ -1,12 +1,17 @@
 """Vectors from token lists: the closed form against `infer_vector`, with one model."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 from gensim.models import Doc2Vec
+from threadpoolctl import threadpool_limits
 
 from analysis.embeddings import doc2vec
 from analysis.embeddings.nights import Learned
 from analysis.text.corpus import Corpus
-from benchmarks import harness, quality, recipe
+from benchmarks import harness, quality
 from flows.batches.pool import cores
 from flows.embed import BATCH_ROWS
 from flows.learning import SHARD_ROWS
@@ -33,30 +38,27 @@ def main() -> None:
     train = quality.capped(train, 15_000)
     tokens = [text.line.lower().split() for text in (*train, *test)]
 
-    starts = range(0, len(tokens), BATCH_ROWS)
-    ours, our_seconds = harness.timed(
-        lambda: np.vstack(
-            [projection.vectors(Corpus.of(tokens[i : i + BATCH_ROWS])) for i in starts]
-        )
-    )
+    batches = [tokens[start : start + BATCH_ROWS] for start in range(0, len(tokens), BATCH_ROWS)]
     model = as_gensim(learned)
-    theirs, their_seconds = harness.timed(lambda: recipe.infer(model, tokens, epochs=10))
+    ways: dict[str, Callable[[list[list[str]]], Any]] = {
+        "infer_vector": lambda batch: [model.infer_vector(text, epochs=10) for text in batch],
+        "belowline, for classifiers": lambda batch: projection.features(Corpus.of(batch)),
+        "belowline, rotated for storing": lambda batch: projection.vectors(Corpus.of(batch)),
+    }
+    rows: list[tuple[str, float, float, float]] = []
+    for name, way in ways.items():
+        # Each way scales by a process for each core, so each is timed on one.
+        with threadpool_limits(1):
+            parts, seconds = harness.timed(partial(list, map(way, batches)))
+        known, unseen = np.split(np.vstack(parts), [len(train)])
+        accuracy = quality.outlet_accuracy(train, known, test, unseen)
+        rows.append(
+            (name, len(tokens) / seconds, accuracy, quality.same_thread_share(test, unseen))
+        )
     harness.report(
         f"{len(tokens):,} texts",
         ["", "texts a second", "times as fast", "outlet accuracy", "same-thread neighbours"],
-        *(
-            (
-                name,
-                round(len(tokens) / seconds),
-                their_seconds / seconds,
-                quality.outlet_accuracy(train, vectors[: len(train)], test, vectors[len(train) :]),
-                quality.same_thread_share(test, vectors[len(train) :]),
-            )
-            for name, vectors, seconds in [
-                ("infer_vector", theirs, their_seconds),
-                ("belowline", ours, our_seconds),
-            ]
-        ),
+        *((name, round(rate), rate / rows[0][1], *scores) for name, rate, *scores in rows),
     )
 
 

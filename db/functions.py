@@ -77,7 +77,7 @@ RETURNS TABLE (comment_id bigint, similarity double precision, outlet text, text
     ) AS found ORDER BY distance, id LIMIT $2
 $$;
 COMMENT ON FUNCTION public.similar_comments IS
-    'The k comments nearest in meaning to this one, without deleted ones. None if it has no vector.';
+    'The k comments nearest in meaning to this one, but no deleted ones. None if it has no vector.';
 """
 
 

@@ -23,7 +23,8 @@ _STATUS = "running, succeeded, degraded, failed or skipped."
 _RUN = "The run."
 _SOURCE = "The source's name in belowline.toml."
 
-_WHY_NO_VECTOR = """CASE WHEN c.text IS NULL THEN 'deleted' WHEN c.tokens = '' THEN 'no text'
+_WHY_NO_VECTOR = """CASE WHEN v.embedding IS NOT NULL THEN NULL
+    WHEN c.text IS NULL THEN 'deleted' WHEN c.tokens = '' THEN 'no text'
     WHEN c.revision <= (SELECT revision FROM progress WHERE step = 'vectors') THEN 'no known word'
     ELSE 'not embedded yet' END"""
 # Log-odds with an informative Dirichlet prior: Monroe, Colaresi and Quinn, "Fightin' Words" (2008).
@@ -162,12 +163,12 @@ VIEWS = [
     View(
         "comment_vectors",
         "Each comment's Doc2Vec vector, or why it has none.",
-        """comments c LEFT JOIN comment_vectors v ON v.comment_id = c.id AND v.revision = c.revision""",
+        """comments c LEFT JOIN comment_vectors v
+           ON v.comment_id = c.id AND v.revision = c.revision""",
         {
             "c.id AS comment_id": "The comment.",
             "v.embedding::real[] AS embedding": "256 numbers, of length 1.",
-            f"CASE WHEN v.embedding IS NULL THEN {_WHY_NO_VECTOR} END AS reason": "Why there "
-            f"is none.",
+            f"{_WHY_NO_VECTOR} AS reason": "Why there is none.",
             "v.model_id": "The Doc2Vec version that made it.",
         },
     ),

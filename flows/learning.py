@@ -88,7 +88,8 @@ class Lesson:
         )
 
     def describe(self, name: str) -> str:
-        return f"{'updated' if self.continues else 'trained'} {name} with {counted(len(self.new_ids), 'text')}"
+        verb = "updated" if self.continues else "trained"
+        return f"{verb} {name} with {counted(len(self.new_ids), 'text')}"
 
     def what_is_needed(self, name: str) -> str:
         need = f"{name} needs {MIN_TEXTS} different training comments with words in common"

@@ -49,7 +49,8 @@ def update(
     with prepare(before, shards, MAX_VOCABULARY, seed) as night:
         if sum(map(is_word, night.vocabulary)) < 2:
             return None
-        model = FastText(workers=workers, seed=seed, **SETTINGS)
+        alpha = _first_rate(night.counts.total())
+        model = FastText(workers=workers, seed=seed, alpha=alpha, **SETTINGS)
         # gensim would compose every word's vector in a Python loop, after each shard.
         model.wv.adjust_vectors = lambda: setattr(model.wv, "vectors", model.wv.vectors_vocab)
         night.build_vocabulary(model)
@@ -62,7 +63,7 @@ def update(
             night.restore(name, rows)
         # The rate falls over the whole night. Words, unlike texts, are met again in every shard.
         steps = night.shards * night.epochs
-        rates = np.linspace(_first_rate(night.counts.total()), MIN_ALPHA, len(steps) + 1)
+        rates = np.linspace(alpha, MIN_ALPHA, len(steps) + 1)
         for step, shard in enumerate(steps):
             model.train(
                 corpus_file=str(shard.path),

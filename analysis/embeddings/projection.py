@@ -5,6 +5,7 @@ one Newton step from the optimum of the whole corpus comes close enough. Unlike 
 `infer_vector`, this has no random start, and a whole batch is one sparse product.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -17,6 +18,7 @@ from analysis.text.corpus import Corpus, numbered
 
 # Pulls a short text's vector towards that of the corpus.
 SHRINKAGE = 30.0
+_TEXTS_THAT_FIT_THE_CACHE = 500
 _NEWTON_STEPS = 12
 _NEWTON_DAMPING = 1e-4
 
@@ -73,15 +75,24 @@ class Projection:
 
     def features(self, corpus: Corpus) -> Floats:
         """Unit vectors in this version's own basis. A text with no known word gets zeros."""
-        counts = corpus.matrix(corpus.look_up(self._vocabulary), len(self.words))
-        vectors: Floats = counts @ self.gradients
-        vectors /= np.outer(counts @ self.keep_chances, self.curvatures) + np.float32(SHRINKAGE)
-        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-        vectors /= np.maximum(lengths, np.finfo(np.float32).tiny)[:, None]
-        return vectors
+        return self._in_blocks(corpus, lambda block: block)
 
     def vectors(self, corpus: Corpus) -> Floats:
         """`features` in the basis that all versions share, as far as they have not drifted."""
-        # In double precision, so that BLAS's order of summation, which varies with the size of the
-        # batch, does not reach the digits that are kept.
-        return (self.features(corpus) @ self.basis.T).astype(np.float32)
+        # BLAS adds in an order that varies with the batch. Unit vectors scaled like this and
+        # rounded have whole sums below 2**24, which single precision gets right in any order.
+        back = np.rint(self.basis.T * 2**12).astype(np.float32) / 2**23
+        return self._in_blocks(corpus, lambda block: np.rint(block * 2**11) @ back)
+
+    def _in_blocks(self, corpus: Corpus, finish: Callable[[Floats], Floats]) -> Floats:
+        counts = corpus.matrix(corpus.look_up(self._vocabulary), len(self.words))
+        kept_words = counts @ self.keep_chances
+        vectors = np.empty((len(corpus), len(self.basis)), np.float32)
+        for start in range(0, len(corpus), _TEXTS_THAT_FIT_THE_CACHE):
+            rows = slice(start, start + _TEXTS_THAT_FIT_THE_CACHE)
+            block = counts[rows] @ self.gradients
+            block /= np.outer(kept_words[rows], self.curvatures) + np.float32(SHRINKAGE)
+            lengths = np.sqrt(np.einsum("ij,ij->i", block, block))
+            block /= np.maximum(lengths, np.finfo(np.float32).tiny)[:, None]
+            vectors[rows] = finish(block)
+        return vectors

@@ -76,9 +76,13 @@ def ones_at(columns: Integers, bounds: Integers, width: int) -> sparse.csr_array
 
     Repeats stay separate entries, in their order. Products add them up.
     """
-    is_known = columns >= 0
-    starts = np.concatenate([[0], np.cumsum(is_known)])[bounds].astype(np.int32)
-    entries = np.ones(starts[-1], np.float32), columns[is_known].astype(np.int32), starts
+    unknown = np.flatnonzero(columns < 0)
+    starts = (bounds - np.searchsorted(unknown, bounds)).astype(np.int32)
+    entries = (
+        np.ones(starts[-1], np.float32),
+        columns[columns >= 0].astype(np.int32, copy=False),
+        starts,
+    )
     return sparse.csr_array(entries, shape=(len(bounds) - 1, width))
 
 

@@ -1,4 +1,4 @@
-"""Recognises a file that is unchanged, or has only grown, so that a night reads only what is new."""
+"""Recognises a file that is unchanged or has only grown, so that only the new is read."""
 
 import io
 from importlib.metadata import version

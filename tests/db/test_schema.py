@@ -14,6 +14,7 @@ from db.errors import BelowlineError
 from db.tables import metadata
 
 
+@pytest.mark.filterwarnings("ignore:Did not recognize type")
 def test_migrations_build_the_declared_tables(connection, database_url):
     options = {"include_schemas": True, "version_table_schema": "internal"}
     with connect(database_url, schema=None) as plain:

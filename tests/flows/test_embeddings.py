@@ -51,8 +51,8 @@ def test_background_text_teaches_words_and_is_no_comment(project):
     assert project.sql("SELECT DISTINCT rows_trained FROM models") == [(1540,)]
     [(word, count)] = project.sql("SELECT word, count FROM similar_words('wifi', 1)")
     assert (word in SUBJECTS["network"] or word.startswith("ne"), count) == (True, 0)
-    assert project.sql("SELECT FROM word_usage WHERE word = 'wifi'") == []
-    assert project.sql("SELECT FROM similar_words('heldout', 1)") == []
+    assert project.sql("SELECT 1 FROM word_usage WHERE word = 'wifi'") == []
+    assert project.sql("SELECT 1 FROM similar_words('heldout', 1)") == []
 
 
 def test_naming_pretrained_vectors_retrains_and_a_wrong_file_is_explained(project):
@@ -71,12 +71,12 @@ def test_word_usage_follows_edits_and_has_the_right_log_odds(project):
     def comment(number, outlet, text):
         return {"comment_id": number, "outlet": outlet, "text": text}
 
-    others = [comment(2, "a", "Tea and CAKE, @jo"), comment(3, "b", "cake and cake 🎂")]
+    others = [comment(2, "a", "Tea and CAKE, @jo"), comment(3, "b", "cake and 🎂 🎂")]
     project.night([comment(1, "a", "coffee coffee"), *others])
     project.night([comment(1, "a", "juice"), comment(1, "a", "tea tea tea"), *others])
     assert project.sql("SELECT outlet, word, count FROM word_usage ORDER BY 1, 2") == [
         ("a", "and", 1), ("a", "cake", 1), ("a", "tea", 4),
-        ("b", "and", 1), ("b", "cake", 2), ("b", "🎂", 1),
+        ("b", "and", 1), ("b", "cake", 1), ("b", "🎂", 2),
     ]  # fmt: skip
     # With the prior, "tea" is 8 of a's 16 words and 4 of b's 14.
     log_odds = math.log((8 / 8) / (4 / 10))
@@ -102,7 +102,7 @@ def test_odd_comments_get_a_vector_or_a_reason(project):
         "ORDER BY comment_id"
     )
     assert found == [(reason is not None, reason) for reason in odd.values()]
-    assert project.sql("SELECT FROM similar_comments(2, 5)") == []
+    assert project.sql("SELECT 1 FROM similar_comments(2, 5)") == []
 
 
 def test_the_index_is_rebuilt_and_never_waits_for_a_reader(project, monkeypatch):

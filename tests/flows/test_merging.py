@@ -86,7 +86,7 @@ def test_one_id_twice_in_a_file_settles_on_the_last(project, monkeypatch, batch_
     rows = [comment(1, "pinned"), comment(2, "old"), comment(1, "pinned"), comment(2, "new")]
     project.night(rows)
     assert project.counts() == (2, 1, 0, 1, 0)
-    project.night([*rows, comment(3, "more")])
+    project.night([comment(3, "more"), *rows])
     assert project.counts() == (1, 0, 4, 0, 0)
     assert project.sql("SELECT text FROM comments ORDER BY id") == [
         ("pinned",),

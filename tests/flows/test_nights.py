@@ -1,8 +1,12 @@
 """What a night learns, and what the next one costs."""
 
+import numpy as np
 import pytest
 
+from analysis.text.corpus import Corpus
 from db.queries import predictions
+from flows.batches.embedding import load_projection
+from flows.batches.scoring import load_classifier, score_lines
 from tests.support.comments import made_up
 
 STORED = """SELECT (SELECT count(*) FROM comments), (SELECT count(*) FROM models),
@@ -163,7 +167,14 @@ def test_workers_give_what_one_process_gives(project, monkeypatch):
     assert project.value("SELECT count(*) FROM comments WHERE duplicate_of = id - 600") >= 90
     assert project.value("SELECT count(*) FROM internal.comment_vectors") == 700
 
-    from flows.batches.scoring import load_classifier, score_lines
+    stored = project.sql(
+        """SELECT model_id, tokens, embedding FROM comment_vectors
+           JOIN internal.comments ON id = comment_id"""
+    )
+    here = load_projection(project.database_url, stored[0][0]).vectors(
+        Corpus.of_lines(row[1] for row in stored)
+    )
+    assert np.array_equal(np.float16([row[2] for row in stored]), np.float16(here))
 
     stored = project.sql(
         """SELECT model_id, tokens, label, probability FROM predictions

@@ -4,7 +4,7 @@ from tests.support.comments import made_up
 
 BAD_ROWS = {
     '{"comment_id": "bad#", "text": "  "}': "the text is empty or missing",
-    '{"comment_id": "bad#", "text": "<div><p class=x>&nbsp;</p></div>"}': "the text is empty or missing",
+    '{"comment_id": "bad#", "text": "<p id=x>&nbsp;</p>"}': "the text is empty or missing",
     '{"text": "a#", "created_at": "2021-02-30"}': "created_at is not a date: '2021-02-30'",
     '{"text": "b#", "created_at": "2999-01-01"}': "created_at is before 1980 or in the future",
     '{"text": "c#", "comment_id": "1.29403E+18"}': "a spreadsheet has rounded comment_id",

@@ -31,7 +31,7 @@ class InProcess:
     def sql(self, query, *parameters):
         with psycopg.connect(self.database_url) as connection:
             cursor = connection.execute(query, parameters or None)
-            return cursor.fetchall() if cursor.description else None
+            return cursor.fetchall() if cursor.description is not None else None
 
     def value(self, query, *parameters):
         [(value,)] = self.sql(query, *parameters)
