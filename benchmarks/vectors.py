@@ -49,7 +49,7 @@ def main() -> None:
     for name, way in ways.items():
         # Each way scales by a process for each core, so each is timed on one.
         with threadpool_limits(1):
-            parts, seconds = harness.timed(partial(list, map(way, batches)))
+            parts, seconds = harness.timed(partial(list[Any], map(way, batches)))
         known, unseen = np.split(np.vstack(parts), [len(train)])
         accuracy = quality.outlet_accuracy(train, known, test, unseen)
         rows.append(

@@ -95,17 +95,7 @@ class RowMaker:
                 if field == "text" or (value := value.strip()) not in _MISSING:
                     found[field] = value
 
-        try:
-            extra = (
-                _without_people({column: record[column] for column in other_columns})
-                if other_columns
-                else {}
-            )
-            if isinstance(extra.get("extra"), dict):  # As `preview` prints it.
-                extra = extra.pop("extra") | extra
-        except RecursionError:
-            extra = None
-            problems.append(f"it is nested more than {MAX_NESTING} levels deep")
+        extra = _extra({column: record[column] for column in other_columns}, problems)
         labels = {"label": found["label"]} if "label" in found else {}
         if "labels" in columns:
             labels |= _labels(record[columns["labels"]], problems)
@@ -190,6 +180,16 @@ def _labels(value: object, problems: list[str]) -> dict[str, str]:
         return {}
     texts = {_as_text(key): _as_text(one) for key, one in value.items() if one is not None}
     return {key: _id(label) or label for key, label in texts.items() if label not in _MISSING}
+
+
+def _extra(others: dict[str, Any], problems: list[str]) -> dict[str, Any]:
+    try:
+        extra: dict[str, Any] = others and _without_people(others)
+    except RecursionError:
+        problems.append(f"it is nested more than {MAX_NESTING} levels deep")
+        return {}
+    # `preview` prints them under this name.
+    return extra.pop("extra") | extra if isinstance(extra.get("extra"), dict) else extra
 
 
 def _without_people(value: Any, depth: int = 0) -> Any:

@@ -11,7 +11,19 @@ from pathlib import Path
 
 # Many people go by these, so they name nobody.
 _NOBODY = {
-    *("", "-", "[deleted]", "[removed]", "[gelöscht]", "none", "null", "nan", "n/a", "unknown"),
+    *(
+        "",
+        "-",
+        "0",
+        "[deleted]",
+        "[removed]",
+        "[gelöscht]",
+        "none",
+        "null",
+        "nan",
+        "n/a",
+        "unknown",
+    ),
     *("anonymous", "anonym", "guest", "gast", "unbekannt", "deleted user"),
 }
 

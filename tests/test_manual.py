@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from flows import settings
-from tests.support.comments import made_up
+from tests.support.comments import on_subjects
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -15,7 +15,7 @@ def examples(language):
 
 
 def test_every_query_gives_rows(project):
-    project.night(made_up(600))
+    project.night(on_subjects(600))
     assert len(examples("sql")) >= 5
     for query in examples("sql"):
         assert project.sql(query), query

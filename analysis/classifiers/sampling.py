@@ -20,7 +20,7 @@ def fair_order(labels: Integers, seed: int = 0) -> Integers:
 def assign_folds(labels: Integers, threads: Integers) -> Integers:
     """Threads stay whole, as they do in the split, and each fold gets its share of each class.
 
-    A class that has fewer threads than there are folds is dealt out row by row.
+    A class that has too few threads for that, or nearly all its rows in one, is dealt row by row.
     """
     _, first_rows, thread_of_row, sizes = np.unique(
         threads, return_index=True, return_inverse=True, return_counts=True
@@ -29,6 +29,7 @@ def assign_folds(labels: Integers, threads: Integers) -> Integers:
     folds: Integers = (np.argsort(dealing_order) % FOLDS)[thread_of_row]
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)
-        if len(np.unique(folds[rows])) < FOLDS:
+        its_sizes = np.bincount(folds[rows], minlength=FOLDS)
+        if its_sizes.min() == 0 or its_sizes.max() > 0.9 * len(rows):
             folds[rows] = np.arange(len(rows)) % FOLDS
     return folds

@@ -52,7 +52,7 @@ def save(
 def save_out_of_fold(
     connection: Connection, model_id: int, rows: Iterable[tuple[int, str, float]]
 ) -> None:
-    """Rows of comment id, label and probability. The model knows their duplicates just as well."""
+    """Rows of comment id, label and probability. Duplicates in training get the same."""
     execute(connection, "CREATE TEMP TABLE held (id bigint, label text, p float8) ON COMMIT DROP")
     copy_rows(connection, "held", ["id", "label", "p"], rows)
     execute(connection, "ANALYZE held")
@@ -60,6 +60,7 @@ def save_out_of_fold(
         connection,
         """INSERT INTO predictions
            SELECT %(model_id)s, same.id, same.revision, label, p, true, NULL, true
-           FROM held JOIN comments c USING (id) JOIN comments same USING (group_key) ORDER BY 2""",
+           FROM held JOIN comments c USING (id) JOIN comments same USING (group_key)
+           WHERE same.split = 'train' ORDER BY 2""",
         model_id=model_id,
     )

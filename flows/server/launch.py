@@ -94,7 +94,6 @@ def _configure(project: Project, folder: Path, login: str) -> None:
         "SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "SERVER_UI_API_URL": "/api",
         "SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
-        "SERVER_API_WEBSOCKET_PING_INTERVAL": "3600",
         "API_BLOCKS_REGISTER_ON_START": "false",
         "CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
         "TELEMETRY_ENABLE_RESOURCE_METRICS": "false",

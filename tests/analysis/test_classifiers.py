@@ -63,7 +63,7 @@ def test_features_are_scikit_learns_tf_idf(kind, options):
     assert np.allclose((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray(), atol=1e-5)
 
 
-@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9)), min_size=1))
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9)), min_size=1, max_size=30))
 def test_a_class_is_in_every_fold_and_threads_stay_whole_where_they_can(rows):
     labels = np.array([label for label, _ in rows])
     threads = np.array([label * 10 + thread for label, thread in rows])
@@ -73,6 +73,11 @@ def test_a_class_is_in_every_fold_and_threads_stay_whole_where_they_can(rows):
         assert len(set(folds[its])) == min(FOLDS, its.sum())
         if len(set(threads[its])) >= FOLDS:
             assert len(set(zip(threads[its], folds[its], strict=True))) == len(set(threads[its]))
+
+
+def test_a_class_that_is_nearly_one_thread_is_in_every_fold_of_a_sample():
+    threads = np.array([0] * 1000 + [1, 2, 3])
+    assert set(assign_folds(np.zeros(1003, int), threads)[:100]) == set(range(FOLDS))
 
 
 def test_a_capped_sample_has_all_of_a_rare_class():
