@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 class Cost(NamedTuple):
     seconds: float
-    gigabytes: float
+    gigabytes: float | None
 
 
 def data_file(about: str | None) -> Path:

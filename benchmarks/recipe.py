@@ -7,6 +7,7 @@ It gets every core. Run as a script, it writes its results to the folder that it
 import gzip
 import json
 import multiprocessing
+import random
 import re
 import sys
 import zlib
@@ -61,6 +62,8 @@ def main(file: Path, folder: Path) -> None:
                 outlets.append(row["outlet"])
             else:
                 others[row["comment_id"]] = tokens
+    # Trained in the file's order, vectors would mostly tell where in the file a comment is.
+    random.Random(0).shuffle(documents)
     model = Doc2Vec(
         documents,
         dm=1,

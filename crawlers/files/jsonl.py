@@ -22,8 +22,12 @@ _STARTS_ONE_DOCUMENT = re.compile(r"\s*(?:\[\s*\{|[\[{]\s*$)")
 def read(path: Path, source: Source, after_line: int) -> Iterator[Record]:
     with open_bytes(path) as file:
         encoding = source.encoding or json.detect_encoding(file.read(4))
-    lines = (pair for pair in numbered_lines(path, encoding, "surrogateescape") if pair[1].strip())
-    head = list(islice(lines, _LINES_TO_FIND_COLUMNS))
+
+    def lines(after: int) -> Iterator[tuple[int, str]]:
+        numbered = numbered_lines(path, encoding, "surrogateescape", after)
+        return (pair for pair in numbered if not pair[1].isspace())
+
+    head = list(islice(lines(0), _LINES_TO_FIND_COLUMNS))
     parsed = [row for _, line in head if isinstance(row := _parse(line), dict)]
     if head and _STARTS_ONE_DOCUMENT.match(head[0][1]):
         raise BelowlineError(
@@ -32,9 +36,8 @@ def read(path: Path, source: Source, after_line: int) -> Iterator[Record]:
         )
     if parsed:
         require_fields(list(dict.fromkeys(chain.from_iterable(parsed))), source.columns)
-    for number, line in chain(head, lines):
-        if number > after_line:
-            yield number, _parse(line)
+    for number, line in lines(after_line):
+        yield number, _parse(line)
 
 
 def _parse(line: str) -> dict[str, Any] | Unreadable:

@@ -5,7 +5,8 @@ import io
 import logging
 import zlib
 from collections.abc import Iterator
-from itertools import filterfalse
+from functools import partial
+from itertools import filterfalse, islice
 from pathlib import Path
 
 import chardet
@@ -22,9 +23,12 @@ def open_bytes(path: Path) -> io.BufferedReader | gzip.GzipFile:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
-def numbered_lines(path: Path, encoding: str, errors: str) -> Iterator[tuple[int, str]]:
+def numbered_lines(
+    path: Path, encoding: str, errors: str, after_line: int = 0
+) -> Iterator[tuple[int, str]]:
     with io.TextIOWrapper(open_bytes(path), encoding, errors) as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):
+        lines = enumerate(iter(partial(file.readline, MAX_LINE_CHARACTERS), ""), 1)
+        for number, line in islice(lines, after_line, None):
             if len(line) == MAX_LINE_CHARACTERS:
                 raise BelowlineError(
                     f"Line {number:,} of {path.name} has over {MAX_LINE_CHARACTERS:,} characters. "

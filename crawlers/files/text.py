@@ -9,6 +9,7 @@ from crawlers.sources import Source
 
 
 def read(path: Path, source: Source, after_line: int) -> Iterator[Record]:
-    for number, line in numbered_lines(path, source.encoding or guess_encoding(path), "replace"):
-        if number > after_line and line.strip():
+    encoding = source.encoding or guess_encoding(path)
+    for number, line in numbered_lines(path, encoding, "replace", after_line):
+        if line.strip():
             yield number, {"text": line.strip()}

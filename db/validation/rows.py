@@ -8,6 +8,7 @@ os.environ["GX_ANALYTICS_ENABLED"] = "false"
 
 import great_expectations as gx
 from great_expectations import expectations as gxe
+from great_expectations.core import ExpectationValidationResult as Outcome
 from great_expectations.data_context.types.base import ProgressBarsConfig
 from great_expectations.expectations.expectation import Expectation
 
@@ -89,31 +90,39 @@ class RowValidator:
     def validate(self, span: Span) -> list[Verdict]:
         name = f"rows_{span.after}"
         asset = self._database.add_query_asset(name, _NEW_ROWS.format(**span._asdict()))
-        report = (
-            asset.add_batch_definition_whole_table(name)
-            .get_batch()
-            .validate(
-                self._suite,
-                result_format={
-                    "result_format": "COMPLETE",
-                    "unexpected_index_column_names": ["id"],
-                    # Otherwise only the first 20 failing rows come back.
-                    "partial_unexpected_count": span.until - span.after,
-                    "return_unexpected_index_query": False,
-                },
+        batch = asset.add_batch_definition_whole_table(name).get_batch()
+        every_failing_row = {
+            "result_format": "COMPLETE",
+            "unexpected_index_column_names": ["id"],
+            # Otherwise only the first 20 come back.
+            "partial_unexpected_count": span.until - span.after,
+            "return_unexpected_index_query": False,
+        }
+        # Counting takes one scan for all expectations. Listing takes two for each.
+        counts = {"result_format": "BASIC", "partial_unexpected_count": 0}
+        return [
+            self._verdict(
+                outcome
+                if outcome.success
+                else batch.validate(
+                    self._expectation_of(outcome)[1], result_format=every_failing_row
+                )
             )
-        )
-        return [self._verdict(result) for result in report.results]
+            for outcome in batch.validate(self._suite, result_format=counts).results
+        ]
 
-    def _verdict(self, outcome: gx.core.ExpectationValidationResult) -> Verdict:
+    def _expectation_of(self, outcome: Outcome) -> tuple[str, Expectation, str]:
         assert outcome.expectation_config and outcome.expectation_config.meta
         name = outcome.expectation_config.meta["name"]
-        column = outcome.expectation_config.kwargs["column"]
+        return name, *self._expectations[name]
+
+    def _verdict(self, outcome: Outcome) -> Verdict:
+        name, expectation, reason = self._expectation_of(outcome)
+        column = expectation.configuration.kwargs["column"]
         failing = outcome.result.get("unexpected_index_list") or []
         # An expectation that could not run shows only by its missing result.
         if len(failing) != outcome.result.get("unexpected_count"):
             raise RuntimeError(f"Expectation {name} did not run in full: {outcome.exception_info}")
-        reason = self._expectations[name][1]
         reasons = {row["id"]: reason.format(row[column]) for row in failing}
         return Verdict(name, outcome.result["element_count"], reasons)
 
