@@ -24,6 +24,9 @@ from analysis.text.corpus import Corpus
 MAX_ROWS = max(kind.max_rows for kind in KINDS.values())
 _MAX_COMBINER_ROWS = 60_000
 _TEXTS_AT_ONCE = 10_000
+# Memory goes by tokens, so texts that are longer than this on average lower the caps on rows.
+_TOKENS_A_ROW = 75
+_ROWS_HOWEVER_LONG = 5000
 NO_LABEL = -1
 
 
@@ -138,7 +141,8 @@ def _fit_kind(
 ) -> tuple[Features, dict[str, Linear], Floats]:
     """One kind of features, its members, and their out-of-fold scores for the whole corpus."""
     feature_type, max_rows = KINDS[kind]
-    size = min(len(corpus), max_rows)
+    rows_that_fit = int(np.searchsorted(corpus.bounds, max_rows * _TOKENS_A_ROW))
+    size = min(len(corpus), max_rows, max(rows_that_fit, _ROWS_HOWEVER_LONG))
     features = feature_type.fit(corpus.part(0, size)) if feature_type else embedding
     assert features is not None
     names = [name for name, member in MEMBERS.items() if member.kind == kind]

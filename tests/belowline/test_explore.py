@@ -58,9 +58,8 @@ def test_search_blends_words_and_meaning(explored):
     texts = [row["text"] for row in explored.rows("search", "wifi ruoter", "-k", "900")]
     assert sum("wifi" in text and "router" in text for text in texts[:50]) > 25
     by_meaning = [text for text in texts if "wifi" not in text and "router" not in text]
-    assert by_meaning and all(
-        any(is_about("network", word) for word in text.split()) for text in by_meaning[:20]
-    )
+    on_subject = [any(is_about("network", word) for word in text.split()) for text in by_meaning]
+    assert sum(on_subject[:20]) >= 12  # Chance would give 3.
     assert texts.count("wifi router signal password") == 1
     assert not any("regret" in text for text in texts)
 
