@@ -20,7 +20,7 @@ def explored(tmp_path_factory):
 
 
 def is_about(subject, word):
-    return word in SUBJECTS[subject] or word.rstrip("0123456789") == subject[:2]
+    return word in SUBJECTS[subject] or word.rstrip("0123456789") == subject[-2:]
 
 
 def test_similar_words_typos_and_inflections(explored):
@@ -57,11 +57,16 @@ def test_similar_comments_are_on_the_same_subject(explored):
 def test_search_blends_words_and_meaning(explored):
     texts = [row["text"] for row in explored.rows("search", "wifi ruoter", "-k", "900")]
     assert sum("wifi" in text and "router" in text for text in texts[:50]) > 25
-    by_meaning = [text for text in texts if "wifi" not in text and "router" not in text]
-    on_subject = [any(is_about("network", word) for word in text.split()) for text in by_meaning]
-    assert sum(on_subject[:20]) >= 12  # Chance would give 3.
     assert texts.count("wifi router signal password") == 1
     assert not any("regret" in text for text in texts)
+
+
+def test_search_finds_comments_that_have_none_of_the_words(explored):
+    words = [f"rk{n}" for n in range(6)]
+    found = [row["text"].split() for row in explored.rows("search", " ".join(words), "-k", "1500")]
+    by_meaning = [text for text in found if not set(text) & set(words)][:20]
+    on_subject = [any(is_about("network", word) for word in text) for text in by_meaning]
+    assert sum(on_subject) >= 12  # Chance would give 3.
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def on_subjects(count, subjects=SUBJECTS, start=0):
         subject = list(subjects)[number // 5 % len(subjects)]
         words = [
             *rng.sample(subjects[subject], 4),
-            *(f"{subject[:2]}{rng.randrange(40)}" for _ in range(6)),
+            *(f"{subject[-2:]}{rng.randrange(40)}" for _ in range(6)),
         ]
         words += [f"word{rng.randrange(200)}" for _ in range(3)]
         rng.shuffle(words)
