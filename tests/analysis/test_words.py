@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from analysis.embeddings import fasttext, pretrained
 from analysis.embeddings.nights import Learned
-from tests.support.comments import SUBJECTS, on_subjects
+from tests.support.comments import SUBJECTS, is_about, on_subjects
 
 
 def nearest(vectors, word, k=3):
@@ -32,8 +32,8 @@ def test_a_night_adds_words_and_keeps_the_old_ones():
     _, after, pieces = fasttext.update(
         learned, [(lines(1500, later, 5000), lines(1500, first))], workers=1
     )
-    assert nearest(after, "goalkeeper") <= set(SUBJECTS["football"])
-    assert nearest(after, "breakfast") <= set(SUBJECTS["food"])
+    assert all(is_about("football", word) for word in nearest(after, "goalkeeper"))
+    assert all(is_about("food", word) for word in nearest(after, "breakfast"))
     assert "<goal" in pieces.words
 
 

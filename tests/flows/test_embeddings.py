@@ -7,7 +7,7 @@ import pytest
 
 from belowline.commands.sources import add
 from db.queries import vectors
-from tests.support.comments import SUBJECTS, made_up, on_subjects, write_jsonl
+from tests.support.comments import is_about, made_up, on_subjects, write_jsonl
 
 VECTOR_MODELS = "SELECT count(DISTINCT model_id) FROM internal.comment_vectors"
 CONTINUES = "SELECT settings->>'continues' IS NOT NULL FROM models WHERE kind = %s ORDER BY id"
@@ -50,7 +50,7 @@ def test_background_text_teaches_words_and_is_no_comment(project):
     assert project.sql("SELECT count(*), count(DISTINCT outlet) FROM comments") == [(41, 3)]
     assert project.sql("SELECT DISTINCT rows_trained FROM models") == [(1540,)]
     [(word, count)] = project.sql("SELECT word, count FROM similar_words('wifi', 1)")
-    assert (word in SUBJECTS["network"] or word.startswith("rk"), count) == (True, 0)
+    assert (is_about("network", word), count) == (True, 0)
     assert project.sql("SELECT 1 FROM word_usage WHERE word = 'wifi'") == []
     assert project.sql("SELECT 1 FROM similar_words('heldout', 1)") == []
 

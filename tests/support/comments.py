@@ -74,3 +74,7 @@ def on_subjects(count, subjects=SUBJECTS, start=0):
         row |= {"text": " ".join([*words, "!"]), "thread_title": subject}
         row["outlet"] = "south" if subject == "football" else row["outlet"]
     return rows
+
+
+def is_about(subject, word):
+    return word in SUBJECTS[subject] or word.rstrip("0123456789") == subject[-2:]
