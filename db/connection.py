@@ -102,5 +102,5 @@ def copy_rows(
 
 
 def array(numbers: Iterable[int]) -> str:
-    """A literal for a `bigint[]` parameter. psycopg adapts a long list ten times as slowly."""
+    """A literal for a `bigint[]` parameter. psycopg adapts a long list item by item."""
     return "{" + ",".join(map(str, numbers)) + "}"

@@ -160,7 +160,7 @@ threads = Table(
     *_texts("title", "url", "author"),
 )
 
-# The large tables have no foreign keys: checking one for each row would double a load's cost.
+# The large tables have no foreign keys: each would cost a look-up for every row loaded.
 comments = Table(
     "comments",
     metadata,

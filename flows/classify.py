@@ -7,14 +7,13 @@ from typing import Any
 from prefect import State, flow
 
 from db.queries import models, predictions, progress, texts, upkeep
-from flows.batches.pool import in_order
 from flows.batches.scoring import score_span
 from flows.fitting import fit_candidate
 from flows.learning import publish
 from flows.parameters import Retrain
 from flows.running import IDLE, Outcome, Run, as_stage
-from flows.terminal import bar
 from flows.wording import counted
+from flows.working import work_through
 
 MIN_COMMENTS_AN_OUTLET = 30
 MAX_OUTLETS = 50
@@ -78,12 +77,9 @@ def _is_outdated(model: models.Model, sizes: Counter[str], classes: list[str]) -
 def _score(run: Run, model: models.Model) -> int:
     step = f"score {model.id}"
     backlog = progress.comments_past(run.connection, step, BATCH_ROWS)
-    with bar("scoring", len(backlog.spans)) as advance:
-        for span, rows in in_order(partial(score_span, run.database_url, model.id), backlog.spans):
-            predictions.save(run.connection, model.id, rows)
-            progress.advance(run.connection, step, span.until)
-            run.connection.commit()
-            advance(1)
+    batch = partial(score_span, run.database_url, model.id)
+    save = partial(predictions.save, run.connection, model.id)
+    work_through(run, step, "scoring", backlog, batch, save)
     return backlog.rows
 
 

@@ -7,12 +7,11 @@ from prefect import State, flow
 from sqlalchemy import Connection
 
 from analysis.text.duplicates import Wording, join_groups
-from db.queries import comments, progress, raw, upkeep
+from db.queries import comments, raw, upkeep
 from flows.batches.cleaning import CleanBatch, Cleaned, clean_span
-from flows.batches.pool import in_order
 from flows.running import IDLE, Outcome, Run, as_stage
-from flows.terminal import bar
 from flows.wording import counted
+from flows.working import work_through
 
 BATCH_ROWS = 10_000
 
@@ -28,12 +27,7 @@ def _clean(run: Run) -> Outcome:
     if not backlog.rows:
         return IDLE
     batch = partial(clean_span, run.database_url, run.project, run.settings.keep_names)
-    with bar("cleaning", len(backlog.spans)) as advance:
-        for span, cleaned in in_order(batch, backlog.spans):
-            _save(run.connection, cleaned)
-            progress.advance(run.connection, "clean", span.until)
-            run.connection.commit()
-            advance(1)
+    work_through(run, "clean", "cleaning", backlog, batch, partial(_save, run.connection))
     for table in ("comments", "threads"):
         upkeep.refresh_statistics(run.connection, table, backlog.rows)
     return Outcome(

@@ -11,13 +11,14 @@ from analysis.embeddings import doc2vec
 from analysis.embeddings.projection import Projection
 from analysis.text.corpus import Corpus
 from db.queries import models, progress, upkeep, vectors
-from flows.batches.embedding import embed_span
-from flows.batches.pool import cores, in_order
+from flows.batches.embedding import Vectors, embed_span
+from flows.batches.pool import cores
 from flows.learning import Lesson, publish
 from flows.parameters import Retrain
 from flows.running import IDLE, Outcome, Run, as_stage
 from flows.terminal import bar, waiting
 from flows.wording import counted
+from flows.working import work_through
 
 MAX_DRIFT = 0.1
 BATCH_ROWS = 20_000
@@ -74,13 +75,12 @@ def _store_vectors(run: Run, model: models.Model, backlog: progress.Backlog) -> 
     is_refresh = vectors.rough_count(connection) and not progress.position(connection, "vectors")
     vectors.make_way_for(connection, backlog.rows)
     connection.commit()
-    stored = 0
-    with bar("embedding", len(backlog.spans)) as advance:
-        for span, batch in in_order(partial(embed_span, run.database_url, model.id), backlog.spans):
-            stored += vectors.save(connection, model.id, *batch)
-            progress.advance(connection, "vectors", span.until)
-            connection.commit()
-            advance(1)
+    batch = partial(embed_span, run.database_url, model.id)
+
+    def save(found: Vectors) -> int:
+        return vectors.save(connection, model.id, *found)
+
+    stored = sum(work_through(run, "vectors", "embedding", backlog, batch, save))
     if is_refresh:
         upkeep.vacuum(connection, "comment_vectors")
     with waiting("indexing vectors"):

@@ -12,13 +12,14 @@ from db.errors import BelowlineError
 from db.queries import models, progress, search, upkeep
 from db.queries import words as stored_words
 from flows.batches.counting import count_span, count_words
-from flows.batches.pool import cores, in_order
+from flows.batches.pool import cores
 from flows.learning import Lesson, publish
 from flows.parameters import Retrain
 from flows.pending import has_other_pretrained_vectors
 from flows.running import IDLE, Outcome, Run, as_stage
 from flows.terminal import bar, waiting
 from flows.wording import counted
+from flows.working import work_through
 
 # Large, because each batch writes a row for every word in it.
 BATCH_ROWS = 120_000
@@ -55,12 +56,8 @@ def _count(run: Run) -> int:
         connection, count_words(stored_words.take_replaced_lines(connection), sign=-1)
     )
     backlog = progress.comments_past(connection, "word counts", BATCH_ROWS)
-    with bar("counting words", len(backlog.spans)) as advance:
-        for span, usage in in_order(partial(count_span, run.database_url), backlog.spans):
-            stored_words.add_usage(connection, usage)
-            progress.advance(connection, "word counts", span.until)
-            connection.commit()
-            advance(1)
+    batch, save = partial(count_span, run.database_url), partial(stored_words.add_usage, connection)
+    work_through(run, "word counts", "counting words", backlog, batch, save)
     upkeep.refresh_statistics(connection, "word_counts", backlog.rows)
     return backlog.rows
 

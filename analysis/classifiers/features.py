@@ -87,7 +87,7 @@ class WordPairs(_TfIdf):
 
     def _counts(self, corpus: Corpus) -> sparse.csr_array:
         words = corpus.look_up(self._vocabulary)
-        # Searching for each distinct pair once, in order, is several times as fast.
+        # Each distinct pair is searched for once, in order.
         codes, which = np.unique(_pair_codes(corpus, words, len(self.words)), return_inverse=True)
         places = np.searchsorted(self.pairs, codes)
         is_known = np.append(self.pairs, -2)[places] == codes

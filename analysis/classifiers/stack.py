@@ -143,12 +143,13 @@ def _fit_kind(
     feature_type, max_rows = KINDS[kind]
     rows_that_fit = int(np.searchsorted(corpus.bounds, max_rows * _TOKENS_A_ROW))
     size = min(len(corpus), max_rows, max(rows_that_fit, _ROWS_HOWEVER_LONG))
-    features = feature_type.fit(corpus.part(0, size)) if feature_type else embedding
+    sample = corpus.part(0, size)
+    features = feature_type.fit(sample) if feature_type else embedding
     assert features is not None
     names = [name for name, member in MEMBERS.items() if member.kind == kind]
-    parts = [features.features(part) for part in corpus.part(0, size).parts(_TEXTS_AT_ONCE)]
+    parts = [features.features(part) for part in sample.parts(_TEXTS_AT_ONCE)]
     matrix = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
-    del parts
+    del parts, sample
     fits = []
     for fold in range(FOLDS):
         rows = np.flatnonzero(folds[:size] != fold)

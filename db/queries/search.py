@@ -34,7 +34,7 @@ _FILTERS = """c.deleted_at IS NULL
 
 
 def ensure_index(connection: Connection) -> None:
-    """Built after the first load, which is several times as fast as filling it row by row."""
+    """Built after the first load, so that it need not be filled row by row."""
     if upkeep.index_note(connection, _INDEX) is None:
         execute(connection, f"CREATE INDEX {_INDEX} ON comments USING gin ({_LEXEMES})")
 

@@ -35,7 +35,7 @@ def index_note(connection: Connection, index: str) -> str | None:
     return execute(connection, query, name=index).scalar()
 
 
-def try_to_drop_index(connection: Connection, index: str) -> bool:
+def try_to_drop_index(connection: Connection, index: str) -> None:
     """A user's open transaction must not hold up the night, so this waits only briefly."""
     try:
         with connection.begin_nested():
@@ -45,5 +45,3 @@ def try_to_drop_index(connection: Connection, index: str) -> bool:
     except sqlalchemy.exc.OperationalError as error:
         if error.connection_invalidated:
             raise
-        return False
-    return True

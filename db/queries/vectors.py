@@ -66,18 +66,16 @@ def make_way_for(connection: Connection, rows_to_write: int) -> None:
         upkeep.try_to_drop_index(connection, _INDEX)
 
 
-def ensure_index(connection: Connection) -> bool:
-    """Whether it had to be built."""
+def ensure_index(connection: Connection) -> None:
     rows = rough_count(connection)
     if rows < FEWEST_ROWS_FOR_AN_INDEX or upkeep.index_note(connection, _INDEX) is not None:
-        return False
+        return
     execute(
         connection,
         f"""CREATE INDEX {_INDEX} ON comment_vectors USING ivfflat (embedding halfvec_ip_ops)
             WITH (lists = {round(rows**0.5 / 2)})""",
     )
     execute(connection, f"COMMENT ON INDEX {_INDEX} IS '{rows}'")
-    return True
 
 
 def rough_count(connection: Connection) -> int:
