@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from crawlers.columns import find_fields, is_personal
 from crawlers.dates import DateReader
+from crawlers.sources import Source
 
 MAX_NESTING = 20
 
@@ -34,7 +35,15 @@ class Unreadable(NamedTuple):
     reason: str
 
 
-Record = tuple[int, Mapping[str, Any] | Unreadable]  # With its position in the source.
+class Skipped(NamedTuple):
+    """Stands for a row that is left out on purpose, such as a pingback. It is only counted."""
+
+    reason: str
+
+
+OUT_OF_RANGE = Skipped("outside since and until")
+
+Record = tuple[int, Mapping[str, Any] | Unreadable | Skipped]  # With its position in the source.
 
 
 class Row(NamedTuple):
@@ -68,18 +77,20 @@ class Row(NamedTuple):
 class RowMaker:
     def __init__(
         self,
-        outlet: str,
-        chosen_columns: Mapping[str, str],
+        name: str,
+        source: Source,
         dates: DateReader,
         pseudonymise: Callable[[str], str | None],
     ) -> None:
-        self._outlet = outlet
-        self._chosen_columns = chosen_columns
+        self._outlet = source.default_outlet(name)
+        self._source = source
         self._dates = dates
         self._pseudonymise = pseudonymise
         self._layout = lru_cache(1000)(self._find_layout)
 
-    def make(self, record: Mapping[str, Any] | Unreadable) -> Row:
+    def make(self, record: Mapping[str, Any] | Unreadable | Skipped) -> Row | Skipped:
+        if isinstance(record, Skipped):
+            return record
         if isinstance(record, Unreadable):
             return Row(problem=record.reason)
         columns, other_columns = self._layout(tuple(record))
@@ -102,10 +113,13 @@ class RowMaker:
 
         get = found.get
         date = self._dates.read(found["created_at"]) if "created_at" in found else None
+        if date and not self._source.covers(date.moment):
+            return OUT_OF_RANGE
         split = get("split", "").lower()
+        names_outlet = "outlet" in found and not self._source.background
         return Row(
             "; ".join(problems) or None,
-            _name(found["outlet"]) if "outlet" in found else self._outlet,
+            _name(found["outlet"]) if names_outlet else self._outlet,
             _id(get("thread_id")) or get("thread_url") or get("thread_title"),
             get("thread_title"),
             self._pseudonymise(_id(get("thread_author")) or ""),
@@ -128,7 +142,7 @@ class RowMaker:
         )
 
     def _find_layout(self, columns: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
-        fields = find_fields(columns, self._chosen_columns)
+        fields = find_fields(columns, self._source.columns)
         return fields, [column for column in columns if column not in fields.values()]
 
 

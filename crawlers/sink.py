@@ -1,8 +1,6 @@
 """The one way into Postgres. Rows are merged by identity, and an edit becomes a new version."""
 
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -10,15 +8,13 @@ import orjson
 from sqlalchemy import Connection
 from xxhash import xxh3_64_intdigest
 
-from crawlers.rows import Row
+from crawlers.rows import Row, Skipped
 from db.keys import comment_key
 from db.queries import raw, sources
 from db.secret import Pseudonyms
 
 BATCH_ROWS = 10_000
 BATCH_CHARACTERS = 20_000_000
-# A polite crawl is slow, and what it has found should not wait for a full batch.
-BATCH_SECONDS = 5
 
 # The fields whose disappearance means that a site or an export has changed.
 WATCHED_FIELDS = {
@@ -48,37 +44,39 @@ class Sink:
         self._source_run_id = source_run_id
         self._source = source
         self._pseudonyms = pseudonyms
+        self._batch: list[_Version] = []
+        self._characters = 0
         self._occurrences: Counter[int] = Counter()
         self._reverts: dict[bytes, _Version] = {}
-        self._counts, self._profile = sources.counts(connection, source_run_id)
+        self._counts, self.profile = sources.counts(connection, source_run_id)
 
-    def consume(self, rows: Iterable[tuple[int, Row]], advance: Callable[[int], None]) -> None:
-        """What came before a reader's error is committed too."""
-        batch: list[_Version] = []
-        characters, due = 0, time.monotonic() + BATCH_SECONDS
-        try:
-            for position, row in rows:
-                batch.append(_Version(position, self._key(position, row), _digest(row), row))
-                characters += len(row.text or "")
-                is_full = len(batch) >= BATCH_ROWS or characters > BATCH_CHARACTERS
-                if is_full or time.monotonic() > due:
-                    full, batch = batch, []
-                    self._merge(full)
-                    advance(len(full))
-                    characters, due = 0, time.monotonic() + BATCH_SECONDS
-        finally:
-            if batch:
-                self._merge(batch)
-                advance(len(batch))
-        if self._reverts:
+    @property
+    def is_full(self) -> bool:
+        return len(self._batch) >= BATCH_ROWS or self._characters > BATCH_CHARACTERS
+
+    def add(self, position: int, row: Row | Skipped) -> None:
+        if isinstance(row, Skipped):
+            self._counts["rows_skipped"] += 1
+            self.profile[f"skipped.{row.reason}"] += 1
+        else:
+            self._batch.append(_Version(position, self._key(position, row), _digest(row), row))
+            self._characters += len(row.text or "")
+
+    def commit(self, is_last: bool = False) -> None:
+        """Stores the rows added so far, in one transaction with what the caller has written."""
+        batch, self._batch, self._characters = self._batch, [], 0
+        self._merge(batch)
+        if is_last and self._reverts:
             self._merge(list(self._reverts.values()), are_reverts=True)
+        sources.save_counts(self._connection, self._source_run_id, self._counts, self.profile)
+        self._connection.commit()
 
     def _key(self, position: int, row: Row) -> bytes:
         if row.outlet is None:
             return comment_key("", self._source, f"{self._source_run_id} {position}")
         if row.external_id is not None:
             return comment_key(row.outlet, row.thread_external_id, row.external_id)
-        self._profile["without_id"] += 1
+        self.profile["without_id"] += 1
         # Counting repeats keeps two anonymous "Great hotel!" apart.
         author = (
             self._pseudonyms.hidden(row.author)
@@ -128,8 +126,6 @@ class Sink:
                 for version, *ids in stored
             ),
         )
-        sources.save_counts(self._connection, self._source_run_id, self._counts, self._profile)
-        self._connection.commit()
 
     def _judge(self, version: _Version, history: list[raw.Stored]) -> str | None:
         """new, changed, unchanged or skipped; None if that has to wait for the source's end."""
@@ -142,7 +138,7 @@ class Sink:
         if version.digest == latest.digest:
             return "skipped" if is_repeat else "unchanged"
         if all(version.digest != stored.digest for stored in history):
-            self._profile["ids_reused"] += is_repeat and version.row.text is not None
+            self.profile["ids_reused"] += is_repeat and version.row.text is not None
             return "changed"
         if latest.source != self._source:
             return "unchanged"  # An older export of a comment that another source has updated.
@@ -152,10 +148,10 @@ class Sink:
 
     def _count_fields(self, among: str, rows: list[Row]) -> None:
         rows = [row for row in rows if row.problem is None]
-        self._profile[among] += len(rows)
+        self.profile[among] += len(rows)
         for field, attribute in WATCHED_FIELDS.items():
             values = list(map(attrgetter(attribute), rows))
-            self._profile[f"{among}.{field}"] += len(values) - values.count(None)
+            self.profile[f"{among}.{field}"] += len(values) - values.count(None)
 
 
 def _digest(row: Row) -> int:

@@ -1,6 +1,7 @@
 """The `[sources.NAME]` tables of belowline.toml."""
 
 import codecs
+from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -68,6 +69,9 @@ class Source(Strict):
     timezone: TimeZone = "UTC"
     date_order: DateOrder | None = None
     background: bool = False
+    since: date | None = None
+    until: date | None = None
+    moderation_labels: bool = False
 
     path: Path | None = None
     columns: dict[str, str] = {}
@@ -82,6 +86,13 @@ class Source(Strict):
     def default_outlet(self, name: str) -> str:
         """Under an outlet of its own, background text never merges with a comment."""
         return f"background {name}" if self.background else self.outlet or name
+
+    def covers(self, moment: datetime) -> bool:
+        """`since` and `until` are whole days, in the source's time zone."""
+        if not (self.since or self.until):
+            return True
+        day = moment.astimezone(ZoneInfo(self.timezone)).date()
+        return (self.since or day) <= day <= (self.until or day)
 
     @field_validator("columns")
     @classmethod

@@ -1,14 +1,10 @@
 """collect: from sites and files to raw rows."""
 
-from contextlib import closing
 from typing import Any
 
 from prefect import State, flow
 
-from crawlers.files.bookmark import Bookmark, find_end
-from crawlers.files.lines import UNREADABLE
-from crawlers.reading import read_rows
-from crawlers.sink import Sink
+from crawlers.files.loading import load
 from crawlers.sources import Source
 from crawlers.web.crawl import IncompleteCrawlError
 from db.errors import BelowlineError
@@ -57,10 +53,8 @@ def _collect_source(run: Run, name: str, source: Source) -> None:
                 f"Its comments are stored under the outlet {earlier!r}, and would be stored again "
                 f"under {outlet!r}. Undo that change in belowline.toml, or start a new project."
             )
-        if source.path:
-            reads.save(connection, read_id, bookmark=_read_file(run, read_id, name, source))
-        else:
-            _read(run, read_id, name, source)
+        with bar(f"reading {name}") as advance:
+            load(connection, read_id, name, source, run.pseudonyms, advance)
         reads.save(connection, read_id, status="succeeded")
     except Exception as error:  # A broken source spares the others.
         message = describe_failure(run, error)
@@ -71,35 +65,3 @@ def _collect_source(run: Run, name: str, source: Source) -> None:
             connection, read_id, status="degraded" if is_partial else "failed", message=message
         )
     connection.commit()
-
-
-def _read_file(run: Run, read_id: int, name: str, source: Source) -> Bookmark | None:
-    """Reads only what the last read has not. Returns where the next one can go on."""
-    assert source.path
-    last = next(iter(reads.earlier_reads(run.connection, name, read_id)), None)
-    earlier = Bookmark(*last.bookmark) if last and last.bookmark and last.is_checked else None
-    try:
-        written_at = source.path.stat().st_mtime_ns
-        end, is_continued = find_end(source, run.settings.keep_names, earlier)
-    except UNREADABLE:  # The reader says why, and delivers what comes before the damage.
-        _read(run, read_id, name, source)
-        return None
-
-    # A row without an id is known by how often its like has come before, which takes all rows.
-    if (
-        last
-        and earlier
-        and (end == earlier or (is_continued and not last.profile.get("without_id")))
-    ):
-        reads.repeat(run.connection, read_id, last)
-        if end != earlier:
-            _read(run, read_id, name, source, earlier.lines)
-    else:
-        _read(run, read_id, name, source)
-    return end if source.path.stat().st_mtime_ns == written_at else None
-
-
-def _read(run: Run, read_id: int, name: str, source: Source, after_line: int = 0) -> None:
-    rows = read_rows(name, source, run.pseudonyms.of, after_line)
-    with bar(f"reading {name}") as advance, closing(rows):
-        Sink(run.connection, read_id, name, run.pseudonyms).consume(rows, advance)

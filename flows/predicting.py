@@ -6,7 +6,7 @@ from typing import Any
 
 from analysis.text.cleaning import clean_text
 from analysis.text.privacy import Pseudonymise
-from crawlers.reading import read_rows
+from crawlers.files.reading import read_rows
 from crawlers.rows import Row
 from crawlers.sources import Source
 from db.connection import connect
@@ -40,7 +40,8 @@ def predict_file(project: Project, classifier: str, source: Source) -> Iterator[
         stack = load_classifier(url, model.id)
 
     # Dates play no part here, so an ambiguous one is no reason to refuse the file.
-    rows = read_rows(classifier, source.model_copy(update={"date_order": "dmy"}), pseudonyms.of)
+    read = read_rows(classifier, source.model_copy(update={"date_order": "dmy"}), pseudonyms.of)
+    rows = ((position, row) for position, row in read if isinstance(row, Row))
     while batch := list(islice(rows, _BATCH_ROWS)):
         texts, lines, problems = zip(
             *(_prepare(row, pseudonyms.of) for _, row in batch), strict=True

@@ -7,7 +7,7 @@ from typing import Any
 
 from belowline.commands.sources import resolve
 from belowline.output import print_rows
-from crawlers.reading import read_rows
+from crawlers.files.reading import read_rows
 from crawlers.rows import Row
 from db.errors import BelowlineError
 from db.secret import is_somebody
@@ -22,7 +22,11 @@ def preview(typed: str, given: dict[str, Any], output: str) -> None:
     """Authors keep their names here: the user must see that the right field was picked."""
     name, source = resolve(Project.current(), typed, given)
     with closing(read_rows(name, source, lambda name: name if is_somebody(name) else None)) as rows:
-        comments = (_as_comment(row) for position, row in rows if _is_readable(position, row))
+        comments = (
+            _as_comment(row)
+            for position, row in rows
+            if isinstance(row, Row) and _is_readable(position, row)
+        )
         first = next(comments, None)
         if first is None:
             raise BelowlineError(f"{typed} gives no comments.")

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from crawlers.reading import read_rows
+from crawlers.files.reading import read_rows
 from crawlers.sources import Source
 from db.errors import BelowlineError
 from flows import settings

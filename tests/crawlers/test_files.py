@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from crawlers.columns import is_personal
 from crawlers.files import lines
-from crawlers.reading import read_rows
+from crawlers.files.reading import read_rows
 from crawlers.sources import Source
 from db.errors import BelowlineError
 
