@@ -1,17 +1,22 @@
 """Dates as people and programs write them. What is not certain is not guessed."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
+from dateutil.relativedelta import relativedelta
 
-from crawlers.sources import DateOrder
 from db.errors import BelowlineError
+
+if TYPE_CHECKING:
+    from crawlers.sources import DateOrder
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?!\d)(.*)")
@@ -20,16 +25,70 @@ _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)(.*)")
 _FILLER = re.compile(
     r"\([^\d()]+\)|\b(?:gmt|utc)(?=[+-])|\b(?:uhr|um|am(?= \d))\b|(?<=\d)\.(?= \D)", re.I
 )
-_RELATIVE = re.compile(r"\b(?:ago|now|today|yesterday|vor|heute|gestern|gerade)\b", re.I)
-_RELATIVE_UNITS = {
-    "hour|stunde|std|\\dh": "hour",
-    "min|:": "minute",
-    "sec|sek|now|gerade": "minute",
+MONTH_NAMES = [
+    "january januar jänner janvier enero gennaio janeiro januari stycznia января ocak ledna",
+    "february februar février febrero febbraio fevereiro februari lutego февраля şubat února",
+    "march märz mars marzo março maart marts marca марта mart března",
+    "april avril abril aprile kwietnia апреля nisan dubna",
+    "may mai mayo maggio maio mei maj maja мая mayıs května",
+    "june juni juin junio giugno junho czerwca июня haziran června",
+    "july juli juillet julio luglio julho lipca июля temmuz července",
+    "august août agosto augustus augusti sierpnia августа ağustos srpna",
+    "september septembre septiembre settembre setembro września сентября eylül září",
+    "october oktober octobre octubre ottobre outubro października октября ekim října",
+    "november novembre noviembre novembro listopada ноября kasım listopadu",
+    "december dezember décembre diciembre dicembre dezembro grudnia декабря aralık prosince",
+]
+_WEEKDAY_NAMES = [
+    "monday montag lundi lunes",
+    "tuesday dienstag mardi martes",
+    "wednesday mittwoch mercredi miércoles",
+    "thursday donnerstag jeudi jueves",
+    "friday freitag vendredi viernes",
+    "saturday samstag samedi sábado",
+    "sunday sonntag dimanche domingo",
+]
+_WEEKDAYS = {name: day for day, names in enumerate(_WEEKDAY_NAMES) for name in names.split()}
+_DAYS_BACK = {
+    name: days
+    for days, names in enumerate(
+        [
+            "today heute aujourd'hui aujourd’hui hoy oggi hoje vandaag dzisiaj сегодня",
+            "yesterday gestern hier ayer ieri ontem gisteren wczoraj вчера",
+            "vorgestern avant-hier anteayer",
+        ]
+    )
+    for name in names.split()
 }
-_GERMAN_MONTHS = (
-    "Januar Februar März April Mai Juni Juli August September Oktober November Dezember"
+# From fine to coarse.
+_UNITS = {
+    "second": r"se[ckg]\w*|сек\w*|s",
+    "minute": r"min\w*|мин\w*|m",
+    "hour": r"hours?|hrs?|stunden?|std|heures?|horas?|or[ae]|uur|godz\w*|час\w*|h",
+    "day": r"days?|tag(?:en?)?|jours?|d[ií]as?|giorn[oi]|dag(?:en)?|dni|dzień|дн\w+|день|d",
+    "week": r"weeks?|wks?|wochen?|sema[in]\w+|settiman[ae]|weken|ty[gd]\w+|недел\w+|w",
+    "month": r"months?|mos?|monat\w*|mois|m[eê]s(?:es|e|i)?|maand\w*|miesi\w+|месяц\w*",
+    "year": r"years?|yrs?|jahr\w*|ans?|a[ñn]n?(?:os?|i|ées?)|jaar|lata?|rok|года?|лет|y",
+}
+_AMOUNT = (
+    rf"(?:\d{{1,3}} ?|(?:an?|one|eine[mr]|un[aeo]?|uma|een) )(?:{'|'.join(_UNITS.values())})\b"
 )
-_GERMAN_DAYS = "Montag Dienstag Mittwoch Donnerstag Freitag Samstag Sonntag"
+_AMOUNTS = rf"{_AMOUNT}(?:,? (?:and |und |et |y )?{_AMOUNT})?"
+CLOCK = (
+    r"(?P<hour>[012]?\d)(?:[:h]|\.(?=\d\d ?(?:uhr|[ap]m)))(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d))?(?!\d)(?: ?(?P<half>[ap])\.? ?m\b\.?)?"
+)
+RELATIVE = re.compile(
+    rf"\b(?:(?:vor|il y a|hace|há) (?:etwa |über |environ )?(?P<after>{_AMOUNTS})"
+    rf"|(?P<before>{_AMOUNTS}) (?:ago|fa|geleden|temu|atrás|назад)\b"
+    r"|(?P<now>just now|(?:a )?(?:moments?|few seconds) ago|gerade eben|soeben|^now$|^gerade$)"
+    rf"|(?P<day>{'|'.join(_DAYS_BACK | _WEEKDAYS)})\b)"
+    rf"(?:,? (?:(?:at|um|à|a las|alle|às|om|o|в|-) )?{CLOCK})?",
+    re.I,
+)
+_AROUND_RELATIVE = re.compile(
+    r"(?:\([^\d()]+\)|about|over|almost|edited|bearbeitet|posted|updated|uhr|[^\w(])*", re.I
+)
 _ZONE_HOURS = {"CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "BST": 1, "UTC": 0, "GMT": 0, "Z": 0}
 _ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _SPREADSHEET_DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
@@ -46,13 +105,14 @@ class Date(NamedTuple):
 
 class _Vocabulary(parser.parserinfo):
     MONTHS = [  # noqa: RUF012
-        (*english, german, german[:3])  # type: ignore[misc]
-        for english, german in zip(parser.parserinfo.MONTHS, _GERMAN_MONTHS.split(), strict=True)
+        (*english, *names.split(), *(name[:3] for name in names.split()[:2]))  # type: ignore[misc]
+        for english, names in zip(parser.parserinfo.MONTHS, MONTH_NAMES, strict=True)
     ]
     WEEKDAYS = [  # noqa: RUF012
-        (*english, german, german[:2])  # type: ignore[misc]
-        for english, german in zip(parser.parserinfo.WEEKDAYS, _GERMAN_DAYS.split(), strict=True)
+        (*english, *names.split(), names.split()[1][:2])  # type: ignore[misc]
+        for english, names in zip(parser.parserinfo.WEEKDAYS, _WEEKDAY_NAMES, strict=True)
     ]
+    JUMP = [*parser.parserinfo.JUMP, "de", "à"]  # noqa: RUF012
 
 
 class DateReader:
@@ -108,38 +168,53 @@ class DateReader:
         return None
 
     def _spelled(self, text: str) -> Date | None:
-        text = _FILLER.sub("", unicodedata.normalize("NFKC", text)).strip()
-        if _RELATIVE.search(text):
-            return self._relative(text)
+        text = " ".join(unicodedata.normalize("NFKC", text).split())
+        if (found := RELATIVE.search(text)) and all(
+            map(_AROUND_RELATIVE.fullmatch, (text[: found.start()], text[found.end() :]))
+        ):
+            return self._relative(found)
+        text = _FILLER.sub("", text).strip()
         # dateutil would swap a day and month that do not fit, so it gets the month by name.
         if match := _YEAR_FIRST.match(text):
-            year, month, day, time = match.groups()
+            year, month, day, clock = match.groups()
         elif match := _YEAR_LAST.match(text):
-            day, separator, month, year, time = match.groups()
+            day, separator, month, year, clock = match.groups()
             if separator != "." and day != month and self._order == "mdy":
                 day, month = month, day
         if match:
             calendar_day = datetime.strptime(  # noqa: DTZ007
                 f"{day} {month} {year}", "%d %m %Y" if len(year) == 4 else "%d %m %y"
             )
-            text = f"{calendar_day:%d %b %Y} {time.removeprefix('T')}"
+            text = f"{calendar_day:%d %b %Y} {clock.removeprefix('T')}"
         moment = self._parser.parse(text, default=_NO_YEAR, tzinfos=_zone_offset)
         if moment.year == _NO_YEAR.year:
             return None
         is_month = re.fullmatch(r"\D*\d{4}\D*|\d{4}[-/]\d\d?|\d\d?[/.]\d{4}", text)
         return self._date(moment, "month" if is_month else _precision(text))
 
-    def _relative(self, text: str) -> Date | None:
-        from dateparser.date import DateDataParser
+    def _relative(self, found: re.Match[str]) -> Date:
+        moment = datetime.now(self._zone).replace(tzinfo=None, microsecond=0)
+        precision = "minute"
+        if day := (found["day"] or "").lower():
+            # A page that names the weekday would have said "today" for today.
+            days = (moment.weekday() - _WEEKDAYS.get(day, 0)) % 7 or 7
+            moment, precision = moment - timedelta(_DAYS_BACK.get(day, days)), "day"
+        for amount in re.findall(_AMOUNT, found["after"] or found["before"] or "", re.I):
+            count, word = re.findall(r"\d+|[^\d ]+", amount)
+            unit = next(unit for unit, words in _UNITS.items() if re.fullmatch(words, word, re.I))
+            moment -= relativedelta(**{f"{unit}s": int(count) if count.isdigit() else 1})  # type: ignore[arg-type]
+            precision = "minute" if unit == "second" else unit
+        if found["hour"] and precision == "day":
+            moment, precision = datetime.combine(moment, time_of(found)), "minute"
+        return self._date(moment, precision, is_relative=True)
 
-        now = datetime.now(self._zone).replace(tzinfo=None, microsecond=0)
-        found = DateDataParser(
-            languages=["en", "de"], settings={"PARSERS": ["relative-time"], "RELATIVE_BASE": now}
-        ).get_date_data(text)
-        if found.date_obj is None:
-            return None
-        fine = (unit for sign, unit in _RELATIVE_UNITS.items() if re.search(sign, text, re.I))
-        return self._date(found.date_obj, next(fine, found.period or "day"), is_relative=True)
+
+def time_of(clock: re.Match[str]) -> time:
+    """The time in a match of `CLOCK`. Raises ValueError if there is no such time."""
+    hour = int(clock["hour"])
+    if clock["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (clock["half"].lower() == "p")
+    return time(hour, int(clock["minute"]), int(clock["second"] or 0))
 
 
 def _precision(text: str) -> str:

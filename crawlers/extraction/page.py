@@ -1,52 +1,117 @@
 """One page's comments, facts and links."""
 
 import re
-from html import escape
-from typing import Literal
-from urllib.parse import urljoin
 
-from crawlers.extraction.paging import other_pages
+from crawlers.extraction.addresses import Addresses
+from crawlers.extraction.comments import Entry, find_entries
+from crawlers.extraction.facts import Facts
+from crawlers.extraction.fragments import to_html
+from crawlers.extraction.identity import find_identities, find_parents
+from crawlers.extraction.linked_data import find_items, listed_comments
+from crawlers.extraction.paging import other_pages, without_paging
 from crawlers.extraction.results import Page, PageComment
+from crawlers.extraction.reviews import rating_of, title_of
+from crawlers.extraction.stamps import find_stamps
 from crawlers.extraction.tree import Node, Tree
+from crawlers.extraction.verdict import Judge
+from crawlers.extraction.widgets import script_system
+from crawlers.extraction.wording import Order, machine_date, order_of
+
+_AUTHOR_CLASS = re.compile(
+    r"by-?post-?author|by-(?:node|article)-author|blog-author|(?:thread|topic)-?(?:starter|author)"
+    r"|is-(?:op|author|submitter)\b|\bsubmitter\b|owner-?(?:response|reply)",
+    re.I,
+)
+_AUTHOR_BADGE = re.compile(
+    r"OP|(?i:(?:post|topic|thread) (?:author|starter)|original poster|themen(?:starter|ersteller)"
+    r"|(?:response|reply) from (?:the )?owner|(?:owner|management)(?:'s)? (?:response|reply)"
+    r"|antwort (?:vom|des) (?:inhaber|gastgeber)s?):?"
+)
 
 
-def read_page(html: str, url: str, date_order: Literal["dmy", "mdy"] | None = None) -> Page:
+def read_page(html: str, url: str, date_order: Order | None = None) -> Page:
+    """`date_order` says how to read 02/05/2019. Without it, the page's dates or language do."""
     tree = Tree(html)
-    anchors = [a for a in tree.tagged("a") if a.get("href")]
-    heads = [(link, urljoin(url, link.get("href"))) for link in tree.tagged("link")]
+    addresses = Addresses(tree, url)
+    stamps = find_stamps(tree)
+    judge = Judge(tree, addresses)
+    entries = find_entries(tree, judge, stamps)
+    language = next((node.get("lang") or node.get("xml:lang") for node in tree.tagged("html")), "")
+    wordings = (wording for stamp in stamps.values() for wording in stamp[1:] if wording)
+    order = date_order or order_of(wordings, language)
+    items = find_items(tree)
+    facts = Facts(tree, items, entries[0].block.index if entries else len(tree.nodes))
+    comments = _comments(entries, addresses, order) if entries else listed_comments(items)
+    author, published_at = facts.author(), facts.published_at(stamps, order)
+    if comments and judge.is_forum:
+        is_opening = without_paging(url) == url.partition("#")[0]
+        if is_opening and (comments[0].created_at or "")[:1].isdigit():
+            published_at = published_at or machine_date(comments[0].created_at or "")
+        author = comments[0].author if is_opening else None
+        comments = [
+            c._replace(is_thread_author=True) if author and c.author == author else c
+            for c in comments
+        ]
+    anchors = _anchors(tree, entries, addresses)
     return Page(
-        comments=_comments(tree, url),
-        title=next((node.text for node in tree.tagged("h1")), None),
-        author=None,
-        published_at=None,
-        canonical=next((to for link, to in heads if link.get("rel") == "canonical"), None),
-        announced=None,
-        other_pages=other_pages((urljoin(url, a.get("href")) for a in anchors), url),
+        comments=comments,
+        title=facts.title(),
+        author=author,
+        published_at=published_at,
+        canonical=addresses.canonical,
+        announced=facts.announced(len(comments)),
+        other_pages=other_pages(anchors, url, addresses.canonical),
         links=[
-            (urljoin(url, a.get("href")), a.text) for a in anchors if "nofollow" not in a.get("rel")
+            (address, node.text if node.size < 500 else "")
+            for address, node in anchors
+            if node.tag == "a" and "nofollow" not in node.get("rel").lower()
         ],
-        feeds=[to for link, to in heads if re.search("rss|atom", link.get("type"))],
-        script_system=None,
+        feeds=[
+            address
+            for address, node in anchors
+            if node.get("rel") == "alternate" and re.search("rss|atom", node.get("type"))
+        ],
+        script_system=None if comments else script_system(html, tree),
     )
 
 
-def _comments(tree: Tree, url: str) -> list[PageComment]:
-    blocks: list[Node] = []
+def _anchors(tree: Tree, entries: list[Entry], addresses: Addresses) -> list[tuple[str, Node]]:
+    """The site's own links, and not those that readers wrote."""
+    written = {node for entry in entries for node in entry.body.nodes if node.tag == "a"}
+    links = (node for node in tree.tagged("link", "a") if node not in written)
+    return [(address, node) for node in links if (address := addresses.absolute(node.get("href")))]
+
+
+def _comments(entries: list[Entry], addresses: Addresses, order: Order | None) -> list[PageComment]:
+    identities = find_identities(entries)
+    parents = find_parents(entries, identities)
+    page = addresses.url.partition("#")[0]
     comments = []
-    for block in tree.nodes:
-        if not re.fullmatch(r"comment-\d+", block.get("id")) or "pingback" in block.words:
-            continue
-        inside = block.subtree()
-        if body := next((n for n in inside if {"comment", "content"} <= n.words), None):
-            comments.append(
-                PageComment(
-                    f"<div>{escape(body.text)}</div>",
-                    block.get("id").removeprefix("comment-"),
-                    max((i for i, b in enumerate(blocks) if b.holds(block)), default=None),
-                    next((n.text for n in inside[1:] if {"fn", "name"} & n.words), None),
-                    next((n.get("datetime") for n in inside if n.tag == "time"), None),
-                    url=urljoin(url, f"#{block.get('id')}"),
-                )
+    for entry, identity, parent in zip(entries, identities, parents, strict=True):
+        created_at = entry.stamp.read(order) if entry.stamp else None
+        rating = rating_of(entry)
+        is_review = rating or "review" in entry.block.words
+        comments.append(
+            PageComment(
+                text=to_html(entry.body, addresses.absolute),
+                comment_id=identity.comment_id if identity else None,
+                parent=parent,
+                author=entry.author.name if entry.author else None,
+                created_at=created_at,
+                date_text=entry.stamp.text if entry.stamp and not created_at else None,
+                url=f"{page}#{identity.anchor}" if identity and identity.anchor else None,
+                title=title_of(entry) if is_review else None,
+                rating=rating,
+                is_thread_author=_is_by_thread_author(entry),
             )
-            blocks.append(block)
+        )
     return comments
+
+
+def _is_by_thread_author(entry: Entry) -> bool:
+    block, body = entry.block, set(entry.body.nodes)
+    wrapper = [block.parent] if block.parent and block.parent.tag == "li" else []
+    outside = [block, *wrapper, *(node for node in entry.parts if node not in body)]
+    classes = " ".join([node.get("class") for node in outside if node.attrs])
+    labels = (node.raw.strip() for node in outside if not node.tag and node.size < 30)
+    return bool(_AUTHOR_CLASS.search(classes)) or any(map(_AUTHOR_BADGE.fullmatch, labels))

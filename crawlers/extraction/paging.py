@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import unquote, urlsplit, urlunsplit
+
+from crawlers.extraction.tree import Node
 
 _PAGE = "page|pagina|seite|strona"
 _PATH_PAGING = re.compile(
@@ -12,6 +14,14 @@ _PATH_PAGING = re.compile(
 )
 _QUERY_PAGING = re.compile(
     rf"(?:(?:c|comments?[-_]?)?(?:{_PAGE})(?:d|[-_]?(?:no|nr|num|number))?|pg|start|offset)=\d*",
+    re.I,
+)
+_ANY_PAGING = re.compile(rf"(?:{_PAGE}|pg=|start=|offset=)", re.I)
+_SESSION = re.compile(r"(?:s|sid|phpsessid|jsessionid)=\w{20}", re.I)
+_PAGER = frozenset({"pagination", "pager", "paging", "pagenav", "pages", "paginator"})
+_PAGER_LABEL = re.compile(
+    r"\W*(?:\d{1,4}|(?:older|newer|next|prev|first|ältere|neuere|nächste|vorherige|weiter|zurück"
+    r"|suivant|précédent|siguiente|anterior).*)?\W*",
     re.I,
 )
 
@@ -29,8 +39,51 @@ def without_paging(url: str) -> str:
     return urlunsplit((parts.scheme, parts.netloc, path or parts.path[:1], query, ""))
 
 
-def other_pages(addresses: Iterable[str], url: str) -> list[str]:
-    first = without_paging(url).rstrip("/")
-    pages = (address.partition("#")[0] for address in addresses)
-    found = (page for page in pages if without_paging(page).rstrip("/") == first)
-    return [page for page in dict.fromkeys(found) if page != url.partition("#")[0]]
+def other_pages(anchors: Iterable[tuple[str, Node]], url: str, canonical: str | None) -> list[str]:
+    here = url.partition("#")[0]
+    firsts = {_key(without_paging(address)) for address in (url, canonical) if address}
+    found: dict[str, str] = {}
+    for address, node in anchors:
+        page = address.partition("#")[0]
+        is_paged = _ANY_PAGING.search(page)
+        if not is_paged and node.size > 30:
+            continue
+        is_pager = _is_in_pager(node)
+        if is_paged or is_pager:
+            first = without_paging(page)
+            is_same = _key(first) in firsts and (first != page or is_pager)
+            if is_same or (is_pager and _differs_by_a_number(page, here, node)):
+                found.setdefault(_key(page), page)
+    found.pop(_key(here), None)
+    return list(found.values())
+
+
+def _key(address: str) -> str:
+    """The same for addresses that differ in their scheme, session or order of parameters."""
+    path, _, query = address.partition("//")[2].partition("?")
+    pairs = sorted(pair for pair in query.split("&") if pair and not _SESSION.match(pair))
+    return f"{unquote(path).rstrip('/')}?{'&'.join(pairs)}"
+
+
+def _is_in_pager(link: Node) -> bool:
+    if link.tag == "link":
+        return link.get("rel") in ("next", "prev")
+    return any(not _PAGER.isdisjoint(node.words) for node in link.lineage(3)) or (
+        link.size < 30 and bool(_PAGER_LABEL.fullmatch(link.text))
+    )
+
+
+def _differs_by_a_number(page: str, here: str, link: Node) -> bool:
+    """Paging in a spelling of the site's own: this address, with the link's number added."""
+    number = link.text
+    if not number.isdecimal():
+        return False
+    stems = {_stem(here), re.sub(r"\W\D{0,8}\d{1,3}$", "", _stem(here))}
+    added = (_stem(page).removeprefix(stem) for stem in stems if _stem(page).startswith(stem))
+    return any(re.fullmatch(rf"\W\D{{0,12}}{number}", each) for each in added) and not (
+        re.search(r"/(?:19|20)\d\d(?:/\d\d)?$", _stem(here))
+    )
+
+
+def _stem(address: str) -> str:
+    return re.sub(r"\.html?$|/$", "", address)

@@ -4,9 +4,10 @@ Nothing that walks it recurses, and a node knows how much text it holds.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import takewhile
 
 from lxml import etree
 
@@ -20,6 +21,7 @@ INLINE = frozenset(
 )
 _UNSEEN = frozenset({"script", "style", "svg", "select", "textarea", "title", "iframe", "object"})
 _NAMING = ("class", "id", "itemprop", "property", "data-role", "data-hook", "data-testid")
+_NO_WORDS: frozenset[str] = frozenset()
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -28,7 +30,7 @@ class Node:
 
     __slots__ = (
         *("attrs", "children", "depth", "end", "index", "link_size", "nodes", "parent", "raw"),
-        *("size", "tag"),
+        *("size", "tag", "words"),
     )
 
     def __init__(
@@ -45,6 +47,12 @@ class Node:
         # The characters of a text, or the source of a script or title.
         self.raw = ""
         self.size = self.link_size = 0
+        # The words in its classes, id and the like: "commentBody" has "comment" and "body".
+        self.words = (
+            words_of(" ".join([attrs[name] for name in _NAMING if name in attrs]))
+            if attrs
+            else _NO_WORDS
+        )
         nodes.append(self)
         if parent:
             parent.children.append(self)
@@ -58,26 +66,38 @@ class Node:
     def subtree(self) -> "list[Node]":
         return self.nodes[self.index : self.end]
 
-    def ancestors(self) -> "Iterator[Node]":
-        node = self.parent
-        while node:
+    def lineage(self, levels: int = MAX_DEPTH) -> "Iterator[Node]":
+        """The node, and then up to `levels` of its ancestors."""
+        node: Node | None = self
+        while node and levels >= 0:
             yield node
-            node = node.parent
+            node, levels = node.parent, levels - 1
+
+    def wrappers(self, max_size: int) -> "list[Node]":
+        """The node and its nearest ancestors, while they hold little text."""
+        return list(takewhile(lambda node: node.size <= max_size, self.lineage(4)))
+
+    def walk(self, is_skipped: "Callable[[Node], object]") -> "Iterator[Node]":
+        """The descendants in reading order, less the subtrees of those that are skipped."""
+        nodes, index = self.nodes, self.children[0].index if self.children else self.end
+        while index < self.end:
+            node = nodes[index]
+            if is_skipped(node):
+                index = node.end
+            else:
+                yield node
+                index += 1
 
     @property
     def text(self) -> str:
+        if not self.tag:
+            return " ".join(self.raw.split())
         parts = (
             node.raw if not node.tag else " "
             for node in self.subtree()
             if not node.tag or node.tag == "br" or node.tag not in INLINE
         )
         return " ".join("".join(parts).split())
-
-    @property
-    def words(self) -> frozenset[str]:
-        """The words in its classes, id and the like: "commentBody" has "comment" and "body"."""
-        attrs = self.attrs
-        return words_of(" ".join([attrs[name] for name in _NAMING if name in attrs]))
 
 
 @lru_cache(20_000)
@@ -95,6 +115,11 @@ class Tree:
         with suppress(_TooDeepError, etree.XMLSyntaxError):
             etree.fromstring(html.encode(errors="replace"), parser)
         builder.finish()
+        self.with_attrs = [node for node in self.nodes if node.attrs]
+        # What an address's fragment can point to.
+        self.targets = {node.get("name"): node for node in self.tagged("a")}
+        self.targets |= {node.attrs["id"]: node for node in self.with_attrs if "id" in node.attrs}
+        self.targets.pop("", None)
 
     def tagged(self, *tags: str) -> list[Node]:
         return [node for tag in tags for node in self._by_tag.get(tag, ())]

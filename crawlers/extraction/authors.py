@@ -1,0 +1,131 @@
+"""Who wrote each block."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from crawlers.extraction.stamps import Stamp
+from crawlers.extraction.template import Template
+from crawlers.extraction.tree import INLINE, Node, Tree
+from crawlers.extraction.vocabulary import (
+    ACTION,
+    AUTHOR,
+    BUTTON,
+    NOT_A_NAME,
+    PROFILE_ADDRESS,
+    SAYS,
+)
+
+_BY = r"(?:\w+ )?(?:by|von|par|por|door|przez)"
+_LEAD = re.compile(rf"^[^\w@(\[]*(?:(?:{_BY}|from|author|autor|name)(?::? |:|$))?", re.I)
+_TAIL = re.compile(
+    rf"(?:(?:^| )(?:{SAYS})\b.*|(?:^|[ ,]+)(?:on|am|vom|at|le|el|op|il)|[\s:,|/·•»«@(–—…-])$", re.I
+)
+_SAYS = re.compile(rf"(?:^| )(?:{SAYS})\b", re.I)
+_ENDS_WITH_BY = re.compile(rf"\W*{_BY}:?$", re.I)
+_NO_NAME = re.compile(
+    r"[\W\d]*$|(?:re|aw):|https?:|@|[\d.,]+k? \w+|.*: .|(?:posted|post|on|am|in|anonymous user of)$"
+    r"|(?:posts|joined|messages|beiträge|location|online|offline|member|username|author|op)\W*$",
+    re.I,
+)
+_EMPHASIS = frozenset({"b", "strong", "h2", "h3", "h4", "h5", "h6", "dt"})
+_CANDIDATES = 25
+
+
+class Author(NamedTuple):
+    name: str
+    node: Node
+    # Whether the markup says so. If not, it merely stands where a name would.
+    is_marked: bool
+
+
+def name_landmarks(tree: Tree) -> list[Node]:
+    return [
+        node
+        for node in tree.with_attrs
+        if 0 < node.size < 60
+        and (AUTHOR & node.words or (node.tag == "a" and PROFILE_ADDRESS.search(node.get("href"))))
+    ]
+
+
+def bare_name(line: str) -> str:
+    """The name in "Posted by Ann on" or "Ann says:"."""
+    name, previous = _LEAD.sub("", line.strip()), ""
+    while name != previous:
+        name, previous = _TAIL.sub("", name), name
+    return name
+
+
+def choose_authors(template: Template, stamps: dict[Node, Stamp]) -> list[Author | None]:
+    found = [_candidates(block, template, stamps) for block in template.blocks]
+    totals: Counter[int] = Counter()
+    for candidates in found:
+        totals.update({template.slot[author.node]: merit for merit, author in candidates})  # type: ignore[misc]
+
+    def overall(candidate: tuple[float, Author]) -> float:
+        return candidate[0] + totals[template.slot[candidate[1].node]] / len(found)
+
+    best = [max(candidates, key=overall, default=None) for candidates in found]
+    return [candidate[1] if candidate and overall(candidate) > 1 else None for candidate in best]
+
+
+def _candidates(
+    block: Node, template: Template, stamps: dict[Node, Stamp]
+) -> list[tuple[float, Author]]:
+    texts = template.select(block, lambda node: not node.tag)
+    if len(texts) > 2 * _CANDIDATES:
+        texts = texts[:_CANDIDATES] + texts[-_CANDIDATES:]
+    candidates: list[tuple[float, Author]] = []
+    for place, node in enumerate(texts):
+        if node.size > 100 or not (name := _name_in(node, stamps)):
+            continue
+        before = texts[place - 1].text if place and texts[place - 1].size < 30 else ""
+        after = texts[place + 1].raw[:200].strip() if place + 1 < len(texts) else ""
+        marks = _marks(node, block) + 3 * bool(_SAYS.search(node.text) or _SAYS.match(after))
+        marks += 2 * bool(_ENDS_WITH_BY.match(before) or re.match(rf"{_BY} ", node.text, re.I))
+        around = [each for each in node.wrappers(node.size + 12) if each.depth > block.depth]
+        line = next(each for each in node.lineage() if each.tag not in INLINE)
+        merit = (
+            marks
+            + any(each.tag == "a" for each in around)
+            + any(each.tag in _EMPHASIS for each in around)
+            + 1.5 / (1 + len(candidates))
+            + (node in stamps or any(each in stamps for each in texts[place + 1 : place + 3]))
+            - 2.5 * template.is_fixed(node)
+            - 0.7 * max(0, name.count(" ") - 2)
+            - 2 * (line.size > 120 and line.tag == "p")
+            - 2 * (name[-1] in "!?" or len(name) == 1)
+        )
+        candidates.append((merit, Author(name, node, marks >= 2)))
+    return candidates
+
+
+def _name_in(node: Node, stamps: dict[Node, Stamp]) -> str | None:
+    line = node.text
+    if (stamp := stamps.get(node)) and stamp.shown:
+        sides = line[: stamp.shown.start], line[stamp.shown.start + len(stamp.shown.text) :]
+        line = sides[0] if re.search(r"[^\W\d]{3}", bare_name(sides[0])) else sides[1]
+        if re.fullmatch(r"\W*\w{2,3}\W*|.*(?:day|tag)\W*", line):
+            return None
+    elif any(each in stamps for each in node.lineage(2)):
+        return None
+    name = bare_name(line)
+    is_other = _NO_NAME.match(name) or BUTTON.fullmatch(name) or ACTION.match(name)
+    return None if is_other or len(name) > 60 else name
+
+
+def _marks(text: Node, block: Node) -> float:
+    """How plainly the elements around a text call it a name. The nearest says most."""
+    marks = 0.0
+    for distance, node in enumerate(text.lineage(5)):
+        if node is block or node.size > text.size + 80:
+            break
+        if node.words & NOT_A_NAME and not marks:
+            return -2
+        if node.tag == "cite" or node.words & AUTHOR:
+            marks = max(marks, 4 - 0.4 * distance - (node.size > text.size + 12))
+        if node.tag == "a" and (
+            PROFILE_ADDRESS.search(node.get("href")) or re.search("author|ugc", node.get("rel"))
+        ):
+            marks = max(marks, 3)
+    return marks

@@ -1,0 +1,158 @@
+"""Which part of a block the reader wrote."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
+
+from crawlers.extraction.groups import names_of
+from crawlers.extraction.template import Template, is_quote
+from crawlers.extraction.tree import INLINE, Node
+from crawlers.extraction.vocabulary import AUTHOR, BODY, BUTTON, FURNITURE
+
+_PARAGRAPHS = (INLINE - {"span"}) | {"p", "pre", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6"}
+_TEXT_PROPERTIES = frozenset({"text", "reviewBody", "commentText", "articleBody", "description"})
+_NOT_BODY = FURNITURE | AUTHOR | {"title", "userinfo", "postprofile"}
+
+
+class Body(NamedTuple):
+    root: Node
+    # The root's descendants that belong to it, in reading order.
+    nodes: list[Node]
+
+    @property
+    def size(self) -> int:
+        return sum(node.size for node in self.nodes if not node.tag)
+
+
+def schema_property(node: Node) -> str:
+    """Its property in microdata or RDFa, without the vocabulary's prefix."""
+    return (node.get("itemprop") or node.get("property")).rpartition(":")[2]
+
+
+def find_bodies(template: Template, headers: list[list[Node]]) -> list[Body]:
+    """`headers` has, for each block, the nodes known to be no part of it: its author and date."""
+    finder = _Finder(template, headers)
+    return [finder.body(block) for block in template.blocks]
+
+
+class _Finder:
+    def __init__(self, template: Template, headers: list[list[Node]]) -> None:
+        self._template = template
+        self._headers = dict(zip(template.blocks, headers, strict=True))
+        self._prose: defaultdict[Node, float] = defaultdict(float)
+        # A slot's part of its block's prose, summed over the blocks.
+        self._share: defaultdict[int, float] = defaultdict(float)
+        self._filled: Counter[int] = Counter()
+        for block in template.blocks:
+            self._weigh(block)
+
+    def _weigh(self, block: Node) -> None:
+        template, prose, headers = self._template, self._prose, self._headers[block]
+        parts = template.parts[block]
+        for node in reversed(parts):
+            if node in headers:
+                prose[node] = 0
+            elif not node.tag:
+                prose[node] = node.size / template.repeats(node) ** 2 / (1 if node.size > 25 else 2)
+            elif node.tag == "a" or node.tag[0] == "h":
+                prose[node] *= 0.25
+            elif _is_named_otherwise(node) and not any(map(node.holds, headers)):
+                prose[node] *= 0.2
+            parent = block if node in block.children[:50] else node.parent
+            prose[parent or block] += prose[node]
+        for node in parts:
+            if node.size:
+                self._share[template.slot[node]] += min(1, prose[node] / (prose[block] or 1))
+                self._filled[template.slot[node]] += 1
+
+    def body(self, block: Node) -> Body:
+        parts, headers = self._template.parts[block], self._headers[block]
+        marked = (node for node in parts if node.attrs and node.size)
+        root = next((node for node in marked if schema_property(node) in _TEXT_PROPERTIES), block)
+        is_marked = root is not block
+        while not is_marked and (inner := self._inner(root, headers)):
+            root = inner
+        own = set(parts)
+        lines = [_line_of(header, root, self._prose) for header in headers if root.holds(header)]
+
+        def is_left_out(node: Node) -> bool:
+            if not node.tag and not node.size:
+                return False
+            return node not in own or node in lines or self._is_furniture(node, root, bool(lines))
+
+        return Body(root, list(root.walk(is_left_out)))
+
+    def _inner(self, node: Node, headers: Collection[Node]) -> Node | None:
+        """The one child that holds the body, if the body is not spread over several."""
+        slots = self._template.slot
+        children = [child for child in node.children if child.size and child in slots]
+        children = [child for child in children if child not in self._template.apart]
+        if not children:
+            return None
+        best = max(children, key=self._merit)
+        is_named = not BODY.isdisjoint(best.words)
+        if best in headers or not best.tag or is_quote(best):
+            return None
+        if len(children) == 1:
+            return best if best.tag not in _PARAGRAPHS else None
+        count = len(self._template.blocks)
+        is_usual = self._filled[slots[best]] > 0.8 * count
+        if best.tag in _PARAGRAPHS and not is_named:
+            return None
+        rest = [child for child in children if child is not best]
+        if best.tag in ("tr", "td") and any(map(node.holds, headers)):
+            return best
+        # Whatever else is loose text, or a paragraph like this one, is part of the body too.
+        if not is_named and any(
+            self._prose[child] > 10
+            and (
+                (child.tag in _PARAGRAPHS and not names_of(child))
+                or (child.tag, names_of(child)) == (best.tag, names_of(best))
+                or is_quote(child)
+            )
+            and not any(map(child.holds, headers))
+            for child in rest
+        ):
+            return None
+        if any(map(node.holds, headers)):
+            return best
+        share = self._share[slots[best]] / (sum(self._share[slots[c]] for c in children) or 1)
+        is_template = is_named or (count > 1 and bool(names_of(best)))
+        return best if is_usual and is_template and share > 0.75 else None
+
+    def _merit(self, node: Node) -> float:
+        slot = self._template.slot[node]
+        parent = self._prose[node.parent] if node.parent else 0
+        shared = self._share[slot] / len(self._template.blocks)
+        is_named = BODY & node.words and not _is_named_otherwise(node)
+        return (shared + 0.3 * min(1, self._prose[node] / (parent or 1))) * (2 if is_named else 1)
+
+    def _is_furniture(self, node: Node, root: Node, is_beside_header: bool) -> bool:
+        if not node.tag:
+            return is_beside_header and node.size < 30 and self._is_fixed(node)
+        if node.size < 60 and node.tag in ("a", "span", "div") and BUTTON.fullmatch(node.text):
+            return True
+        if node in self._template.quoted or self._prose[node] > 0.5 * self._prose[root]:
+            return False
+        if node.tag in ("form", "footer", "header"):
+            return True
+        return node.size < 200 and node.tag != "a" and bool(FURNITURE & node.words)
+
+    def _is_fixed(self, text: Node) -> bool:
+        return self._template.is_fixed(text) and len(self._template.blocks) > 2
+
+
+def _is_named_otherwise(node: Node) -> bool:
+    return not _NOT_BODY.isdisjoint(node.words) and BODY.isdisjoint(node.words)
+
+
+def _line_of(header: Node, root: Node, prose: dict[Node, float]) -> Node:
+    """The widest element around an author or date that has little else in it."""
+    line = header
+    for node in header.lineage():
+        if node.depth <= root.depth - (root.tag == "run") or prose[node] >= prose[root] > 0:
+            break
+        if node.size > 150 and prose[node] > 0.5 * prose[root]:
+            break
+        line = node
+    return line

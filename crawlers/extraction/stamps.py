@@ -1,0 +1,124 @@
+"""Where a page shows dates, and which of a comment's dates says when it was written."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from crawlers.extraction.tree import Node, Tree
+from crawlers.extraction.vocabulary import DATE, any_of
+from crawlers.extraction.wording import Order, Wording, find_date, machine_date
+
+MAX_LINE = 110
+_ATTRIBUTES = any_of(
+    "datetime content title data-time data-timestamp data-date data-datetime data-utime data-ts"
+    " data-created data-published data-tippy-content data-original-title data-content data-livestamp"
+)
+_DIGIT = re.compile(r"\d")
+_WITHOUT_DIGITS = re.compile(r"ago|vor |il y a|hace|now|eben|day|heute|gestern|hoy|ayer| fa", re.I)
+_OTHER_EVENT = re.compile(
+    r"join|regist|since|seit|anmeld|inscri|depuis|dabei|edit(?!or)|bearbeit|modif|updat|geändert"
+    r"|last (?:seen|visit|active|reply)|founded|member(?! )",
+    re.I,
+)
+
+
+class Stamp(NamedTuple):
+    node: Node
+    shown: Wording | None
+    # From an attribute.
+    exact: Wording | None = None
+
+    def read(self, order: Order | None) -> str | None:
+        readings = (wording.read(order) for wording in (self.exact, self.shown) if wording)
+        return next(filter(None, readings), None)
+
+    @property
+    def text(self) -> str:
+        return next((wording.text for wording in (self.shown, self.exact) if wording), "")
+
+
+def find_stamps(tree: Tree) -> dict[Node, Stamp]:
+    stamps: dict[Node, Stamp] = {}
+    covered = 0
+    for node in tree.nodes:
+        if node.size > MAX_LINE or node.index < covered:
+            continue
+        stamp = _of_element(node) if node.attrs else _of_text(node) if node.raw else None
+        if stamp:
+            stamps[node], covered = stamp, node.end
+    return stamps
+
+
+def _of_element(node: Node) -> Stamp | None:
+    is_named = node.tag == "time" or not DATE.isdisjoint(node.words)
+    if not is_named and (node.tag in ("meta", "img") or node.size > 40):
+        return None
+    for name in sorted(_ATTRIBUTES.intersection(node.attrs), key=lambda name: name != "datetime"):
+        value = node.attrs[name]
+        if len(value) > 70 or not _DIGIT.search(value):
+            continue
+        iso = machine_date(value)
+        exact = Wording(value, 0, iso, iso) if iso else find_date(value)
+        if exact and (exact.day_first or exact.month_first):
+            shown = find_date(node.text)
+            if is_named or shown or (node.size < 12 and len(exact.text) > len(value) / 2):
+                return Stamp(node, shown, exact)
+    # Day, month and year can each have an element.
+    if is_named and node.size < 30 and node.end - node.index < 16:
+        parts = [part.text for part in node.subtree() if part.size and not part.tag]
+        if len(parts) > 1 and not any(map(find_date, parts)):
+            shown = find_date(" ".join(parts))
+            return Stamp(node, shown) if shown else None
+    return None
+
+
+def _of_text(node: Node) -> Stamp | None:
+    if node.tag or node.size < 3:
+        return None
+    if not (_DIGIT.search(node.raw) or (node.size < 40 and _WITHOUT_DIGITS.search(node.raw))):
+        return None
+    if not (shown := find_date(node.text)):
+        return None
+    # The time often has an element of its own.
+    if ":" not in shown.text:
+        after = [each for each in node.nodes[node.end : node.end + 6] if each.size and not each.tag]
+        if after and after[0].size < 16:
+            longer = find_date(f"{node.text} {after[0].text}")
+            shown = longer if longer and longer.start == shown.start else shown
+    return Stamp(node, shown)
+
+
+def choose_stamps(found: list[list[tuple[int, Stamp]]]) -> list[Stamp | None]:
+    """One for each comment, from its stamps and their slots in the template."""
+    texts: dict[int, set[object]] = {}
+    filled = Counter(slot for stamps in found for slot in {slot for slot, _ in stamps})
+    for stamps in found:
+        for slot, stamp in stamps:
+            texts.setdefault(slot, set()).add(stamp[1:])
+
+    def merit(entry: tuple[int, Stamp]) -> float:
+        slot, stamp = entry
+        return _merit(stamp) + (3 * filled[slot] + min(len(texts[slot]), filled[slot])) / len(found)
+
+    best = [max(stamps, key=merit, default=None) for stamps in found]
+    return [entry[1] if entry and merit(entry) > 0 else None for entry in best]
+
+
+def _merit(stamp: Stamp) -> float:
+    node = stamp.node
+    around = node.wrappers(node.size + 25)
+    label = node.text[: stamp.shown.start if stamp.shown else 0]
+    if len(label) < 3:
+        earlier = reversed(node.nodes[max(0, node.index - 6) : node.index])
+        label = next((each.text for each in earlier if 2 < each.size < 30 and not each.tag), "")
+        label = label if label.endswith(":") or " " in label or label.istitle() else ""
+    names = " ".join(word for each in around for word in each.words - {"updated"})
+    reading = stamp.read("dmy") or ""
+    return (
+        bool(stamp.exact)
+        + reading[:4].isdigit()
+        + 0.5 * (":" in reading)
+        + any(each.tag == "time" or each.words & DATE for each in around)
+        - 6 * bool(_OTHER_EVENT.search(f"{label[-25:]} {names}"))
+        - (node.size - len(stamp.text) > 45) * 2
+    )

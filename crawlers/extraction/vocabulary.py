@@ -1,0 +1,74 @@
+"""Words that many sites use for the parts of a comment, in their markup and in their text."""
+
+import re
+
+
+def any_of(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# In classes, ids and schema.org properties.
+COMMENT = any_of(
+    "comment comments commentlist kommentar kommentare commentaire commentaires comentario"
+    " comentarios commento commenti komentarz komentarze reactie reacties yorum leserbrief cmt"
+    " usercomments review reviews bewertung bewertungen rezension avis"
+)
+REPLY = any_of(
+    "reply replies answer answers antwort antworten response responses reponse respuesta"
+)
+POST = any_of("post posts posting postbit message msg beitrag forum topic thread discussion")
+AUTHOR = any_of(
+    "author autor auteur autore user username name nick nickname fn creator commenter poster"
+    " reviewer benutzer pseudo member byline person profile bigusername authorname displayname"
+)
+NOT_A_NAME = any_of(
+    "title usertitle rank badge status location role count says avatar date time posts joined"
+    " reputation level flair verified likes reactions subject label"
+)
+DATE = any_of("date time datetime timestamp datum published created posted postdate fecha ago age")
+BODY = any_of("content text body message txt texte postcontent postbody description commenttext")
+SIGNATURE = any_of("signature sig signatur signaturecontainer")
+FURNITURE = SIGNATURE | any_of(
+    "actions action buttons button btn controls tools toolbar vote votes voting like likes"
+    " reactions share sharing report meta metadata commentmetadata footer header avatar rating"
+    " stars reply permalink edited lastedit lastedited edit tooltip dropdown menu modal says"
+    " helpful moderation trigger ellipsis respond author date"
+)
+QUOTE = any_of("quote zitat citation cita quotebox quotecontent quoteheader blockquote quotetitle")
+PING = any_of("pingback trackback pingbacks trackbacks pings pinglist webmention")
+ELSEWHERE = any_of(
+    "recent recentcomments latest related similar popular teaser teasers trending testimonial"
+    " testimonials letzte neueste"
+)
+SIDE = any_of("sidebar widget footer")
+THREAD_AUTHOR = any_of("bypostauthor op submitter starter threadstarter owner")
+
+# In text.
+COMMENTS_WORD = (
+    r"(?:[ck]omm?ent(?:s|ar\w*|aires?|[oi]|ář\w*|ários?)?|reacties?|комментари\w+|yorum\w*"
+    r"|responses?|repl(?:y|ies)|antwort(?:en)?|réponses?|respuestas?|answers?|thoughts?|gedanken?"
+    r"|reviews?|bewertung(?:en)?|rezension(?:en)?|avis|leserbriefe?|opinion[ei]s?)\b"
+    r"|评论|評論|コメント|댓글"
+)
+ACTION = re.compile(
+    r"\W*(?:reply|respond|quote|report|permalink|antworten|zitieren|melden|répondre|citer|signaler"
+    r"|responder|citar|rispondi|odpowiedz|reageer|beantwoorden|ответить|svara?|yanıtla|回复|返信"
+    r"|log in to reply|zum antworten anmelden|helpful|hilfreich)\b",
+    re.I,
+)
+BUTTON = re.compile(
+    r"\W*(?:(?:read|show|see|view) (?:more|less)|mehr(?: anzeigen| lesen)?|weiterlesen|aufklappen"
+    r"|lire la suite|leer más|(?:click to )?expand|like|liked by.*|gefällt mir|loading|wird geladen"
+    r"|share|teilen|edit|bearbeiten|delete|löschen|link|top|reply(?: to .{,40})?|quote|report"
+    r"|permalink|antworten|zitieren|melden|répondre|responder|rispondi|log in to reply)\W*",
+    re.I,
+)
+SAYS = (
+    r"says?|said|wrote|writes|replied|commented|sagte?|schreibt|schrieb|meinte?|a dit|dit|a écrit"
+    r"|dice|dijo|ha detto|disse|diz|zegt|schreef|pisze|napisał|skriver|säger|говорит|пишет"
+)
+PROFILE_ADDRESS = re.compile(
+    r"[/?&._-](?:users?|u|members?|memberlist|profiles?|profil[eo]?|perfil|people|author|autor"
+    r"|mitglied(?:er)?|benutzer|membres?|showuser|personal_pages)[/=.?_-]|/@",
+    re.I,
+)
