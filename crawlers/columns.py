@@ -7,30 +7,78 @@ from functools import lru_cache
 
 from db.errors import BelowlineError
 
-# Each field's usual names, beside its own. They are compared without case and punctuation.
+# Where two of these stand side by side, either could be the text.
+_VAGUE_TEXTS = "body comment content message review tweet kommentar inhalt rezension nachricht"
+
+# Each field's usual names beside its own, the surest first. Case and punctuation do not count.
 _USUAL_NAMES = {
-    "text": "body comment content message commenttext commentbody review reviewtext tweet fulltext"
-    " kommentar kommentartext inhalt",
-    "outlet": "subreddit publication",
-    "thread_id": "thread postid articleid linkid submissionid videoid topicid artikelid",
-    "thread_title": "posttitle articletitle linktitle submissiontitle videotitle artikeltitel",
-    "thread_author": "postauthor articleauthor linkauthor submissionauthor",
-    "thread_url": "posturl articleurl",
-    "comment_id": "reviewid tweetid kommentarid id",
-    "parent_id": "parent parentcommentid replytoid inreplytoid isreplyto",
-    "author": "authorname commentauthor username user screenname authorid userid autor verfasser"
-    " benutzer nutzer",
-    "created_at": "createdutc created publishedat published timestamp datetime creationdate date"
-    " datum zeitstempel",
-    "url": "permalink link",
-    "title": "reviewtitle titel",
-    "rating": "stars sterne",
+    "text": "commenttext commentbody commentcontent commentmessage reviewtext reviewstext"
+    " reviewbody reviewcontent reviewfull fulltext tweettext textoriginal kommentartext"
+    f" bewertungstext rezensionstext {_VAGUE_TEXTS} comments reviews kommentare textdisplay"
+    " rawcontent contentrendered cooked feedback beitrag",
+    "outlet": "subreddit publication publikation",
+    "thread_id": "thread postid commentpostid articleid linkid submissionid videoid topicid storyid"
+    " conversationid hotelid propertyid placeid locationid businessid listingid parentasin asin"
+    " productasin productid appid artikelid beitragsid produktid",
+    "thread_title": "posttitle postname articletitle linktitle submissiontitle videotitle"
+    " topictitle storytitle hotelname hotel propertyname placename placeinfoname businessname"
+    " restaurantname restaurant producttitle productname product appname artikeltitel unterkunft"
+    " produktname produkt",
+    "thread_author": "postauthor articleauthor linkauthor submissionauthor artikelautor",
+    "thread_url": "posturl articleurl videourl videoweburl hotelurl producturl artikelurl",
+    "comment_id": "reviewid reviewsid tweetid statusid kommentarid bewertungsid cid idstr id"
+    " objectid",
+    "parent_id": "parentcommentid commentparent parent replytoid repliestoid inreplytoid"
+    " inreplytostatusidstr inreplytostatusid inreplytotweetid isreplyto replyto antwortauf",
+    "author": "authorusername authorname authordisplayname commentauthor username userscreenname"
+    " userusername ownerusername accountacct creatorname screenname user reviewername reviewer"
+    " reviewsusername commenter profilename authortitle fromname nickname uniqueid authorid userid"
+    " reviewerid customerid autor verfasser benutzername benutzer nutzername nutzer by name",
+    "created_at": "createdutc commentdate commentpublishedat commentpublished reviewdate"
+    " reviewsdate reviewdatetimeutc reviewedat unixreviewtime createdtime createtimeiso created"
+    " publishedat publishedatdate publisheddate published postedat timestamp datetime"
+    " creationdate dategmt date timeparsed time reviewtime at bewertungsdatum erstelltam erstellt"
+    " datum zeitstempel zeitpunkt zeit",
+    "date_precision": "",
+    "url": "commenturl reviewurl reviewlink permalink link",
+    "title": "reviewtitle reviewstitle reviewheadline titel überschrift",
+    "rating": "reviewsrating reviewerscore reviewscore starrating ratingscore stars overall sterne"
+    " gesamtbewertung bewertung punkte",
     "label": "",
     "labels": "",
     "split": "",
+    "is_thread_author": "issubmitter authorisuploader authorischannelowner isop",
+    "is_deleted": "deleted commentdeleted",
+    # The two halves of a review that has no one text.
+    "pros": "positivereview reviewpositive likedtext positive liked positiv",
+    "cons": "negativereview reviewnegative dislikedtext negative disliked negativ",
+    "response": "responsetext ownerresponse ownerresponsetext responsefromownertext owneranswer"
+    " ownerreply hotelresponse hotelreply managementresponse propertyresponse replycontent"
+    " antwortdeshotels antwortdesinhabers antwortderunterkunft hotelantwort antwort",
+    "response_date": "ownerresponsedate ownerresponsepublisheddate responsefromownerdate"
+    " owneranswertimestamp hotelresponsedate managementresponsedate repliedat replydate"
+    " antwortdatum",
 }
 FIELDS = {field: [field.replace("_", ""), *names.split()] for field, names in _USUAL_NAMES.items()}
 
+# Names that mean a field only in the company of one of the columns on the left.
+_LAST_IN_COMPANY = {
+    "reviewtitle reviewheadline videoid subreddit linkid submissionid": {"thread_title": "title"},
+    "responsefromownertext": {"thread_title": "title", "thread_url": "url"},
+    "owneranswer": {"thread_title": "name"},
+    "reviewstext": {"thread_id": "id", "thread_title": "name"},
+    "thumbsupcount helpfulnessnumerator": {"rating": "score"},
+    "asin productid": {"title": "summary"},
+    "sterne punkte": {"text": "bewertung"},
+    "rating stars sterne": {"response": "reply"},
+    "dategmt": {"thread_id": "post"},
+}
+_FIRST_IN_COMPANY = {
+    "reviewrating": {"rating": "reviewrating"},  # Beside it, `rating` is the place's average.
+    "dategmt": {"author": "authorname"},  # In WordPress, `author` is 0 for every guest.
+}
+
+_NOT_PART_OF_A_NAME = re.compile(r"[\W_]|snippet\.|toplevelcomment\.")  # YouTube's wrappers.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-zäöüß]+")
 _PERSONAL = re.compile(
     r"mail|phone|telefon|profil|avatar|author|autor|user|nutzer|verfasser|reviewer|commenter|owner"
@@ -45,41 +93,68 @@ _NAME_OF_A_THING = re.compile(
 )
 
 
+@lru_cache(10_000)
 def plain_name(column: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", column).casefold()))
+    return _NOT_PART_OF_A_NAME.sub("", unicodedata.normalize("NFKC", column).casefold())
 
 
 def find_fields(columns: Iterable[str], chosen: Mapping[str, str]) -> dict[str, str]:
     """The column of each field that has one. `chosen` is the user's own say, and comes first."""
-    free = {plain_name(column): column for column in reversed(list(columns))}
-    found = {
-        field: free[plain_name(column)]
-        for field, column in chosen.items()
-        if plain_name(column) in free
-    }
-    for field, names in FIELDS.items():
-        if field not in chosen:
-            matches = (free[name] for name in names if name in free)
-            if column := next((match for match in matches if match not in found.values()), None):
-                found[field] = column
+    return dict(_find_fields(tuple(columns), tuple(chosen.items())))
+
+
+@lru_cache(1000)
+def _find_fields(columns: tuple[str, ...], chosen: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    free = {plain_name(column): column for column in reversed(columns)}
+    first, last = _in_company(_FIRST_IN_COMPANY, free), _in_company(_LAST_IN_COMPANY, free)
+    wanted = {field: plain_name(column) for field, column in chosen}
+    found = {field: free[name] for field, name in wanted.items() if name in free}
+    for name in wanted.values():
+        free.pop(name, None)
+    for field, usual in FIELDS.items():
+        # Beside a text, a column called "positive" is a label.
+        if field not in wanted and not (field in ("pros", "cons") and "text" in found):
+            names = [first.get(field, usual[0]), *usual, last.get(field, usual[0])]
+            if match := next(filter(free.__contains__, names), None):
+                found[field] = free.pop(match)
     return found
 
 
-def require_fields(columns: list[str], chosen: Mapping[str, str]) -> None:
+def _in_company(rules: Mapping[str, dict[str, str]], present: Mapping[str, str]) -> dict[str, str]:
+    apply = (names for signs, names in rules.items() if any(s in present for s in signs.split()))
+    return {field: name for names in apply for field, name in names.items()}
+
+
+def has_text(fields: Mapping[str, str]) -> bool:
+    return "text" in fields or ("pros" in fields and "cons" in fields)
+
+
+def require_fields(columns: list[str], chosen: Mapping[str, str], advice: str = "") -> None:
     """Refuses a file whose text column is missing, or could be one of two."""
     present = {plain_name(column) for column in columns}
-    listed = ", ".join(repr(column[:40]) for column in columns[:30] if column)
+    listed = ", ".join(repr(column[:40]) for column in columns[:50] if column)
     for column in chosen.values():
         if plain_name(column) not in present:
             raise BelowlineError(f"There is no column {column!r}. The columns are: {listed}.")
-    if "text" in chosen or "text" in present:
-        return
-    candidates = present.intersection(FIELDS["text"]) - set(map(plain_name, chosen.values()))
-    if len(candidates) != 1:
+    fields = find_fields(columns, chosen)
+    vague = present.intersection(_VAGUE_TEXTS.split()) - set(map(plain_name, chosen.values()))
+    is_ambiguous = len(vague) > 1 and plain_name(fields.get("text", "")) in vague
+    if is_ambiguous or not has_text(fields):
         raise BelowlineError(
-            f"{'More than one' if candidates else 'No'} column looks like the comments' text. "
-            f"The columns are: {listed}.\nName it with: belowline add FILE --column text=NAME"
+            f"{'More than one' if is_ambiguous else 'No'} column looks like the comments' text. "
+            f"The columns are: {listed}.\n"
+            f"Name it with: belowline add FILE --column text=NAME{advice}"
         )
+
+
+def numbered(columns: list[str]) -> list[str]:
+    """A second "count" becomes "count_2", so that no column hides another."""
+    seen: dict[str, int] = {}
+    names = []
+    for name in columns:
+        seen[name] = seen.get(name, 0) + 1
+        names.append(f"{name}_{seen[name]}" if name and seen[name] > 1 else name)
+    return names
 
 
 @lru_cache(10_000)

@@ -1,7 +1,6 @@
 """What a reader found, brought into one shape. No author's name gets past this point."""
 
 import json
-import math
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -9,21 +8,20 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import orjson
+
 from crawlers.columns import find_fields, is_personal
 from crawlers.dates import DateReader
+from crawlers.files.values import MAX_NESTING, MISSING, as_text, exact_id, storable, without_people
 from crawlers.sources import Source
 
-MAX_NESTING = 20
+# Begins an id that belowline has made from a row's content.
+MADE_ID = "content-"
+DELETED = "[deleted]"
 
-# Postgres takes neither NUL nor half a surrogate pair.
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_WHOLE_NUMBER = re.compile(r"(\d+)\.0")
-_IP_ADDRESS = re.compile(
-    r"\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|(?:[\da-f]{0,4}:){3,7}[\da-f]{0,4}", re.I
-)
+_TRUE = frozenset(["true", "1", "1.0", "yes", "wahr", "ja"])
+_PRECISIONS = frozenset(["second", "minute", "hour", "day", "week", "month", "year"])
 _RATING = re.compile(r"(?:^-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")
-# How spreadsheets, R and databases write a missing value.
-_MISSING = frozenset(["", "nan", "NaN", "NaT", "null", "NULL", "None", "NA", "n/a", "N/A", "#N/A"])
 _SPLITS = {"training": "train", "testing": "test"} | dict.fromkeys(
     ["val", "valid", "dev"], "validation"
 )
@@ -70,8 +68,14 @@ class Row(NamedTuple):
     date_precision: str | None = None
     created_at: datetime | None = None
     is_date_relative: bool = False
-    # Last, and not stored. It identifies a row without an id, so no setting may change it.
+    # Not stored. It identifies a row without an id, so no setting may change it.
     date_as_written: datetime | None = None
+
+
+class _Layout(NamedTuple):
+    fields: list[tuple[str, str]]  # Each with its column.
+    labels: str | None
+    others: list[tuple[str, str]]  # The columns for `extra`, each with its name there.
 
 
 class RowMaker:
@@ -84,8 +88,9 @@ class RowMaker:
     ) -> None:
         self._outlet = source.default_outlet(name)
         self._source = source
+        self._is_bounded = bool(source.since or source.until)
         self._dates = dates
-        self._pseudonymise = pseudonymise
+        self._pseudonym = lru_cache(10_000)(lambda name: pseudonymise(exact_id(name)))
         self._layout = lru_cache(1000)(self._find_layout)
 
     def make(self, record: Mapping[str, Any] | Unreadable | Skipped) -> Row | Skipped:
@@ -93,78 +98,99 @@ class RowMaker:
             return record
         if isinstance(record, Unreadable):
             return Row(problem=record.reason)
-        columns, other_columns = self._layout(tuple(record))
+        layout = self._layout(tuple(record))
         problems: list[str] = []
-        found: dict[str, str] = {}
-        for field, column in columns.items():
-            value = record[column]
-            if isinstance(value, dict | list):
-                if field != "labels":
-                    problems.append(f"{field} is an object or a list, not text")
-            elif value is not None and field != "labels":
-                value = _storable(value) if isinstance(value, str) else _as_text(value)
-                if field == "text" or (value := value.strip()) not in _MISSING:
-                    found[field] = value
-
-        extra = _extra({column: record[column] for column in other_columns}, problems)
-        labels = {"label": found["label"]} if "label" in found else {}
-        if "labels" in columns:
-            labels |= _labels(record[columns["labels"]], problems)
-
+        found = _as_texts(record, layout.fields, problems)
         get = found.get
+
         date = self._dates.read(found["created_at"]) if "created_at" in found else None
-        if date and not self._source.covers(date.moment):
+        if date and self._is_bounded and not self._source.covers(date.moment):
             return OUT_OF_RANGE
+        extra = _extra(record, layout.others, problems) if layout.others else None
+        labels = {"label": found["label"]} if "label" in found else {}
+        if layout.labels:
+            labels |= _labels(record[layout.labels], problems)
+
+        thread_id, comment_id, parent_id = _ids(found)
+        author = self._pseudonym(found["author"]) if "author" in found else None
+        if author and get("is_thread_author", "").lower() in _TRUE:
+            thread_author: str | None = author
+        else:
+            thread_author = get("thread_author") and self._pseudonym(found["thread_author"])
         split = get("split", "").lower()
+        precision = get("date_precision")
         names_outlet = "outlet" in found and not self._source.background
         return Row(
             "; ".join(problems) or None,
             _name(found["outlet"]) if names_outlet else self._outlet,
-            _id(get("thread_id")) or get("thread_url") or get("thread_title"),
+            thread_id or get("thread_url") or get("thread_title"),
             get("thread_title"),
-            self._pseudonymise(_id(get("thread_author")) or ""),
+            thread_author,
             get("thread_url"),
-            _id(get("comment_id")),
-            _parent(_id(get("parent_id")), get("comment_id", "")),
-            self._pseudonymise(_id(get("author")) or ""),
+            comment_id,
+            parent_id,
+            author,
             get("title"),
-            get("text"),
+            get("text") or _in_place_of_text(found),
             get("url"),
             _SPLITS.get(split, split) or None,
             _rating(found["rating"]) if "rating" in found else None,
-            _json(labels),
-            _json(extra),
+            _json(labels) if labels else None,
+            _json(extra) if extra else None,
             get("created_at") if date is None or date.is_relative else None,
-            date and date.precision,
+            date and (precision if precision in _PRECISIONS else date.precision),
             date and date.moment,
             date is not None and date.is_relative,
             date and date.as_written,
         )
 
-    def _find_layout(self, columns: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
+    def _find_layout(self, columns: tuple[str, ...]) -> _Layout:
         fields = find_fields(columns, self._source.columns)
-        return fields, [column for column in columns if column not in fields.values()]
+        others = (column for column in columns if column and column not in fields.values())
+        return _Layout(
+            [(field, column) for field, column in fields.items() if field != "labels"],
+            fields.get("labels"),
+            [(column, storable(column)) for column in others if not is_personal(column)],
+        )
 
 
-def _storable(text: str) -> str:
-    if text.isascii() and "\0" not in text:
-        return text
-    return _UNSTORABLE.sub(lambda match: "" if match[0] == "\0" else "\ufffd", text)
+def _as_texts(
+    record: Mapping[str, Any], fields: list[tuple[str, str]], problems: list[str]
+) -> dict[str, str]:
+    found = {}
+    for field, column in fields:
+        value = record[column]
+        if type(value) is not str:
+            if value is None:
+                continue
+            if isinstance(value, dict | list):
+                problems.append(f"{field} is an object or a list, not text")
+                continue
+            value = as_text(value)
+        elif not value.isascii() or "\0" in value:
+            value = storable(value)
+        if field == "text" or (value := value.strip()) not in MISSING:
+            found[field] = value
+    return found
 
 
-def _as_text(value: object) -> str:
-    return _storable(value).strip() if isinstance(value, str) else str(value).lower()
-
-
-def _id(text: str | None) -> str | None:
-    """pandas writes 12 as 12.0 in a column that has gaps."""
-    return text[:-2] if text and text.endswith(".0") and _WHOLE_NUMBER.fullmatch(text) else text
-
-
-def _parent(parent_id: str | None, comment_id: str) -> str | None:
-    """Reddit calls the comment abc "t1_abc" when it is a parent."""
+def _ids(found: dict[str, str]) -> tuple[str | None, str | None, str | None]:
+    """Of thread, comment and parent. Reddit puts t3_ before a post's id, t1_ before a comment's."""
+    thread, comment, parent = map(found.get, ("thread_id", "comment_id", "parent_id"))
+    is_reply = parent is not None and not parent.startswith("t3_")
     return (
-        parent_id if comment_id.startswith("t1_") else parent_id and parent_id.removeprefix("t1_")
+        thread and exact_id(thread).removeprefix("t3_"),
+        comment and exact_id(comment).removeprefix("t1_"),
+        exact_id(parent).removeprefix("t1_") if parent and is_reply else None,
+    )
+
+
+def _in_place_of_text(found: dict[str, str]) -> str | None:
+    """Beside a text, a column called "deleted" is more likely a label, so the text stays."""
+    if found.get("is_deleted", "").lower() in _TRUE:
+        return DELETED
+    return "\n\n".join(found[half] for half in ("pros", "cons") if half in found) or found.get(
+        "text"
     )
 
 
@@ -173,6 +199,7 @@ def _name(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
+@lru_cache(1000)
 def _rating(text: str) -> float | None:
     """The first number, as in "4,5" or "4 of 5 stars", but not the 0 of "#DIV/0!"."""
     match = _RATING.search(unicodedata.normalize("NFKC", text[:100]).replace("−", "-"))
@@ -185,20 +212,26 @@ def _labels(value: object, problems: list[str]) -> dict[str, str]:
             value = json.loads(value)
         except (ValueError, RecursionError):
             value = "unreadable"
-    if not isinstance(value, dict | list) and (value is None or _as_text(value) in _MISSING):
+    if not isinstance(value, dict | list) and (value is None or as_text(value) in MISSING):
         return {}
     if not isinstance(value, dict | list):
-        return {"labels": _as_text(value)}
+        return {"labels": as_text(value)}
     if isinstance(value, list) or any(isinstance(one, dict | list) for one in value.values()):
         problems.append("labels is not an object with one value a key")
         return {}
-    texts = {_as_text(key): _as_text(one) for key, one in value.items() if one is not None}
-    return {key: _id(label) or label for key, label in texts.items() if label not in _MISSING}
+    texts = {as_text(key): as_text(one) for key, one in value.items() if one is not None}
+    return {key: exact_id(label) for key, label in texts.items() if label not in MISSING}
 
 
-def _extra(others: dict[str, Any], problems: list[str]) -> dict[str, Any]:
+def _extra(
+    record: Mapping[str, Any], columns: list[tuple[str, str]], problems: list[str]
+) -> dict[str, Any]:
     try:
-        extra: dict[str, Any] = others and _without_people(others)
+        extra = {
+            name: without_people(value)
+            for column, name in columns
+            if (value := record[column]) is not None and value != ""
+        }
     except RecursionError:
         problems.append(f"it is nested more than {MAX_NESTING} levels deep")
         return {}
@@ -206,21 +239,5 @@ def _extra(others: dict[str, Any], problems: list[str]) -> dict[str, Any]:
     return extra.pop("extra") | extra if isinstance(extra.get("extra"), dict) else extra
 
 
-def _without_people(value: Any, depth: int = 0) -> Any:
-    if depth > MAX_NESTING:
-        raise RecursionError
-    if isinstance(value, dict):
-        return {
-            _storable(key): _without_people(inner, depth + 1)
-            for key, inner in value.items()
-            if key and inner is not None and inner != "" and not is_personal(key)
-        }
-    if isinstance(value, list):
-        return [_without_people(inner, depth + 1) for inner in value]
-    if isinstance(value, str):
-        return "[ip]" if _IP_ADDRESS.fullmatch(value) else _storable(value)
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _json(value: Mapping[str, Any] | None) -> str | None:
-    return json.dumps(value, ensure_ascii=False, sort_keys=True) if value else None
+def _json(value: Mapping[str, Any]) -> str:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()

@@ -1,6 +1,6 @@
 """The one way into Postgres. Rows are merged by identity, and an edit becomes a new version."""
 
-from collections import Counter
+from collections.abc import Mapping
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -8,7 +8,8 @@ import orjson
 from sqlalchemy import Connection
 from xxhash import xxh3_64_intdigest
 
-from crawlers.rows import Row, Skipped
+from crawlers.files.scratch import Scratch, key_of
+from crawlers.rows import MADE_ID, Row, Skipped
 from db.keys import comment_key
 from db.queries import raw, sources
 from db.secret import Pseudonyms
@@ -25,6 +26,10 @@ WATCHED_FIELDS = {
     "rating": "rating",
 }
 
+_TEXT_BITS = 0xFFFF
+_stored_fields = attrgetter(*raw.CONTENT, *raw.DATE)
+_undated_fields = attrgetter(*raw.CONTENT)
+
 
 class _Version(NamedTuple):
     position: int
@@ -39,14 +44,15 @@ class Sink:
     def __init__(
         self, connection: Connection, source_run_id: int, source: str, pseudonyms: Pseudonyms
     ) -> None:
-        """It counts on from what `source_runs` holds, which a part of the file may have brought."""
+        """It counts on from what `source_runs` holds, which an earlier part of the read brought."""
         self._connection = connection
         self._source_run_id = source_run_id
         self._source = source
         self._pseudonyms = pseudonyms
         self._batch: list[_Version] = []
         self._characters = 0
-        self._occurrences: Counter[int] = Counter()
+        self._occurrences = Scratch()
+        self._file: str | None = None
         self._reverts: dict[bytes, _Version] = {}
         self._counts, self.profile = sources.counts(connection, source_run_id)
 
@@ -54,13 +60,35 @@ class Sink:
     def is_full(self) -> bool:
         return len(self._batch) >= BATCH_ROWS or self._characters > BATCH_CHARACTERS
 
+    @property
+    def skipped(self) -> int:
+        return self._counts["rows_skipped"]
+
+    @property
+    def has_undecided_rows(self) -> bool:
+        """Older versions of comments, which count as edits unless the newer ones follow."""
+        return bool(self._reverts)
+
+    def begin_file(self, name: str | None) -> None:
+        """Rows without ids are counted afresh, so that overlapping exports merge."""
+        self._file, self._occurrences = name, Scratch()
+
+    def repeat(self, rows: int, skipped: int, rejected: int, profile: Mapping[str, int]) -> None:
+        """Counts rows that are known to be as they were, and so are not read."""
+        unchanged = rows - skipped - rejected
+        self._counts.update(rows_unchanged=unchanged, rows_skipped=skipped, rows_rejected=rejected)
+        self.profile.update(profile)
+
     def add(self, position: int, row: Row | Skipped) -> None:
         if isinstance(row, Skipped):
             self._counts["rows_skipped"] += 1
             self.profile[f"skipped.{row.reason}"] += 1
         else:
-            self._batch.append(_Version(position, self._key(position, row), _digest(row), row))
-            self._characters += len(row.text or "")
+            key, digest = self._key(position, row), _digest(row)
+            if self._file:  # After the digest: a comment that moves to another file is no edit.
+                row = _naming_file(row, self._file)
+            self._batch.append(_Version(position, key, digest, row))
+            self._characters += len(row.text or "") + len(row.extra or "")
 
     def commit(self, is_last: bool = False) -> None:
         """Stores the rows added so far, in one transaction with what the caller has written."""
@@ -73,8 +101,10 @@ class Sink:
 
     def _key(self, position: int, row: Row) -> bytes:
         if row.outlet is None:
-            return comment_key("", self._source, f"{self._source_run_id} {position}")
+            return comment_key("", self._source, f"{self._source_run_id} {self._file} {position}")
         if row.external_id is not None:
+            if row.external_id.startswith(MADE_ID):
+                self.profile["without_id"] += 1
             return comment_key(row.outlet, row.thread_external_id, row.external_id)
         self.profile["without_id"] += 1
         # Counting repeats keeps two anonymous "Great hotel!" apart.
@@ -84,53 +114,40 @@ class Sink:
             else row.author
         )
         content = f"\0{author}\0{row.date_as_written}\0{row.title}\0{row.text}\0"
-        same = xxh3_64_intdigest(comment_key(row.outlet, row.thread_external_id, content))
-        self._occurrences[same] += 1
-        return comment_key(
-            row.outlet, row.thread_external_id, f"{content}{self._occurrences[same]}"
-        )
+        same = f"{row.outlet.casefold()}\0{row.thread_external_id}{content}".encode()
+        occurrence = self._occurrences.count(key_of(same))
+        return comment_key(row.outlet, row.thread_external_id, f"{content}{occurrence}")
 
     def _merge(self, batch: list[_Version], are_reverts: bool = False) -> None:
-        histories = raw.histories(self._connection, [version.key for version in batch])
-        fresh = {version.key for version in batch} - histories.keys()
-        new_ids = raw.new_comment_ids(self._connection, len(fresh))
-        stored = []
+        keys = {version.key for version in batch}
+        histories = raw.histories(self._connection, keys)
+        new_ids = raw.new_comment_ids(self._connection, len(keys) - len(histories))
+        run_id, source = self._source_run_id, self._source
+        stored, new_rows = [], []
         for version in batch:
-            history = histories.setdefault(version.key, [])
-            outcome = "changed" if are_reverts else self._judge(version, history)
-            if outcome is not None:
-                self._counts[f"rows_{outcome}"] += 1
-            if outcome in ("new", "changed"):
-                comment_id = history[0].comment_id if history else next(new_ids)
-                history.append(
-                    raw.Stored(comment_id, version.digest, self._source_run_id, self._source)
-                )
-                stored.append((version, comment_id, outcome == "new"))
+            position, key, digest, row = version
+            if is_new := key not in histories:
+                comment_id = next(new_ids)
+                histories[key] = [raw.Stored(comment_id, digest, run_id, source)]
+                new_rows.append(row)
+            else:
+                history = histories[key]
+                if outcome := "changed" if are_reverts else self._judge(version, history):
+                    self._counts[f"rows_{outcome}"] += 1
+                if outcome != "changed":
+                    continue
+                comment_id = history[0].comment_id
+                history.append(raw.Stored(comment_id, digest, run_id, source))
+            stored.append((run_id, comment_id, is_new, position, key, digest, *_stored_fields(row)))
 
+        self._counts["rows_new"] += len(new_rows)
         if not are_reverts:
             self._count_fields("read", [version.row for version in batch])
-        self._count_fields("new", [version.row for version, _, is_new in stored if is_new])
-        raw.insert(
-            self._connection,
-            (
-                "source_run_id",
-                "comment_id",
-                "is_new",
-                "position",
-                "key",
-                "digest",
-                *Row._fields[:-1],
-            ),
-            (
-                (self._source_run_id, *ids, *version[:3], *version.row[:-1])
-                for version, *ids in stored
-            ),
-        )
+        self._count_fields("new", new_rows)
+        raw.insert(self._connection, stored)
 
     def _judge(self, version: _Version, history: list[raw.Stored]) -> str | None:
-        """new, changed, unchanged or skipped; None if that has to wait for the source's end."""
-        if not history:
-            return "new"
+        """changed, unchanged or skipped; None if that has to wait for the source's end."""
         if self._reverts.pop(version.key, None):
             self._counts["rows_unchanged"] += 1
         latest = history[-1]
@@ -138,7 +155,8 @@ class Sink:
         if version.digest == latest.digest:
             return "skipped" if is_repeat else "unchanged"
         if all(version.digest != stored.digest for stored in history):
-            self.profile["ids_reused"] += is_repeat and version.row.text is not None
+            has_other_text = bool((version.digest ^ latest.digest) & _TEXT_BITS)
+            self.profile["ids_reused"] += is_repeat and has_other_text and bool(version.row.text)
             return "changed"
         if latest.source != self._source:
             return "unchanged"  # An older export of a comment that another source has updated.
@@ -155,6 +173,13 @@ class Sink:
 
 
 def _digest(row: Row) -> int:
+    """Its lowest bits go by the text alone, which tells an edit from one more like."""
     # "3 hours ago" reads differently each night, and is no edit.
-    stable = row[: Row._fields.index("date_text")] if row.is_date_relative else row[:-1]
-    return xxh3_64_intdigest(orjson.dumps(stable)) - 2**63
+    fields = _undated_fields(row) if row.is_date_relative else _stored_fields(row)
+    of_text = xxh3_64_intdigest((row.text or "").encode())
+    return key_of(orjson.dumps(fields)) & ~_TEXT_BITS | of_text & _TEXT_BITS
+
+
+def _naming_file(row: Row, name: str) -> Row:
+    extra = orjson.loads(row.extra or "{}") | {raw.FILE_KEY: name}
+    return row._replace(extra=orjson.dumps(extra).decode())

@@ -4,15 +4,15 @@ import io
 from importlib.metadata import version
 from typing import NamedTuple
 
-from xxhash import xxh3_128
+from xxhash import xxh3_64_hexdigest, xxh3_128
 
-from crawlers.files.lines import open_bytes
+from crawlers.files.opening import DataFile
 from crawlers.sources import Source
 
 _CHUNK = 1 << 20
 
 
-class Bookmark(NamedTuple):
+class End(NamedTuple):
     """The end of a file, and a hash of all before it and of the settings it was read with."""
 
     characters: int
@@ -20,18 +20,38 @@ class Bookmark(NamedTuple):
     digest: str
 
 
-def find_end(source: Source, keep_names: bool, earlier: Bookmark | None) -> tuple[Bookmark, bool]:
+class Bookmark(NamedTuple):
+    """What is kept of a file that was read to its end."""
+
+    stamp: str
+    end: End
+    rows: int
+    skipped: int
+    profile: dict[str, int]
+
+
+def settings_of(source: Source, keep_names: bool) -> bytes:
+    return f"{version('belowline')} {keep_names} {source.model_dump_json()}".encode()
+
+
+def stamp_of(file: DataFile, settings: bytes) -> str:
+    """The same for as long as nothing touches the file, which saves even hashing it."""
+    status = file.path.stat()
+    times = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return xxh3_64_hexdigest(settings + times.encode())
+
+
+def find_end(file: DataFile, settings: bytes, earlier: End | None) -> tuple[End, bool]:
     """The file's end now, and whether it still begins with the whole lines before `earlier`."""
-    assert source.path
-    digest = xxh3_128(f"{version('belowline')} {keep_names} {source.model_dump_json()}".encode())
+    digest = xxh3_128(settings)
     characters = lines = 0
     is_continued = False
     # Latin-1 takes any bytes, and line ends are counted just as the readers count them.
-    with io.TextIOWrapper(open_bytes(source.path), "latin-1") as file:
+    with file.open() as data, io.TextIOWrapper(data, "latin-1") as text:
         while True:
             to_mark = earlier.characters - characters if earlier else 0
-            if not (chunk := file.read(to_mark if 0 < to_mark < _CHUNK else _CHUNK)):
-                return Bookmark(characters, lines, digest.hexdigest()), is_continued
+            if not (chunk := text.read(to_mark if 0 < to_mark < _CHUNK else _CHUNK)):
+                return End(characters, lines, digest.hexdigest()), is_continued
             digest.update(chunk.encode("latin-1"))
             characters, lines = characters + len(chunk), lines + chunk.count("\n")
             if earlier and characters == earlier.characters:

@@ -1,18 +1,24 @@
-"""From a file into Postgres. Only what the last read has not seen is read."""
+"""From files into Postgres. Only what the last read has not seen is read."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import suppress
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from crawlers.files.bookmark import Bookmark, find_end
-from crawlers.files.lines import UNREADABLE
-from crawlers.files.reading import read_rows
-from crawlers.sink import BATCH_ROWS, Sink
+from crawlers.files.bookmark import Bookmark, End, find_end, settings_of, stamp_of
+from crawlers.files.formats import can_resume
+from crawlers.files.opening import DAMAGE, DataFile
+from crawlers.files.reading import FileError, Reader, naming
+from crawlers.sink import Sink
 from crawlers.sources import Source
-from db.errors import BelowlineError
+from db.queries import raw
 from db.queries import sources as reads
 from db.secret import Pseudonyms
+
+_MAY_BE_MASKED = re.compile(r"@|\bu(?:ser)?/")
 
 
 def load(
@@ -23,41 +29,111 @@ def load(
     pseudonyms: Pseudonyms,
     advance: Callable[[int], None],
 ) -> None:
-    assert source.path
+    """Raises `BelowlineError` for broken files, once all that could be read is committed."""
+    reader = Reader(name, source, pseudonyms.of)
+    sink = Sink(connection, read_id, name, pseudonyms)
+    last = _LastRead(connection, name, read_id, reader.is_collection)
+    loader = _Loader(reader, sink, last, settings_of(source, pseudonyms.keep_names), advance)
+    bookmarks = {}
+    for file in reader.files():
+        with reader.sparing_the_others():
+            if bookmark := loader.load(file):
+                bookmarks[file.name] = bookmark
+    # What looks like an undone edit may be followed by its newer version in the part that broke.
+    if not (reader.failures and sink.has_undecided_rows):
+        reads.save(connection, read_id, bookmark=bookmarks)
+    last.carry_rejects()
+    sink.commit(is_last=not reader.failures)
+    reader.raise_failures()
 
-    def read(after_line: int = 0) -> None:
-        sink = Sink(connection, read_id, name, pseudonyms)
+
+class _LastRead:
+    """What the read before this one found in each file."""
+
+    def __init__(self, connection: Connection, name: str, read_id: int, names_files: bool) -> None:
+        self._connection, self._read_id, self._names_files = connection, read_id, names_files
+        self.bookmarks: dict[str, Bookmark] = {}
+        self._repeated: list[str | None] = []
+        last = next(iter(reads.earlier_reads(connection, name, read_id)), None)
+        if last and last.is_checked and isinstance(last.bookmark, dict):
+            self._id = last.id
+            self._rejects = raw.count_rejects(connection, last.id, by_file=names_files)
+            # Rejects mask a file name that looks like a mention, so its own cannot be told.
+            has_strays = names_files and not self._rejects.keys() <= last.bookmark.keys()
+            for file, (stamp, end, *counts) in last.bookmark.items():
+                if not (has_strays and _MAY_BE_MASKED.search(file)):
+                    self.bookmarks[file] = Bookmark(stamp, End(*end), *counts)
+
+    def repeat(self, file: DataFile, sink: Sink) -> None:
+        """Records what reading the same rows again would find, without reading them."""
+        earlier, name = self.bookmarks[file.name], file.name if self._names_files else None
+        sink.repeat(earlier.rows, earlier.skipped, self._rejects.get(name, 0), earlier.profile)
+        self._repeated.append(name)
+
+    def carry_rejects(self) -> None:
+        if self._repeated:
+            files = list(filter(None, self._repeated)) if self._names_files else None
+            raw.move_rejects(self._connection, self._id, self._read_id, files)
+
+
+class _Loader:
+    def __init__(
+        self,
+        reader: Reader,
+        sink: Sink,
+        last: _LastRead,
+        settings: bytes,
+        advance: Callable[[int], None],
+    ) -> None:
+        self._reader, self._sink, self._last = reader, sink, last
+        self._settings, self._advance = settings, advance
+
+    def load(self, file: DataFile) -> Bookmark | None:
+        sink = self._sink
+        # An earlier file has brought an old version of a comment, and this one may hold the newer.
+        earlier = None if sink.has_undecided_rows else self._last.bookmarks.get(file.name)
+        end, is_continued = None, False
+        with naming(file):
+            stamp = stamp_of(file, self._settings)
+            if earlier and earlier.stamp == stamp:
+                end = earlier.end
+            else:
+                with suppress(*DAMAGE):  # The reader says why, after the rows that come before it.
+                    end, is_continued = find_end(file, self._settings, earlier and earlier.end)
+        if earlier and end == earlier.end:
+            self._last.repeat(file, sink)
+            return earlier._replace(stamp=stamp)
+
+        rows, skipped, profile = 0, sink.skipped, Counter(sink.profile)
+        # A row without an id is known by how often its like has come before, which takes all rows.
+        if (
+            earlier
+            and is_continued
+            and not earlier.profile.get("without_id")
+            and can_resume(self._reader.format_of(file)[0], file)
+        ):
+            self._last.repeat(file, sink)
+            rows, file = earlier.rows, replace(file, after_line=earlier.end.lines)
+        rows += self._read(file)
+        with naming(file):
+            if end is None or stamp_of(file, self._settings) != stamp:
+                return None
+        found = {k: n - profile[k] for k, n in sink.profile.items() if not k.startswith("new")}
+        return Bookmark(stamp, end, rows, sink.skipped - skipped, found)
+
+    def _read(self, file: DataFile) -> int:
+        sink, count, shown = self._sink, 0, 0
+        sink.begin_file(file.name if self._reader.is_collection else None)
         try:
-            with closing(read_rows(name, source, pseudonyms.of, after_line)) as rows:
-                for position, row in rows:
-                    sink.add(position, row)
-                    if sink.is_full:
-                        sink.commit()
-                        advance(BATCH_ROWS)
-        except BelowlineError:
+            for count, (position, row) in enumerate(self._reader.rows(file), 1):
+                sink.add(position, row)
+                if sink.is_full:
+                    sink.commit()
+                    self._advance(count - shown)
+                    shown = count
+        except FileError:
             sink.commit()  # What came before the damage is kept.
             raise
-        sink.commit(is_last=True)
-
-    last = next(iter(reads.earlier_reads(connection, name, read_id)), None)
-    earlier = Bookmark(*last.bookmark) if last and last.bookmark and last.is_checked else None
-    try:
-        written_at = source.path.stat().st_mtime_ns
-        end, is_continued = find_end(source, pseudonyms.keep_names, earlier)
-    except UNREADABLE:  # The reader says why, and delivers what comes before the damage.
-        read()
-        return
-
-    # A row without an id is known by how often its like has come before, which takes all rows.
-    if (
-        last
-        and earlier
-        and (end == earlier or (is_continued and not last.profile.get("without_id")))
-    ):
-        reads.repeat(connection, read_id, last)
-        if end != earlier:
-            read(earlier.lines)
-    else:
-        read()
-    if source.path.stat().st_mtime_ns == written_at:
-        reads.save(connection, read_id, bookmark=end)
+        sink.commit()
+        self._advance(count - shown)
+        return count

@@ -1,40 +1,173 @@
-"""A file as a stream of rows."""
+"""A file, or a folder of them, as a stream of rows."""
 
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, islice
 
 from crawlers.columns import find_fields
 from crawlers.dates import DateReader, decide_order
-from crawlers.files import read_file
-from crawlers.rows import Row, RowMaker, Skipped, Unreadable
+from crawlers.files.finding import find_files, is_collection
+from crawlers.files.formats import FORMATS, Format
+from crawlers.files.opening import DAMAGE, DataFile
+from crawlers.files.responses import with_responses
+from crawlers.files.rounding import is_rounded, with_rounding_shown
+from crawlers.files.streams import ROWS_TO_FIND_COLUMNS, peek
+from crawlers.rows import Record, Row, RowMaker, Skipped
 from crawlers.sources import DateOrder, Source
+from db.errors import BelowlineError
+
+_FILES_TO_DESCRIBE = 20
+_FAILURES_TO_TELL = 3
+
+Rows = Generator[tuple[int, Row | Skipped]]
 
 
-def read_rows(
-    name: str, source: Source, pseudonymise: Callable[[str], str | None], after_line: int = 0
-) -> Generator[tuple[int, Row | Skipped]]:
-    """Raises `BelowlineError` where the file breaks off, after the rows that did come."""
-
-    def date_order() -> DateOrder:
-        return source.date_order or decide_order(_dates_in_file(source))
-
-    maker = RowMaker(name, source, DateReader(source.timezone, date_order), pseudonymise)
-    with closing(read_file(source, after_line)) as records:
-        for position, record in records:
-            yield position, maker.make(record)
+def read_rows(name: str, source: Source, pseudonymise: Callable[[str], str | None]) -> Rows:
+    """Raises `BelowlineError` for the files that break off, after all the rows that did come."""
+    reader = Reader(name, source, pseudonymise)
+    for file in reader.files():
+        with reader.sparing_the_others():
+            yield from reader.rows(file)
+    reader.raise_failures()
 
 
 def describe(source: Source) -> str:
-    """What kind of file it is, for the user."""
+    """What kind of file or folder it is, in a few words for the user."""
     assert source.path
-    return f"a {source.path.suffix} file"
+    reader = Reader("", source, lambda _: None)
+    kinds: dict[str, None] = {}
+    count = 0
+    for count, file in enumerate(reader.files(), 1):
+        if count <= _FILES_TO_DESCRIBE:
+            with reader.sparing_the_others():
+                kinds[reader.describe(file)] = None
+    if not kinds:
+        reader.raise_failures()
+    if not reader.is_collection:
+        return next(iter(kinds))
+    holder = "a folder" if source.path.is_dir() else "a zip archive"
+    return f"{holder} with {count:,} file{'s' * (count != 1)} ({', '.join(kinds)})"
 
 
-def _dates_in_file(source: Source) -> Iterator[str]:
-    layouts: dict[tuple[str, ...], str | None] = {}
-    for _, record in read_file(source):
-        if not isinstance(record, Unreadable | Skipped):
-            if (columns := tuple(record)) not in layouts:
-                layouts[columns] = find_fields(columns, source.columns).get("created_at")
-            if column := layouts[columns]:
-                yield str(record[column])
+class Reader:
+    """One read of one source."""
+
+    def __init__(
+        self, name: str, source: Source, pseudonymise: Callable[[str], str | None]
+    ) -> None:
+        assert source.path
+        self._name, self._source, self._path = name, source, source.path
+        self._pseudonymise = pseudonymise
+        self.is_collection = is_collection(source.path)
+        self.failures: list[BelowlineError] = []
+
+    def files(self) -> Iterator[DataFile]:
+        is_empty = True
+        for file in find_files(self._path):
+            if isinstance(file, BelowlineError):
+                self.failures.append(file)
+            elif not self._is_other_xml(file):
+                is_empty = False
+                yield file
+        if is_empty and not self.failures:
+            raise BelowlineError(f"{self._path.name} holds no file that belowline reads.")
+
+    @contextmanager
+    def sparing_the_others(self) -> Iterator[None]:
+        try:
+            yield
+        except FileError as error:
+            self.failures.append(error)
+
+    def raise_failures(self) -> None:
+        if told := list(map(str, self.failures[:_FAILURES_TO_TELL])):
+            more = len(self.failures) - len(told)
+            raise BelowlineError("\n".join([*told, *[f"{more:,} more failed."] * (more > 0)]))
+
+    def format_of(self, file: DataFile) -> tuple[Format, str]:
+        with naming(file):
+            for one in FORMATS:
+                if kind := one.recognise(file, self._source):
+                    return one, kind
+            raise BelowlineError(
+                "This is not a kind of file that belowline reads. "
+                "Save it as CSV, XLSX, JSON, JSON Lines or Parquet."
+            )
+
+    def describe(self, file: DataFile) -> str:
+        found, kind = self.format_of(file)
+        with naming(file):
+            records = (record for _, record in islice(found.read(file, self._source), 10))
+            first = next((record for record in records if isinstance(record, Mapping)), {})
+        column = find_fields(first, self._source.columns).get("text", "text")
+        return kind if column.lower() == "text" else f"{kind}; text is the column {column}"
+
+    def rows(self, file: DataFile) -> Rows:
+        source = self._source
+        dates = DateReader(source.timezone, lambda: source.date_order or self._date_order(file))
+        make = RowMaker(self._name, source, dates, self._pseudonymise).make
+        with naming(file):
+            for position, record in self._records(file):
+                row = make(record)
+                if self.is_collection and isinstance(row, Row) and row.problem:
+                    row = row._replace(problem=f"{file.name}: {row.problem}")
+                yield position, row
+
+    def _records(self, file: DataFile) -> Iterator[Record]:
+        read, chosen = self.format_of(file)[0].read, self._source.columns
+        head, records = peek(read(replace(file, after_line=0), self._source), ROWS_TO_FIND_COLUMNS)
+        if file.after_line:
+            records = read(file, self._source)
+        sample = [record for _, record in head if isinstance(record, Mapping)]
+        fields = find_fields(dict.fromkeys(chain.from_iterable(sample)), chosen)
+        for column in filter(None, map(fields.get, ("comment_id", "thread_id"))):
+            if is_rounded([record.get(column) for record in sample]):
+                records = with_rounding_shown(records, column)
+        if "response" in fields:
+            return with_responses(records, self._source.default_outlet(self._name), chosen)
+        return records
+
+    def _is_other_xml(self, file: DataFile) -> bool:
+        """A dump's folder also has Posts.xml and Users.xml."""
+        with suppress(*DAMAGE, BelowlineError):  # Its reading will tell.
+            if self.is_collection and file.suffix == ".xml" and file.head:
+                return not any(one.recognise(file, self._source) for one in FORMATS)
+        return False
+
+    def _date_order(self, file: DataFile) -> DateOrder:
+        """A file that holds just the 1st of February is settled by the others in its folder."""
+        with suppress(BelowlineError):
+            return decide_order(self._dates_in([file]))
+        return self._order_of_all
+
+    @cached_property
+    def _order_of_all(self) -> DateOrder:
+        return decide_order(
+            self._dates_in(f for f in find_files(self._path) if isinstance(f, DataFile))
+        )
+
+    def _dates_in(self, files: Iterable[DataFile]) -> Iterator[str]:
+        for file in files:
+            with suppress(*DAMAGE, BelowlineError):
+                for _, record in self._records(replace(file, after_line=0)):
+                    if isinstance(record, Mapping):
+                        column = find_fields(record, self._source.columns).get("created_at")
+                        yield from [str(record[column])] if column else []
+
+
+class FileError(BelowlineError):
+    """Its message names the file."""
+
+
+@contextmanager
+def naming(file: DataFile) -> Iterator[None]:
+    try:
+        yield
+    except FileError:
+        raise
+    except BelowlineError as error:
+        raise FileError(f"{file.name}: {error}") from error
+    except DAMAGE as error:
+        raise FileError(f"{file.name} could not be read to its end: {error}") from error

@@ -4,14 +4,43 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from psycopg.rows import namedtuple_row
+from psycopg.types.json import set_json_dumps
 from sqlalchemy import Connection
 
-from db.connection import copy_rows, driver, execute
+from db.connection import driver, execute, mapping
 from db.queries import progress
 from db.queries.progress import Backlog, Span
 
 _TO_CLEAN = """SELECT id, octet_length(text) FROM raw_comments WHERE id > %(after)s
     AND id <= (SELECT revision FROM progress WHERE step = 'validate')"""
+
+# The key in `extra` that says which file of a folder a row came from.
+FILE_KEY = "source_file"
+_FILE_OF_REJECT = f"rejects.row -> 'extra' ->> '{FILE_KEY}'"
+
+# The columns that a sink fills, with their types.
+VERSION = {
+    "source_run_id": "int4",
+    "comment_id": "int8",
+    "is_new": "bool",
+    "position": "int8",
+    "key": "bytea",
+    "digest": "int8",
+}
+CONTENT = {
+    **dict.fromkeys(["problem", "outlet", "thread_external_id", "thread_title"], "text"),
+    **dict.fromkeys(["thread_author", "thread_url", "external_id", "parent_external_id"], "text"),
+    **dict.fromkeys(["author", "title", "text", "url", "split"], "text"),
+    "rating": "float8",
+    "labels": "jsonb",
+    "extra": "jsonb",
+}
+DATE = {
+    "date_text": "text",
+    "date_precision": "text",
+    "created_at": "timestamptz",
+    "is_date_relative": "bool",
+}
 
 
 class Stored(NamedTuple):
@@ -21,14 +50,14 @@ class Stored(NamedTuple):
     source: str
 
 
-def histories(connection: Connection, keys: list[bytes]) -> dict[bytes, list[Stored]]:
+def histories(connection: Connection, keys: set[bytes]) -> dict[bytes, list[Stored]]:
     """The stored versions of each of these comments that has any, oldest first."""
     rows = driver(connection).execute(
         """SELECT r.key, r.comment_id, r.digest, r.source_run_id, s.source
            FROM unnest(%b::bytea[]) AS wanted (key),
                 LATERAL (SELECT * FROM raw_comments WHERE key = wanted.key OFFSET 0) AS r
            JOIN source_runs s ON s.id = r.source_run_id ORDER BY r.id""",
-        [list(set(keys))],
+        [list(keys)],
         binary=True,
     )
     found: dict[bytes, list[Stored]] = {}
@@ -42,8 +71,41 @@ def new_comment_ids(connection: Connection, count: int) -> Iterator[int]:
     return iter(execute(connection, ids, count=count).scalar() or [])
 
 
-def insert(connection: Connection, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    copy_rows(connection, "raw_comments", columns, rows)
+def insert(connection: Connection, rows: Iterable[Sequence[Any]]) -> None:
+    """Rows of `VERSION`, `CONTENT` and `DATE`, with their JSON as text."""
+    columns = VERSION | CONTENT | DATE
+    cursor = driver(connection).cursor()
+    set_json_dumps(str.encode, cursor)
+    with cursor.copy(
+        f"COPY raw_comments ({', '.join(columns)}) FROM STDIN (FORMAT binary)"
+    ) as copy:
+        copy.set_types(list(columns.values()))
+        for row in rows:
+            copy.write_row(row)
+
+
+def count_rejects(connection: Connection, read_id: int, by_file: bool) -> dict[str | None, int]:
+    return mapping(
+        connection,
+        f"""SELECT CASE WHEN %(by_file)s THEN {_FILE_OF_REJECT} END, count(*) FROM rejects
+            WHERE source_run_id = %(id)s GROUP BY 1""",
+        by_file=by_file,
+        id=read_id,
+    )
+
+
+def move_rejects(
+    connection: Connection, earlier: int, read_id: int, files: list[str] | None
+) -> None:
+    """Those of these files, or all, are listed under the later read."""
+    execute(
+        connection,
+        f"""UPDATE rejects SET source_run_id = %(id)s WHERE source_run_id = %(earlier)s
+            AND (%(files)s::text[] IS NULL OR {_FILE_OF_REJECT} = ANY(%(files)s))""",
+        id=read_id,
+        earlier=earlier,
+        files=files,
+    )
 
 
 def has_rows_to_clean(connection: Connection) -> bool:

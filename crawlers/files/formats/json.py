@@ -1,0 +1,98 @@
+"""JSON: an array of comments, or an object that wraps one."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from crawlers.files import nesting
+from crawlers.files.documents import Part, parts
+from crawlers.files.opening import DAMAGE, DataFile
+from crawlers.files.streams import ROWS_TO_FIND_COLUMNS
+from crawlers.rows import Record, Unreadable
+from crawlers.sources import Source
+from db.errors import BelowlineError
+
+_STARTS_JSON = re.compile(r'\{\s*["}]|\[\s*[{\]]')
+_MOST_KEYS = 1000
+
+Path = tuple[str, ...]
+
+
+def recognise(file: DataFile, source: Source) -> str | None:
+    return "JSON" if file.suffix == ".json" or _STARTS_JSON.match(file.head_text) else None
+
+
+def read(file: DataFile, source: Source) -> Iterator[Record]:
+    records = (
+        (position, value if isinstance(value, dict) else Unreadable("the item is no JSON object"))
+        for position, value in enumerate(_objects(file, source), 1)
+    )
+    return nesting.comments_in(records, source.columns)
+
+
+def _objects(file: DataFile, source: Source) -> Iterator[Any]:
+    """An object is read twice, since what it says of the thread may come after its comments."""
+    by_document = attrgetter("document")
+    if file.head_text.startswith("["):
+        yield from (part.value for part in parts(file, source))
+        return
+    ahead = groupby(parts(file, source), by_document)
+    for _, document in groupby(parts(file, source), by_document):
+        wrapper, paths = _survey(next(ahead)[1], source.columns)
+        if not paths:
+            yield _whole(document)
+            continue
+        thread = nesting.as_thread(wrapper) if all(map(_is_named, paths)) else {}
+        for part in document:
+            if part.is_item and part.path in paths:
+                yield nesting.inheriting(part.value, thread, source.columns)
+
+
+def _survey(
+    document: Iterable[Part], chosen: Mapping[str, str]
+) -> tuple[dict[str, Any], set[Path]]:
+    """The object's own values, and the arrays that hold its comments, unless it is one itself."""
+    wrapper: dict[str, Any] = {}
+    objects: Counter[Path] = Counter()
+    comments: Counter[Path] = Counter()
+    with suppress(*DAMAGE, BelowlineError):  # The second reading meets it in its turn.
+        for _, path, value, is_item in document:
+            if not is_item and len(wrapper) < _MOST_KEYS:
+                wrapper[".".join(path)] = value
+            elif is_item and isinstance(value, dict) and objects[path] < ROWS_TO_FIND_COLUMNS:
+                objects[path] += 1
+                comments[path] += nesting.has_comments(value, chosen)
+    if named := set(filter(_is_named, objects)):
+        return wrapper, named
+    if "error.message" in wrapper or wrapper.keys() >= {"code", "message"}:
+        raise BelowlineError("It holds an API's error message, not comments.")
+    if nesting.has_comments(wrapper, chosen):
+        return wrapper, set()
+    # With no text anywhere, the largest array's columns are the ones to list for the user.
+    paths = {path for path in objects if comments[path] * 2 > objects[path]}
+    return wrapper, paths or {path for path, _ in objects.most_common(1)}
+
+
+def _is_named(path: Path) -> bool:
+    return bool(path) and nesting.holds_comments(path[-1])
+
+
+def _whole(document: Iterable[Part]) -> Any:
+    whole: dict[str, Any] = {}
+    for count, (_, path, value, is_item) in enumerate(document):
+        if count > _MOST_KEYS * _MOST_KEYS:
+            raise BelowlineError("The JSON is one large object with no array of comments.")
+        if not path:
+            return value
+        inner = whole
+        for key in path[:-1]:
+            inner = inner.setdefault(key, {})
+        if is_item:
+            inner.setdefault(path[-1], []).append(value)
+        else:
+            inner[path[-1]] = value
+    return whole

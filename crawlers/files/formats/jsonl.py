@@ -1,0 +1,66 @@
+"""JSON Lines: one object a line."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from crawlers.files.lines import numbered_lines
+from crawlers.files.nesting import comments_in
+from crawlers.files.opening import DataFile
+from crawlers.rows import Record, Unreadable
+from crawlers.sources import Source
+
+_SUFFIXES = (".jsonl", ".ndjson", ".jl")
+_STARTS_ONE_DOCUMENT = re.compile(r"\[\s*\{|[\[{] *[\r\n]")
+_TWO_OBJECTS = re.compile(r'\{ *"[^\r\n]*\} *[\r\n]\s*\{')
+_LONG_NUMBER = re.compile(r"\d{19}")
+
+
+def recognise(file: DataFile, source: Source) -> str | None:
+    return "JSON Lines" if has_lines(file) else None
+
+
+def has_lines(file: DataFile) -> bool:
+    if file.suffix in _SUFFIXES:
+        return not _STARTS_ONE_DOCUMENT.match(file.head_text)
+    return bool(_TWO_OBJECTS.match(file.head_text))
+
+
+def read(file: DataFile, source: Source) -> Iterator[Record]:
+    if not file.after_line:
+        return comments_in(objects(file, source), source.columns)
+    new = objects(file, source, file.after_line)
+    return comments_in(new, source.columns, first=objects(file, source))
+
+
+def objects(file: DataFile, source: Source, after_line: int = 0) -> Iterator[Record]:
+    encoding = source.encoding or json.detect_encoding(file.head)
+    for number, line in numbered_lines(file, encoding, "surrogateescape", after_line):
+        if not line.isspace():
+            yield number, _parse(line)
+
+
+def _parse(line: str) -> dict[str, Any] | Unreadable:
+    try:
+        value = orjson.loads(line)
+        # orjson makes a float of a whole number that needs over 64 bits.
+        if type(value) is dict and not (
+            float in map(type, value.values()) and _LONG_NUMBER.search(line)
+        ):
+            return value
+    except orjson.JSONDecodeError:
+        pass
+    # The standard parser is slower, but takes NaN, raw control characters and lone surrogates.
+    try:
+        line.encode()
+        value = json.loads(line.strip().strip("\ufeff,"), strict=False)
+    except UnicodeEncodeError:
+        return Unreadable("the line is not UTF-8; if the whole file is not, set `encoding`")
+    except json.JSONDecodeError as error:
+        return Unreadable(f"the line is not valid JSON (at character {error.pos + 1})")
+    except (ValueError, RecursionError):
+        return Unreadable("the line's JSON is nested too deeply, or has too long a number")
+    return value if isinstance(value, dict) else Unreadable("the line is not a JSON object")

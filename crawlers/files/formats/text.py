@@ -1,0 +1,19 @@
+"""Background text with no columns: each line is a text."""
+
+from collections.abc import Iterator
+
+from crawlers.files.lines import guess_encoding, numbered_lines
+from crawlers.files.opening import DataFile
+from crawlers.rows import Record
+from crawlers.sources import Source
+
+
+def recognise(file: DataFile, source: Source) -> str | None:
+    return "plain text" if source.background and file.suffix == ".txt" else None
+
+
+def read(file: DataFile, source: Source) -> Iterator[Record]:
+    encoding = source.encoding or guess_encoding(file)
+    for number, line in numbered_lines(file, encoding, "replace", file.after_line):
+        if line.strip():
+            yield number, {"text": line.strip()}

@@ -1,0 +1,144 @@
+"""One file's bytes, on disk or in an archive, compressed or not."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import shutil
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile, ZipInfo
+
+from backports import zstd
+
+from db.errors import BelowlineError
+
+# Comments shrink to a tenth or so. Only a bomb gets near this.
+MAX_EXPANSION = 200
+ANY_EXPANSION_BYTES = 50_000_000
+# Of a line, a JSON value or an XML element.
+MAX_VALUE_CHARACTERS = 16_000_000
+CHUNK_BYTES = 1 << 16
+
+DAMAGE = (OSError, EOFError, UnicodeError, BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError)
+
+# Reddit's dumps are compressed with a window of 2 GiB.
+_WIDEST_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
+DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda file: zstd.open(file, options=_WIDEST_WINDOW),
+}
+
+
+class BombError(BelowlineError):
+    pass
+
+
+def limit_expansion(packed_bytes: int, unpacked_bytes: int) -> None:
+    if unpacked_bytes > ANY_EXPANSION_BYTES + MAX_EXPANSION * packed_bytes:
+        raise BombError(
+            f"It unpacks to over {MAX_EXPANSION} times its size, as a compression bomb does. "
+            "If you trust it, unpack it first."
+        )
+
+
+def open_archive(file: Path | IO[bytes], size: int) -> ZipFile:
+    """zipfile gives no more of a member than it declares, so declared sizes can be trusted."""
+    archive = ZipFile(file)
+    try:
+        limit_expansion(size, sum(member.file_size for member in archive.infolist()))
+    except BombError:
+        archive.close()
+        raise
+    return archive
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: Path
+    name: str  # From the source's folder down.
+    member: tuple[ZipFile, ZipInfo] | None = None
+    # The lines up to here have been read before.
+    after_line: int = 0
+
+    @property
+    def compression(self) -> str:
+        suffix = PurePosixPath(self.name).suffix.lower()
+        return suffix if suffix in DECOMPRESSORS else ""
+
+    @property
+    def suffix(self) -> str:
+        """The one before the compression's."""
+        return PurePosixPath(self.name.lower().removesuffix(self.compression)).suffix
+
+    @property
+    def stored_bytes(self) -> int:
+        return self.member[1].compress_size if self.member else self.path.stat().st_size
+
+    @cached_property
+    def head(self) -> bytes:
+        """The beginning, to recognise the format by. Damage after its first byte is met later."""
+        with self.open() as file:
+            head = file.read1(CHUNK_BYTES)
+            with suppress(*DAMAGE):
+                while more := file.read1(CHUNK_BYTES - len(head)):
+                    head += more
+        return head
+
+    @cached_property
+    def head_text(self) -> str:
+        return self.head.decode(json.detect_encoding(self.head), "replace").lstrip()
+
+    @contextmanager
+    def open(self) -> Iterator[io.BufferedReader]:
+        with self._open_stored() as stored:
+            if self.compression:
+                with DECOMPRESSORS[self.compression](stored) as unpacked:
+                    yield io.BufferedReader(_Bounded(unpacked, stored, self.stored_bytes))
+            else:
+                yield stored
+
+    @contextmanager
+    def open_seekable(self) -> Iterator[IO[bytes]]:
+        """For formats that keep their table of contents at the end."""
+        with self.open() as file:
+            if self.compression or self.member:
+                with tempfile.TemporaryFile() as copy:
+                    shutil.copyfileobj(file, copy)
+                    copy.seek(0)
+                    yield copy
+            else:
+                yield file
+
+    def _open_stored(self) -> io.BufferedReader:
+        if not self.member:
+            return self.path.open("rb")
+        archive, member = self.member
+        try:
+            return io.BufferedReader(archive.open(member))  # type: ignore[arg-type]
+        except RuntimeError as error:  # It needs a password, or a method that zipfile lacks.
+            raise BelowlineError("It is encrypted or packed oddly. Unpack it first.") from error
+
+
+class _Bounded(io.RawIOBase):
+    def __init__(self, unpacked: io.BufferedIOBase, stored: IO[bytes], stored_bytes: int) -> None:
+        self._unpacked, self._stored, self._stored_bytes = unpacked, stored, stored_bytes
+        self._given = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._unpacked.readinto1(buffer)
+        self._given += size
+        limit_expansion(min(self._stored.tell(), self._stored_bytes), self._given)
+        return size

@@ -1,0 +1,84 @@
+"""XML as a stream of elements. Entities are refused, and nothing outside the file is read."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from crawlers.files import opening
+from crawlers.files.opening import CHUNK_BYTES
+from db.errors import BelowlineError
+
+# XML forbids control characters, but exports pass on whatever a commenter pasted.
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
+_ESCAPED_CONTROL = re.compile(
+    rb"&#(?:x0*(?:[0-8bcef]|1[\da-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));", re.I
+)
+_LONGEST_ESCAPE = 10
+
+Element = Any  # lxml's, which is imported only when there is XML to read.
+
+
+def elements(data: io.BufferedIOBase, *names: str) -> Iterator[Element]:
+    """Those with these names, in any namespace. Each is emptied when the next is asked for."""
+    from lxml import etree
+
+    parser: Any = etree.XMLPullParser(
+        tag=[f"{{*}}{name}" for name in names],
+        resolve_entities=False,
+        load_dtd=False,
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+    )
+    bytes_since_element, is_first = 0, True
+    for chunk in _chunks(data):
+        damage = None
+        try:
+            parser.feed(chunk) if chunk else parser.close()
+        except etree.XMLSyntaxError as error:
+            damage = error
+        bytes_since_element += len(chunk)
+        for _, element in parser.read_events():
+            if is_first and element.getroottree().docinfo.internalDTD is not None:
+                raise _entities_error()
+            bytes_since_element, is_first = 0, False
+            yield element
+            element.clear(keep_tail=True)
+            if (previous := element.getprevious()) is not None and previous.tag == element.tag:
+                element.getparent().remove(previous)
+        if damage and "amplification" in damage.msg:
+            raise _entities_error()
+        if damage:
+            raise BelowlineError(f"The XML is {'damaged' if chunk else 'cut off'}: {damage.msg}.")
+        if bytes_since_element > opening.MAX_VALUE_CHARACTERS:
+            raise BelowlineError(f"An element has over {opening.MAX_VALUE_CHARACTERS:,} bytes.")
+
+
+def _entities_error() -> BelowlineError:
+    return BelowlineError("The XML defines entities, which no export does. Remove its DOCTYPE.")
+
+
+def _chunks(data: io.BufferedIOBase) -> Iterator[bytes]:
+    """Without control characters. The last one is empty."""
+    held = data.read1(CHUNK_BYTES).lstrip()
+    is_wide = b"\0" in held[:4]  # In UTF-16, any byte may be part of a letter.
+    while held:
+        # An escape that a chunk's end has split waits for its other half.
+        split = held.rfind(b"&", -_LONGEST_ESCAPE)
+        chunk, held = (held[:split], held[split:]) if split > 0 else (held, b"")
+        if not is_wide:
+            chunk = _ESCAPED_CONTROL.sub(b"", chunk.translate(None, _CONTROLS))
+        yield from filter(None, [chunk])
+        held += data.read1(CHUNK_BYTES)
+    yield b""
+
+
+def name_of(element: Element) -> str:
+    name: str = element.tag.rpartition("}")[2]
+    return name
+
+
+def child_texts(element: Element) -> dict[str, str]:
+    """By name without namespace."""
+    return {child.tag.rpartition("}")[2]: (child.text or "").strip() for child in element}
