@@ -90,7 +90,7 @@ class RowMaker:
         self._source = source
         self._is_bounded = bool(source.since or source.until)
         self._dates = dates
-        self._pseudonym = lru_cache(10_000)(lambda name: pseudonymise(exact_id(name)))
+        self._pseudonym = lru_cache(100_000)(lambda name: pseudonymise(exact_id(name)))
         self._layout = lru_cache(1000)(self._find_layout)
 
     def make(self, record: Mapping[str, Any] | Unreadable | Skipped) -> Row | Skipped:
@@ -167,7 +167,7 @@ def _as_texts(
                 problems.append(f"{field} is an object or a list, not text")
                 continue
             value = as_text(value)
-        elif not value.isascii() or "\0" in value:
+        elif "\0" in value or not value.isascii():
             value = storable(value)
         if field == "text" or (value := value.strip()) not in MISSING:
             found[field] = value
@@ -176,7 +176,11 @@ def _as_texts(
 
 def _ids(found: dict[str, str]) -> tuple[str | None, str | None, str | None]:
     """Of thread, comment and parent. Reddit puts t3_ before a post's id, t1_ before a comment's."""
-    thread, comment, parent = map(found.get, ("thread_id", "comment_id", "parent_id"))
+    thread, comment, parent = (
+        found.get("thread_id"),
+        found.get("comment_id"),
+        found.get("parent_id"),
+    )
     is_reply = parent is not None and not parent.startswith("t3_")
     return (
         thread and exact_id(thread).removeprefix("t3_"),

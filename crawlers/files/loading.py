@@ -1,9 +1,10 @@
 """From files into Postgres. Only what the last read has not seen is read."""
 
+import gc
 import re
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -21,6 +22,18 @@ from db.secret import Pseudonyms
 _MAY_BE_MASKED = re.compile(r"@|\bu(?:ser)?/")
 
 
+@contextmanager
+def _collecting_garbage_rarely() -> Iterator[None]:
+    """Rows hold no cycles, and searching each batch for some takes a sixth of a load's time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_garbage_rarely()
 def load(
     connection: Connection,
     read_id: int,

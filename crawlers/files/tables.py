@@ -1,7 +1,7 @@
 """What CSV files and spreadsheets share: a header somewhere near the top, and rows of cells."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain, repeat
+from itertools import chain
 from typing import NamedTuple
 
 from crawlers.columns import find_fields, numbered, require_fields
@@ -77,4 +77,6 @@ def is_blank(cells: list[str]) -> bool:
 
 
 def as_record(cells: list[str], names: list[str]) -> dict[str, str]:
-    return dict(zip(names, chain(cells, repeat("")), strict=False))
+    if len(cells) < len(names):
+        cells = cells + [""] * (len(names) - len(cells))
+    return dict(zip(names, cells, strict=False))

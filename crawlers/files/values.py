@@ -35,7 +35,7 @@ def as_text(value: object) -> str:
 
 def exact_id(text: str) -> str:
     """pandas writes 12 as 12.0 in a column that has gaps, and that rounds a long number."""
-    if text[-2:] != ".0" or not text[:-2].isdecimal():
+    if not text.endswith(".0") or not text[:-2].isdecimal():
         return text
     return text[:-2] if float(text) < 2**53 else as_rounded(text)
 

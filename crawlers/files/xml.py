@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from crawlers.files import opening
@@ -75,10 +76,14 @@ def _chunks(data: io.BufferedIOBase) -> Iterator[bytes]:
 
 
 def name_of(element: Element) -> str:
-    name: str = element.tag.rpartition("}")[2]
-    return name
+    return _without_namespace(element.tag)
+
+
+@lru_cache(1000)
+def _without_namespace(tag: str) -> str:
+    return tag.rpartition("}")[2]
 
 
 def child_texts(element: Element) -> dict[str, str]:
     """By name without namespace."""
-    return {child.tag.rpartition("}")[2]: (child.text or "").strip() for child in element}
+    return {_without_namespace(child.tag): (child.text or "").strip() for child in element}

@@ -24,6 +24,11 @@ class _User(NamedTuple):
     name: str
 
 
+class _Post(NamedTuple):
+    writer: _User
+    thread: dict[str, str]
+
+
 def recognise(file: DataFile, source: Source) -> str | None:
     return "a WordPress export" if _NAMESPACE.search(file.head_text) else None
 
@@ -34,41 +39,50 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
     with file.open() as data:
         for element in elements(data, "author", "item", "comment"):
             if (name := name_of(element)) == "comment":
-                post = post or child_texts(
-                    takewhile(lambda child: name_of(child) != "comment", element.getparent())
-                )
-                yield next(positions), _comment(element, post, users, source)
+                post = post or _post(element.getparent(), users)
+                yield next(positions), _comment(element, post, source)
             elif name == "item":
                 post = None
             elif login := (user := child_texts(element)).get("author_login"):
                 name = user.get("author_display_name") or login
-                users[login] = _User(user.get("author_id"), login, name)
+                users[login] = _User(user.get("author_id"), login, html.unescape(name))
 
 
-def _comment(
-    element: Element, post: dict[str, str], users: dict[str, _User], source: Source
-) -> dict[str, Any] | Skipped:
-    comment = {name.removeprefix("comment_"): text for name, text in child_texts(element).items()}
-    if (kind := comment.get("type", "")) not in _WRITTEN_BY_READERS:
-        return Skipped(kind[:30])
-    login = post.get("creator", "")
+def _post(item: Element, users: dict[str, _User]) -> _Post:
+    post = child_texts(takewhile(lambda child: name_of(child) != "comment", item))
+    login, link = post.get("creator", ""), post.get("link", "")
     writer = users.get(login, _User(None, login, login))
-    author, user_id = comment.get("author", ""), comment.get("user_id", "0")
-    # A comment keeps the name that its author had at the time.
-    is_writer = user_id != "0" and (user_id == writer.id or author == login)
-    link, in_utc = post.get("link", ""), comment.get("date_gmt", "0000")
-    meta = map(child_texts, element.iterfind("{*}commentmeta"))
-    fields = {
-        "thread_id": thread_id_of(link) if link else post.get("post_id"),
+    thread = {
+        "thread_id": thread_id_of(link) if link else post.get("post_id", ""),
         "thread_title": html.unescape(post.get("title", "")),
-        "thread_author": html.unescape(writer.name),
+        "thread_author": writer.name,
         "thread_url": link,
-        "comment_id": comment.get("id"),
-        "parent_id": None if comment.get("parent") == "0" else comment.get("parent"),
-        "author": html.unescape(writer.name if is_writer else author),
-        "created_at": comment.get("date") if in_utc[:4] in ("", "0000") else f"{in_utc}Z",
-        "url": link and f"{link}#comment-{comment.get('id')}",
-        "rating": next((m.get("meta_value") for m in meta if m.get("meta_key") == "rating"), None),
-        "text": comment.get("content"),
     }
-    return moderated(fields, _VERDICTS.get(comment.get("approved", "1"), "trash"), source)
+    return _Post(writer, thread)
+
+
+def _comment(element: Element, post: _Post, source: Source) -> dict[str, Any] | Skipped:
+    comment = child_texts(element)
+    get = comment.get
+    if (kind := get("comment_type", "")) not in _WRITTEN_BY_READERS:
+        return Skipped(kind[:30])
+    author, user_id = get("comment_author", ""), get("comment_user_id", "0")
+    # A comment keeps the name that its author had at the time.
+    is_writer = user_id != "0" and (user_id == post.writer.id or author == post.writer.login)
+    link, in_utc = post.thread["thread_url"], get("comment_date_gmt", "")
+    fields = post.thread | {
+        "comment_id": get("comment_id"),
+        "parent_id": None if get("comment_parent") == "0" else get("comment_parent"),
+        "author": post.writer.name if is_writer else html.unescape(author),
+        "created_at": get("comment_date") if in_utc[:4] in ("", "0000") else f"{in_utc}Z",
+        "url": link and f"{link}#comment-{get('comment_id')}",
+        "rating": _rating(element) if "commentmeta" in comment else None,
+        "text": get("comment_content"),
+    }
+    return moderated(fields, _VERDICTS.get(get("comment_approved", "1"), "trash"), source)
+
+
+def _rating(element: Element) -> str | None:
+    """Of a shop's product review."""
+    notes = map(child_texts, element.iterfind("{*}commentmeta"))
+    return next((one.get("meta_value") for one in notes if one.get("meta_key") == "rating"), None)
