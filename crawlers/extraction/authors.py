@@ -24,7 +24,7 @@ _TAIL = re.compile(
 _SAYS = re.compile(rf"(?:^| )(?:{SAYS})\b", re.I)
 _ENDS_WITH_BY = re.compile(rf"\W*{_BY}:?$", re.I)
 _NO_NAME = re.compile(
-    r"[\W\d]*$|(?:re|aw):|https?:|@|[\d.,]+k? \w+|.*: .|(?:posted|post|on|am|in|anonymous user of)$"
+    r"[\W\d]*$|(?:um |at )?\d\d?[:.h]\d\d|\(.*\)$|(?:re|aw):|https?:|@|[\d.,]+k? \w+|.*: .|(?:posted|post|on|am|in|anonymous user of)$"
     r"|(?:posts|joined|messages|beiträge|location|online|offline|member|username|author|op)\W*$",
     re.I,
 )

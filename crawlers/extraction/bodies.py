@@ -1,32 +1,38 @@
 """Which part of a block the reader wrote."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from crawlers.extraction.groups import names_of
 from crawlers.extraction.template import Template, is_quote
-from crawlers.extraction.tree import INLINE, Node
+from crawlers.extraction.tree import INLINE, Node, names_of
 from crawlers.extraction.vocabulary import AUTHOR, BODY, BUTTON, FURNITURE
 
 _PARAGRAPHS = (INLINE - {"span"}) | {"p", "pre", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6"}
 _TEXT_PROPERTIES = frozenset({"text", "reviewBody", "commentText", "articleBody", "description"})
 _NOT_BODY = FURNITURE | AUTHOR | {"title", "userinfo", "postprofile"}
+_EDIT_NOTE = re.compile(
+    r"\W*(?:last edit|edited (?:by|\w+ \d|\d)|(?:zuletzt )?(?:bearbeitet|geändert) (?:von|am)"
+    r"|beitrag von .* bearbeitet|dernière (?:modification|édition)|última edición)",
+    re.I,
+)
 
 
 class Body(NamedTuple):
     root: Node
     # The root's descendants that belong to it, in reading order.
     nodes: list[Node]
-
-    @property
-    def size(self) -> int:
-        return sum(node.size for node in self.nodes if not node.tag)
+    text: str
 
 
 def schema_property(node: Node) -> str:
     """Its property in microdata or RDFa, without the vocabulary's prefix."""
     return (node.get("itemprop") or node.get("property")).rpartition(":")[2]
+
+
+def is_marked_as_text(node: Node) -> bool:
+    return bool(node.attrs and node.size) and schema_property(node) in _TEXT_PROPERTIES
 
 
 def find_bodies(template: Template, headers: list[list[Node]]) -> list[Body]:
@@ -53,7 +59,7 @@ class _Finder:
             if node in headers:
                 prose[node] = 0
             elif not node.tag:
-                prose[node] = node.size / template.repeats(node) ** 2 / (1 if node.size > 25 else 2)
+                prose[node] = node.size / template.repeats(node) ** 2 * _weight(node)
             elif node.tag == "a" or node.tag[0] == "h":
                 prose[node] *= 0.25
             elif _is_named_otherwise(node) and not any(map(node.holds, headers)):
@@ -67,8 +73,7 @@ class _Finder:
 
     def body(self, block: Node) -> Body:
         parts, headers = self._template.parts[block], self._headers[block]
-        marked = (node for node in parts if node.attrs and node.size)
-        root = next((node for node in marked if schema_property(node) in _TEXT_PROPERTIES), block)
+        root = next(filter(is_marked_as_text, parts), block)
         is_marked = root is not block
         while not is_marked and (inner := self._inner(root, headers)):
             root = inner
@@ -80,13 +85,18 @@ class _Finder:
                 return False
             return node not in own or node in lines or self._is_furniture(node, root, bool(lines))
 
-        return Body(root, list(root.walk(is_left_out)))
+        nodes = list(root.walk(is_left_out))
+        return Body(root, nodes, "".join([node.raw for node in nodes if not node.tag]).strip())
 
     def _inner(self, node: Node, headers: Collection[Node]) -> Node | None:
         """The one child that holds the body, if the body is not spread over several."""
         slots = self._template.slot
-        children = [child for child in node.children if child.size and child in slots]
-        children = [child for child in children if child not in self._template.apart]
+        count = len(self._template.blocks)
+        children = [
+            child
+            for child in node.children
+            if child in slots and (child.size or self._share[slots[child]] > count / 2)
+        ]
         if not children:
             return None
         best = max(children, key=self._merit)
@@ -95,7 +105,6 @@ class _Finder:
             return None
         if len(children) == 1:
             return best if best.tag not in _PARAGRAPHS else None
-        count = len(self._template.blocks)
         is_usual = self._filled[slots[best]] > 0.8 * count
         if best.tag in _PARAGRAPHS and not is_named:
             return None
@@ -131,6 +140,8 @@ class _Finder:
         if not node.tag:
             return is_beside_header and node.size < 30 and self._is_fixed(node)
         if node.size < 60 and node.tag in ("a", "span", "div") and BUTTON.fullmatch(node.text):
+            return node.size < root.size
+        if node.size < 160 and node.size < root.size and _EDIT_NOTE.match(node.text):
             return True
         if node in self._template.quoted or self._prose[node] > 0.5 * self._prose[root]:
             return False
@@ -140,6 +151,11 @@ class _Finder:
 
     def _is_fixed(self, text: Node) -> bool:
         return self._template.is_fixed(text) and len(self._template.blocks) > 2
+
+
+def _weight(text: Node) -> float:
+    """Labels, counts and times are short."""
+    return 1 if text.size > 25 else 0.5 if any(map(str.isalpha, text.raw)) else 0.1
 
 
 def _is_named_otherwise(node: Node) -> bool:

@@ -5,19 +5,17 @@ or a parent, and the same tags lead from each of them down to a landmark.
 """
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
-from crawlers.extraction.tree import INLINE, Node, Tree
+from crawlers.extraction.runs import with_their_rows
+from crawlers.extraction.tree import INLINE, Node, Tree, names_of
 from crawlers.extraction.vocabulary import COMMENT
 
 _MAX_LEVELS = 12
 _NEVER_BLOCKS = (INLINE - {"span"}) | {"html", "body", "document", "head", "main", "form", "nav"}
-_NUMBERED = re.compile(r"(?<=[-_])(?=[a-zA-Z]*\d)[a-zA-Z\d]+|\d+")
 
 
 class Group(NamedTuple):
@@ -27,20 +25,6 @@ class Group(NamedTuple):
     weight: float
 
 
-def names_of(node: Node) -> tuple[str, ...]:
-    """Classes, id and type, without what varies from one block to the next."""
-    if not (attrs := node.attrs):
-        return ()
-    return _names(attrs.get("class", ""), attrs.get("id", ""), attrs.get("itemtype", ""))
-
-
-@lru_cache(20_000)
-def _names(classes: str, identifier: str, itemtype: str) -> tuple[str, ...]:
-    names = [f".{name.rstrip('0123456789')}" for name in classes.split()[:8]]
-    names += [f"#{_NUMBERED.sub('0', identifier[:80])}"] if identifier else []
-    return tuple(dict.fromkeys([*names, itemtype] if itemtype else names))
-
-
 def find_groups(landmarks: Iterable[Node]) -> list[Group]:
     """The likeliest first."""
     members: dict[tuple[int, object], dict[Node, None]] = {}
@@ -48,7 +32,7 @@ def find_groups(landmarks: Iterable[Node]) -> list[Group]:
         path = 0
         for node in landmark.lineage(_MAX_LEVELS):
             # Whether a name is a link differs from one comment to the next.
-            if node.tag not in INLINE:
+            if node.tag != "a":
                 path = hash((path, node.tag))
             if node.tag not in _NEVER_BLOCKS and node.size > landmark.size:
                 for name in (*names_of(node), node.parent):
@@ -59,9 +43,8 @@ def find_groups(landmarks: Iterable[Node]) -> list[Group]:
         names[blocks] = names.get(blocks) or (shared if isinstance(shared, str) else "")
     groups = []
     for blocks, name in names.items():
-        if len(blocks) > 1 or blocks[0].size < 20_000:
-            runs = _with_their_rows(list(blocks))
-            groups.append(Group(runs, name, _weight(runs)))
+        runs = with_their_rows(list(blocks))
+        groups.append(Group(runs, name, _weight(runs)))
     return sorted(groups, key=lambda group: -group.weight)
 
 
@@ -84,55 +67,6 @@ def nesting(blocks: list[Node]) -> Iterator[tuple[Node, Node | None]]:
             around.pop()
         yield block, around[-1] if around else None
         around.append(block)
-
-
-def _with_their_rows(blocks: list[Node]) -> list[Node]:
-    """Where a comment is a run of siblings, such as two table rows, one block for each run."""
-    parent = blocks[0].parent
-    if len(blocks) < 2 or not parent or any(block.parent is not parent for block in blocks):
-        return blocks
-    rows = [row for row in parent.children if row.size or row.tag == "hr"]
-    place = {row: number for number, row in enumerate(rows)}
-    starts = [place[block] for block in blocks]
-    gaps = [rows[start + 1 : end] for start, end in pairwise(starts)]
-    kind = blocks[0].tag, names_of(blocks[0])
-    if not all(gaps) or any((row.tag, names_of(row)) == kind and kind[1] for row in gaps[0]):
-        return blocks
-    # The landmark's row need not be the first: what closes a gap may also precede the first block.
-    before = 0
-    for row, closing in zip(reversed(rows[: starts[0]]), reversed(gaps[0]), strict=False):
-        if (row.tag, names_of(row)) != (closing.tag, names_of(closing)):
-            break
-        before += 1
-    before = min(before, *map(len, gaps))
-    after_last = len(rows) - 1 - starts[-1]
-    if parent.tag in ("table", "tbody") and after_last >= len(gaps[-1]):
-        before = 0
-    starts = [start - before for start in starts]
-    tags = {row.tag for gap in gaps for row in gap} | {kind[0]}
-    end = starts[-1] + before + 1
-    longest = len(rows) if "p" in tags or "" in tags else starts[-1] + 1 + max(map(len, gaps))
-    while end < min(longest, len(rows)) and rows[end].tag in tags:
-        end += 1
-    return [_run(rows[start:stop]) for start, stop in pairwise([*starts, end])]
-
-
-def _run(rows: list[Node]) -> Node:
-    """A node that stands for several siblings. It is not part of the tree."""
-    run = Node("run", rows[0].attrs, None, [])
-    run.nodes, run.parent, run.depth = rows[0].nodes, rows[0].parent, rows[0].depth
-    run.index, run.end = rows[0].index, rows[-1].end
-    run.children = list(run_of(rows[0], rows[-1]))
-    run.size = sum(row.size for row in rows)
-    run.link_size = sum(row.link_size for row in rows)
-    return run
-
-
-def run_of(first: Node, last: Node) -> Iterator[Node]:
-    index = first.index
-    while index < last.end:
-        yield first.nodes[index]
-        index = first.nodes[index].end
 
 
 def with_lookalikes(group: Group, tree: Tree) -> list[Node]:

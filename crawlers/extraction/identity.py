@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from crawlers.extraction.comments import Entry
+from crawlers.extraction.entries import Entry
 from crawlers.extraction.template import is_quote
 from crawlers.extraction.tree import Node, words_of
 from crawlers.extraction.vocabulary import AUTHOR, COMMENT, POST, REPLY

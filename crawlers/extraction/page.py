@@ -3,7 +3,8 @@
 import re
 
 from crawlers.extraction.addresses import Addresses
-from crawlers.extraction.comments import Entry, find_entries
+from crawlers.extraction.comments import find_entries
+from crawlers.extraction.entries import Entry
 from crawlers.extraction.facts import Facts
 from crawlers.extraction.fragments import to_html
 from crawlers.extraction.identity import find_identities, find_parents
@@ -14,6 +15,7 @@ from crawlers.extraction.reviews import rating_of, title_of
 from crawlers.extraction.stamps import find_stamps
 from crawlers.extraction.tree import Node, Tree
 from crawlers.extraction.verdict import Judge
+from crawlers.extraction.vocabulary import OWNER_RESPONSE
 from crawlers.extraction.widgets import script_system
 from crawlers.extraction.wording import Order, machine_date, order_of
 
@@ -23,9 +25,7 @@ _AUTHOR_CLASS = re.compile(
     re.I,
 )
 _AUTHOR_BADGE = re.compile(
-    r"OP|(?i:(?:post|topic|thread) (?:author|starter)|original poster|themen(?:starter|ersteller)"
-    r"|(?:response|reply) from (?:the )?owner|(?:owner|management)(?:'s)? (?:response|reply)"
-    r"|antwort (?:vom|des) (?:inhaber|gastgeber)s?):?"
+    r"OP$|(?i:(?:post|topic|thread) (?:author|starter)|original poster|themen(?:starter|ersteller))"
 )
 
 
@@ -113,5 +113,7 @@ def _is_by_thread_author(entry: Entry) -> bool:
     wrapper = [block.parent] if block.parent and block.parent.tag == "li" else []
     outside = [block, *wrapper, *(node for node in entry.parts if node not in body)]
     classes = " ".join([node.get("class") for node in outside if node.attrs])
-    labels = (node.raw.strip() for node in outside if not node.tag and node.size < 30)
-    return bool(_AUTHOR_CLASS.search(classes)) or any(map(_AUTHOR_BADGE.fullmatch, labels))
+    labels = (node.raw.strip() for node in outside if not node.tag and node.size < 50)
+    return bool(_AUTHOR_CLASS.search(classes)) or any(
+        _AUTHOR_BADGE.match(label) or OWNER_RESPONSE.match(label) for label in labels
+    )

@@ -3,7 +3,7 @@
 import re
 
 from crawlers.extraction.bodies import schema_property
-from crawlers.extraction.comments import Entry
+from crawlers.extraction.entries import Entry
 from crawlers.extraction.tree import Node
 from crawlers.extraction.vocabulary import AUTHOR, any_of
 

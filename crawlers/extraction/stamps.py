@@ -16,9 +16,13 @@ _ATTRIBUTES = any_of(
 _DIGIT = re.compile(r"\d")
 _WITHOUT_DIGITS = re.compile(r"ago|vor |il y a|hace|now|eben|day|heute|gestern|hoy|ayer| fa", re.I)
 _OTHER_EVENT = re.compile(
-    r"join|regist|since|seit|anmeld|inscri|depuis|dabei|edit(?!or)|bearbeit|modif|updat|geändert"
-    r"|last (?:seen|visit|active|reply)|founded|member(?! )",
+    r"\b(?:join(?:ed| date)|regist\w+|enregistré|since|seit|anmeld\w+|inscri\w+|depuis|edit(?:ed)?"
+    r"|bearbeitet|modif\w+|updated|geändert|last (?:seen|visit|active|reply)|founded)"
+    r"(?:(?: (?:by|von|par) .{1,30})|(?: \w{2,4})?\W*)$",
     re.I,
+)
+_OTHER_EVENT_NAMES = any_of(
+    "joined join registered register edit edited lastedit lastedited modified"
 )
 
 
@@ -45,7 +49,7 @@ def find_stamps(tree: Tree) -> dict[Node, Stamp]:
             continue
         stamp = _of_element(node) if node.attrs else _of_text(node) if node.raw else None
         if stamp:
-            stamps[node], covered = stamp, node.end
+            stamps[stamp.node], covered = stamp, node.end
     return stamps
 
 
@@ -62,7 +66,7 @@ def _of_element(node: Node) -> Stamp | None:
         if exact and (exact.day_first or exact.month_first):
             shown = find_date(node.text)
             if is_named or shown or (node.size < 12 and len(exact.text) > len(value) / 2):
-                return Stamp(node, shown, exact)
+                return _narrowed(Stamp(node, shown, exact))
     # Day, month and year can each have an element.
     if is_named and node.size < 30 and node.end - node.index < 16:
         parts = [part.text for part in node.subtree() if part.size and not part.tag]
@@ -70,6 +74,14 @@ def _of_element(node: Node) -> Stamp | None:
             shown = find_date(" ".join(parts))
             return Stamp(node, shown) if shown else None
     return None
+
+
+def _narrowed(stamp: Stamp) -> Stamp:
+    """The attribute may be on a whole line, which has the author's name in it too."""
+    if stamp.shown and stamp.node.size > len(stamp.shown.text) + 8:
+        inner = next(filter(None, map(_of_text, stamp.node.subtree())), None)
+        return inner._replace(exact=stamp.exact) if inner else stamp
+    return stamp
 
 
 def _of_text(node: Node) -> Stamp | None:
@@ -104,21 +116,25 @@ def choose_stamps(found: list[list[tuple[int, Stamp]]]) -> list[Stamp | None]:
     return [entry[1] if entry and merit(entry) > 0 else None for entry in best]
 
 
-def _merit(stamp: Stamp) -> float:
+def is_other_event(stamp: Stamp) -> bool:
+    """Whether it is labelled as the day when someone joined, or when something was edited."""
     node = stamp.node
-    around = node.wrappers(node.size + 25)
     label = node.text[: stamp.shown.start if stamp.shown else 0]
     if len(label) < 3:
         earlier = reversed(node.nodes[max(0, node.index - 6) : node.index])
-        label = next((each.text for each in earlier if 2 < each.size < 30 and not each.tag), "")
-        label = label if label.endswith(":") or " " in label or label.istitle() else ""
-    names = " ".join(word for each in around for word in each.words - {"updated"})
+        label = next((each.text for each in earlier if each.size > 2 and not each.tag), "")
+    names = (word for each in node.wrappers(node.size + 25) for word in each.words - {"updated"})
+    return bool(_OTHER_EVENT.search(label[-45:]) or not _OTHER_EVENT_NAMES.isdisjoint(names))
+
+
+def _merit(stamp: Stamp) -> float:
+    node = stamp.node
     reading = stamp.read("dmy") or ""
     return (
         bool(stamp.exact)
         + reading[:4].isdigit()
         + 0.5 * (":" in reading)
-        + any(each.tag == "time" or each.words & DATE for each in around)
-        - 6 * bool(_OTHER_EVENT.search(f"{label[-25:]} {names}"))
-        - (node.size - len(stamp.text) > 45) * 2
+        + any(each.tag == "time" or each.words & DATE for each in node.wrappers(node.size + 25))
+        - 6 * is_other_event(stamp)
+        - 2 * (node.size - len(stamp.text) > 45)
     )

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from crawlers.extraction.groups import names_of
-from crawlers.extraction.tree import INLINE, Node
+from crawlers.extraction.tree import INLINE, Node, names_of
 from crawlers.extraction.vocabulary import PING, QUOTE, SIGNATURE
 
 _CONTROLS = frozenset({"button", "input", "label", "noscript", "template", "nav"})
+_FOREIGN = SIGNATURE | {"breadcrumb", "breadcrumbs"}
 
 
 def is_quote(node: Node) -> bool:
@@ -46,7 +46,7 @@ class Template:
         return (
             node in self.apart
             or node.tag in _CONTROLS
-            or not SIGNATURE.isdisjoint(node.words)
+            or not _FOREIGN.isdisjoint(node.words)
             or node.get("id") == "respond"
         )
 

@@ -22,6 +22,7 @@ INLINE = frozenset(
 _UNSEEN = frozenset({"script", "style", "svg", "select", "textarea", "title", "iframe", "object"})
 _NAMING = ("class", "id", "itemprop", "property", "data-role", "data-hook", "data-testid")
 _NO_WORDS: frozenset[str] = frozenset()
+_NUMBERED = re.compile(r"(?<=[-_])(?=[a-zA-Z]*\d)[a-zA-Z\d]+|\d+")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -103,6 +104,20 @@ class Node:
 @lru_cache(20_000)
 def words_of(names: str) -> frozenset[str]:
     return frozenset(map(str.lower, _WORD.findall(names)))
+
+
+def names_of(node: Node) -> tuple[str, ...]:
+    """Classes, id and type, without what varies from one block to the next."""
+    if not (attrs := node.attrs):
+        return ()
+    return _names(attrs.get("class", ""), attrs.get("id", ""), attrs.get("itemtype", ""))
+
+
+@lru_cache(20_000)
+def _names(classes: str, identifier: str, itemtype: str) -> tuple[str, ...]:
+    names = [f".{name.rstrip('0123456789')}" for name in classes.split()[:8]]
+    names += [f"#{_NUMBERED.sub('0', identifier[:80])}"] if identifier else []
+    return tuple(dict.fromkeys([*names, itemtype] if itemtype else names))
 
 
 class Tree:

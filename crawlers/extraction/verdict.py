@@ -16,6 +16,7 @@ from crawlers.extraction.vocabulary import (
     COMMENT,
     COMMENTS_WORD,
     ELSEWHERE,
+    PING,
     POST,
     PROFILE_ADDRESS,
     REPLY,
@@ -32,7 +33,8 @@ _OTHER_COMMENTS = re.compile(
 _READ_ON = re.compile(r"\W*(?:read more|continue reading|weiterlesen|lire la suite|leer más)", re.I)
 _SAYS = re.compile(rf"(?:^|.* )(?:{SAYS})\s?(?::|…|\.\.\.)$", re.I)
 _FORUM_ADDRESS = re.compile(
-    r"forum|communit|[/.]boards?[/.]|thread|viewtopic|/topic/|/t/|discussion|/questions?/|/talk/",
+    r"//[^/]*(?:forum|communit|discuss|boards?\.)|/(?:forums?|foro|threads?|t|discussions?|talk)/"
+    r"|(?:view|show)(?:topic|thread)|/(?:topic|questions?)/\d|[?&]topic=\d",
     re.I,
 )
 _FORUM_TYPE = re.compile(r"DiscussionForumPosting|QAPage")
@@ -59,6 +61,16 @@ class Judge:
     def is_elsewhere(self, blocks: list[Node]) -> bool:
         """Whether the blocks are articles, or stand for things on other pages."""
         return _most(blocks, self._is_teaser) or self._is_aside(blocks[0])
+
+    def may_be_alone(self, block: Node) -> bool:
+        """Whether it could be a page's only comment, rather than the area around that."""
+        if block.tag in ("ol", "ul") or {"comments", "kommentare", "reviews"} & block.words:
+            return False
+        for node in _parts(block):
+            is_count = node.tag in _HEADINGS and node.size < 200 and _COMMENTS.search(node.text)
+            if is_count or node.tag in ("h1", "textarea") or PING & node.words:
+                return False
+        return True
 
     def evidence(self, blocks: list[Node]) -> int:
         """How many independent signs say that these are comments."""

@@ -67,8 +67,14 @@ SAYS = (
     r"says?|said|wrote|writes|replied|commented|sagte?|schreibt|schrieb|meinte?|a dit|dit|a écrit"
     r"|dice|dijo|ha detto|disse|diz|zegt|schreef|pisze|napisał|skriver|säger|говорит|пишет"
 )
+OWNER_RESPONSE = re.compile(
+    r"(?:response|reply) from (?:the )?(?:owner|host|seller|hotel|management)"
+    r"|(?:owner|management|host|seller)(?:'s)? (?:response|reply)"
+    r"|antwort (?:vom|des) (?:inhaber|gastgeber|vermieter|hotel)|réponse du propriétaire",
+    re.I,
+)
 PROFILE_ADDRESS = re.compile(
-    r"[/?&._-](?:users?|u|members?|memberlist|profiles?|profil[eo]?|perfil|people|author|autor"
+    r"(?:^|[/?&._-])(?:users?|u|members?|memberlist|profiles?|profil[eo]?|perfil|people|author|autor"
     r"|mitglied(?:er)?|benutzer|membres?|showuser|personal_pages)[/=.?_-]|/@",
     re.I,
 )
