@@ -8,7 +8,7 @@ import threading
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -41,17 +41,43 @@ DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 02
 Count = Annotated[int, Option("--limit", "-k", min=1, max=10_000, help="How many to show.")]
 _DAY = ["%Y-%m-%d"]
 Encoding = Annotated[str | None, Option(help="The file's encoding, as in cp1251.")]
+Since = Annotated[datetime | None, Option(formats=_DAY, help="Only comments from this day on.")]
+Until = Annotated[datetime | None, Option(formats=_DAY, help="Only comments up to this day's end.")]
+Platform = Annotated[
+    str | None, Option(help="html, wordpress, discourse or disqus, in place of the detected one.")
+]
+Delay = Annotated[
+    float | None, Option("--delay", help="Seconds between requests to a site; at first 1.")
+]
+Moderation = Annotated[
+    bool, Option("--moderation-labels", help="Keep an export's spam and held comments, labelled.")
+]
+
+
+def _given(context: typer.Context) -> dict[str, Any]:
+    """The options that describe a source, as the keys of its table in belowline.toml."""
+    from belowline.commands.sources import options
+
+    return options(context.params)
 
 
 @app.command()
 def run(
-    sources: Annotated[list[str] | None, Argument(help="Files to add first.")] = None,
+    context: typer.Context,
+    sources: Annotated[list[str] | None, Argument(help="Addresses or files to add first.")] = None,
+    outlet: Outlet = None,
+    columns: Columns = None,
+    since: Since = None,
+    until: Until = None,
+    platform: Platform = None,
+    delay_seconds: Delay = None,
+    recrawl: Annotated[bool, Option("--recrawl", help="Visit every known thread again.")] = False,
     retrain: Annotated[bool, Option("--retrain", help="Train all models afresh.")] = False,
 ) -> None:
     """Run the nightly flow now, on all sources."""
     from belowline.commands.run import run
 
-    raise typer.Exit(run(sources or [], retrain))
+    raise typer.Exit(run(sources or [], _given(context), retrain, recrawl))
 
 
 @app.command()
@@ -100,41 +126,51 @@ def status() -> None:
 
 @app.command()
 def add(
-    source: Annotated[str, Argument(help="A file, or the name of a source to change.")],
+    context: typer.Context,
+    source: Annotated[str, Argument(help="An address, a file or folder, or a source to change.")],
     outlet: Outlet = None,
     columns: Columns = None,
+    since: Since = None,
+    until: Until = None,
+    platform: Platform = None,
+    delay_seconds: Delay = None,
     date_order: DateOrder = None,
     encoding: Encoding = None,
+    moderation_labels: Moderation = False,
     background: Annotated[
         bool, Option("--background", help="Train embeddings on it, and nothing else.")
     ] = False,
 ) -> None:
     """Remember a source for the next run."""
-    from belowline.commands.sources import add, options
+    from belowline.commands.sources import add
 
-    given = options(columns, outlet=outlet, date_order=date_order, encoding=encoding)
-    add(source, given | ({"background": True} if background else {}))
+    add(source, _given(context))
 
 
 @app.command()
 def preview(
-    source: Annotated[str, Argument(help="A file, or the name of a source.")],
+    context: typer.Context,
+    source: Annotated[str, Argument(help="An address, a saved page, a file, or a source.")],
     output: FormatOption = Format.table,
     outlet: Outlet = None,
     columns: Columns = None,
+    since: Since = None,
+    until: Until = None,
+    platform: Platform = None,
+    delay_seconds: Delay = None,
     date_order: DateOrder = None,
     encoding: Encoding = None,
+    moderation_labels: Moderation = False,
 ) -> None:
     """Show the comments that a source gives. Stores nothing."""
     from belowline.commands.preview import preview
-    from belowline.commands.sources import options
 
-    given = options(columns, outlet=outlet, date_order=date_order, encoding=encoding)
-    preview(source, given, output)
+    preview(source, _given(context), output)
 
 
 @app.command()
 def predict(
+    context: typer.Context,
     classifier: Annotated[str, Argument(help="For instance: outlet.")],
     file: Annotated[str, Argument(help="A file of comments.")],
     output: FormatOption = Format.table,
@@ -143,9 +179,8 @@ def predict(
 ) -> None:
     """Score a file's comments, in order. Stores nothing."""
     from belowline.commands.predict import predict
-    from belowline.commands.sources import options
 
-    predict(classifier, file, options(columns, encoding=encoding), output)
+    predict(classifier, file, _given(context), output)
 
 
 @app.command()

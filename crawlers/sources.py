@@ -4,20 +4,16 @@ import codecs
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from crawlers.columns import FIELDS
+from crawlers.recipes import CssRecipe, JsonRecipe, WebAddress
+from crawlers.strict import Strict
 
 DateOrder = Literal["dmy", "mdy"]
-
-
-class Strict(BaseModel):
-    """Settings in which an unknown key is a mistake."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
+Platform = Literal["html", "wordpress", "discourse", "hackernews", "youtube", "disqus"]
 
 
 def _known_zone(name: str) -> str:
@@ -28,43 +24,10 @@ def _known_zone(name: str) -> str:
     return name
 
 
-def _valid_selector(selector: str) -> str:
-    from cssselect import SelectorError
-    from parsel import css2xpath
-
-    try:
-        css2xpath(selector)
-    except SelectorError as error:
-        raise ValueError(f"{selector!r} is not a CSS selector: {error}") from None
-    return selector
-
-
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
-Selector = Annotated[str, AfterValidator(_valid_selector)]
 
 
-class CssRecipe(Strict):
-    # On a listing. Without `threads`, the source's own page is the one thread.
-    threads: Selector | None = None
-    next_listing: Selector | None = None
-    # On a thread's page.
-    thread_id: Selector | None = None
-    thread_title: Selector = "h1"
-    thread_author: Selector | None = None
-    next_page: Selector | None = None
-    comment: Selector
-    # Inside one comment.
-    text: Selector
-    comment_id: Selector | None = None
-    parent_id: Selector | None = None
-    author: Selector | None = None
-    created_at: Selector | None = None
-    title: Selector | None = None
-    rating: Selector | None = None
-    url: Selector | None = None
-
-
-class Source(Strict):
+class Source(Strict, serialize_by_alias=True):
     outlet: str | None = None
     timezone: TimeZone = "UTC"
     date_order: DateOrder | None = None
@@ -74,14 +37,21 @@ class Source(Strict):
     moderation_labels: bool = False
 
     path: Path | None = None
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field(default_factory=dict)
     encoding: str | None = None
     separator: str | None = Field(None, pattern=r'^[^"\r\n ]$')
 
-    url: str | None = None
+    url: WebAddress | None = None
+    platform: Platform | None = None
+    api_url: WebAddress | None = None
     css: CssRecipe | None = None
+    # pydantic's models have a method named `json`.
+    json_recipe: JsonRecipe | None = Field(None, alias="json")
+    spider: str | None = Field(None, pattern=r"^\w+(\.\w+)*[.:]\w+$")
     delay_seconds: float = Field(1.0, ge=0, le=600)
-    max_pages: int = Field(10_000, gt=0)
+    max_pages: int = Field(10_000, ge=5)
+    max_megabytes: float = Field(2000, gt=0)
+    max_minutes: float = Field(120, gt=0)
 
     def default_outlet(self, name: str) -> str:
         """Under an outlet of its own, background text never merges with a comment."""
@@ -110,13 +80,12 @@ class Source(Strict):
             raise ValueError(f'{name!r} is not an encoding. Write it like "cp1251"') from None
 
     @model_validator(mode="after")
-    def _file_or_site(self) -> Self:
+    def _is_one_thing(self) -> Self:
         if (self.path is None) == (self.url is None):
             raise ValueError("a source needs either `path` or `url`")
-        if self.url is not None:
-            address = urlsplit(self.url)
-            if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
-                raise ValueError("`url` must start with http:// or https:// and name a host")
-            if self.css is None:
-                raise ValueError("a site needs a `css` table, with at least `comment` and `text`")
+        ways = [self.path, self.platform, self.css, self.json_recipe, self.spider]
+        if sum(way is not None for way in ways) > 1:
+            raise ValueError("`path`, `platform`, `css`, `json` and `spider` rule each other out")
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("`since` is later than `until`")
         return self

@@ -22,7 +22,7 @@ from sqlalchemy import (
     func,
     text,
 )
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from db.connection import SCHEMA
 
@@ -92,9 +92,38 @@ source_runs = Table(
     # For rows that name none.
     _required("outlet", Text),
     _required("is_background", Boolean, default="false"),
+    _required("is_crawl", Boolean, default="false"),
+    *(Column(name, Integer) for name in ("requests", "pages_failed", "pages_waiting")),
+    _required("is_capped", Boolean, default="false"),
     # What the checks on a source as a whole go by: how many rows had each field.
     _required("profile", JSONB, default="{}"),
     _required("is_checked", Boolean, default="false"),
+)
+
+# The pages that a crawl knows. `state` is a crawlers.web.agenda.Visit, as JSON.
+crawl_visits = Table(
+    "crawl_visits",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    _required("id", BigInteger, Identity()),
+    _required("scope", Text),
+    Column("thread_id", Text),
+    _required("is_due", Boolean),
+    _required("state", Text),
+)
+
+# Its ids are the source's own.
+crawl_threads = Table(
+    "crawl_threads",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("thread_id", Text, primary_key=True),
+    _required("outlet", Text),
+    *(_required(name, ARRAY(Text)) for name in ("comment_ids", "deleted_ids")),
+    *(Column(name, BigInteger) for name in ("announced", "title_hash")),
+    *(Column(name, Time) for name in ("first_comment_at", "last_comment_at")),
+    _required("first_seen_at", Time, default=func.now()),
 )
 
 comment_ids = Sequence("comment_ids", metadata=metadata)
@@ -179,10 +208,11 @@ comments = Table(
     _required("first_seen_at", Time),
     Column("deleted_at", Time),
     Column("rating", Double),
-    *_texts("external_id", "author", "date_precision", "language", "url", "title"),
+    *_texts("external_id", "author", "date_precision", "date_text", "language", "url", "title"),
     Column("extra", JSONB),
     *_texts("text", "quoted_text", "tokens"),
     Index("ix_internal_comments_group", "group_key", "id"),
+    Index("to_purge", "id", postgresql_where=text("deleted_at IS NOT NULL AND text IS NOT NULL")),
 )
 
 comment_edits = Table(

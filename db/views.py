@@ -40,6 +40,25 @@ _WORD_USAGE = """(
                  (sum(words) OVER ())::float8 AS all_words FROM outlets) o USING (outlet),
     LATERAL (SELECT count + word_total AS ours, 2 * word_total - count AS theirs) sides
 ) AS usage"""
+_COVERAGE = """(
+    SELECT outlet, week, count(*) AS threads, sum(fetched)::int8 AS fetched,
+           sum(announced)::int8 AS announced,
+           sum(greatest(announced - fetched, 0))::int8 AS missing,
+           count(*) FILTER (WHERE announced > fetched OR is_due) AS partial
+    FROM crawl_threads LEFT JOIN (
+        SELECT DISTINCT source, thread_id, is_due FROM crawl_visits WHERE is_due
+    ) AS due USING (source, thread_id), cardinality(comment_ids) AS fetched,
+    date(date_trunc('week', coalesce(first_comment_at, first_seen_at) AT TIME ZONE 'UTC')) AS week
+    GROUP BY outlet, week
+) AS by_thread FULL JOIN (
+    SELECT outlet, week, count(*) AS crawls, sum(pages_failed) AS pages_failed,
+           count(*) FILTER (WHERE s.status IN ('failed', 'degraded')) AS outages,
+           count(*) FILTER (WHERE is_capped) AS capped,
+           (array_agg(pages_waiting ORDER BY s.id DESC))[1] AS waiting
+    FROM source_runs s JOIN runs r ON r.id = s.run_id,
+    date(date_trunc('week', r.started_at AT TIME ZONE 'UTC')) AS week
+    WHERE is_crawl GROUP BY outlet, week
+) AS by_crawl USING (outlet, week)"""
 
 VIEWS = [
     View(
@@ -58,8 +77,8 @@ VIEWS = [
             "c.created_at": "When it was written.",
             "c.date_precision": "second, minute, hour, day, week, month or year.",
             "c.first_seen_at": "When the run that first collected it started.",
-            "c.deleted_at": "When a placeholder such as [deleted] was first seen in its place.",
-            "c.text": "Plain text, people masked. NULL if only a placeholder was ever seen.",
+            "c.deleted_at": "When it was first found gone, or replaced by a placeholder.",
+            "c.text": "Plain text, people masked. NULL if it was never seen, or is purged.",
             "c.quoted_text": "The passages it quotes, which are not part of text.",
             "c.title": "A review's own title.",
             "c.language": "ISO 639-1 code; NULL where the text is too short to tell.",
@@ -69,6 +88,7 @@ VIEWS = [
             "c.rating": "A review's rating.",
             "c.extra": "The source's other columns, without personal ones.",
             "c.source": "The source that first brought it.",
+            "c.date_text": "A relative date, such as 2 years ago, as it read when first seen.",
         },
     ),
     View(
@@ -239,9 +259,29 @@ VIEWS = [
             "rows_new": "Comments seen for the first time.",
             "rows_changed": "Known comments that came with another text or other fields.",
             "rows_unchanged": "Known comments that came as before.",
-            "rows_skipped": "Repeats within this read, such as a comment pinned to every page.",
+            "rows_skipped": "Repeats within this read, pingbacks, spam, and what is out of range.",
             "rows_rejected": "Rows that went to rejects.",
-            "message": "What went wrong, if anything.",
+            "message": "What went wrong, or which cap was reached.",
+            "requests": "How many requests a crawl made.",
+        },
+    ),
+    View(
+        "coverage",
+        "How complete the crawl is, by outlet and week. Check it before you compare outlets.",
+        _COVERAGE,
+        {
+            "outlet": "The publication or community.",
+            "week": "Its Monday, in UTC: of a thread's first comment, and of a crawl.",
+            "coalesce(threads, 0) AS threads": "Threads that began in this week.",
+            "coalesce(fetched, 0) AS comments_fetched": "Their comments, without deleted ones.",
+            "announced AS comments_announced": "What those of them that give a count announce.",
+            "coalesce(missing, 0) AS comments_missing": "Announced, and not fetched.",
+            "coalesce(partial, 0) AS threads_partial": "Threads with missing comments or pages.",
+            "coalesce(crawls, 0) AS crawls": "Crawls that ran in this week.",
+            "coalesce(outages, 0) AS outages": "Those of them that failed or were degraded.",
+            "coalesce(capped, 0) AS crawls_capped": "Those of them that reached a cap.",
+            "coalesce(pages_failed, 0) AS pages_failed": "Pages that they could not read.",
+            "coalesce(waiting, 0) AS pages_waiting": "Pages that the last of them left for later.",
         },
     ),
     View(

@@ -7,7 +7,7 @@ from prefect import State, flow
 from sqlalchemy import Connection
 
 from analysis.text.duplicates import Wording, join_groups
-from db.queries import comments, raw, upkeep
+from db.queries import comments, purge, raw, upkeep
 from flows.batches.cleaning import CleanBatch, Cleaned, clean_span
 from flows.running import IDLE, Outcome, Run, as_stage
 from flows.wording import counted
@@ -24,15 +24,17 @@ def clean() -> State[Any]:
 
 def _clean(run: Run) -> Outcome:
     backlog = raw.to_clean(run.connection, BATCH_ROWS)
-    if not backlog.rows:
+    if backlog.rows:
+        batch = partial(clean_span, run.database_url, run.project, run.settings.keep_names)
+        work_through(run, "clean", "cleaning", backlog, batch, partial(_save, run.connection))
+        for table in ("comments", "threads"):
+            upkeep.refresh_statistics(run.connection, table, backlog.rows)
+    purged = purge.purge_deleted(run.connection) if run.settings.purge_deleted else 0
+    if not backlog.rows and not purged:
         return IDLE
-    batch = partial(clean_span, run.database_url, run.project, run.settings.keep_names)
-    work_through(run, "clean", "cleaning", backlog, batch, partial(_save, run.connection))
-    for table in ("comments", "threads"):
-        upkeep.refresh_statistics(run.connection, table, backlog.rows)
-    return Outcome(
-        f"cleaned {counted(backlog.rows, 'row')}", rows_in=backlog.rows, rows_out=backlog.rows
-    )
+    also = f", purged {counted(purged, 'deleted comment')}" if purged else ""
+    message = f"cleaned {counted(backlog.rows, 'row')}{also}"
+    return Outcome(message, rows_in=backlog.rows, rows_out=backlog.rows)
 
 
 def _save(connection: Connection, batch: CleanBatch) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from prefect import Flow, State, flow
 
-from flows.parameters import Retrain, SourceNames
+from flows.parameters import Recrawl, Retrain, SourceNames
 from flows.pending import STAGES
 from flows.running import IDLE, Run, StageError, as_run, record_stage
 
@@ -17,10 +17,12 @@ def stage_flow(stage: str) -> Flow[..., Any]:
 
 
 @flow(name="nightly")
-def nightly(sources: SourceNames = None, retrain: Retrain = False) -> State[Any]:
+def nightly(
+    sources: SourceNames = None, retrain: Retrain = False, recrawl: Recrawl = False
+) -> State[Any]:
     """Collects new comments, and brings vectors, predictions and metrics up to date."""
     parameters: dict[str, dict[str, Any]] = {
-        "collect": {"sources": sources},
+        "collect": {"sources": sources, "recrawl": recrawl},
         "embed": {"retrain": retrain},
         "words": {"retrain": retrain},
         "classify": {"retrain": retrain},

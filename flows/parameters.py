@@ -12,3 +12,7 @@ Retrain = Annotated[
     bool,
     Field(title="Retrain", description="Learn from all comments afresh, whatever has changed."),
 ]
+Recrawl = Annotated[
+    bool,
+    Field(title="Recrawl", description="Visit every known thread again, however long it is quiet."),
+]

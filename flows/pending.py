@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from db.queries import models, progress, raw, sources
+from db.queries import models, progress, purge, raw, sources
 from flows.running import Run
 
 
@@ -21,7 +21,10 @@ def has_other_pretrained_vectors(run: Run) -> bool:
 STAGES: dict[str, Callable[[Run], bool]] = {
     "collect": lambda run: True,
     "validate": lambda run: bool(sources.unchecked(run.connection)),
-    "clean": lambda run: raw.has_rows_to_clean(run.connection),
+    "clean": lambda run: (
+        raw.has_rows_to_clean(run.connection)
+        or (run.settings.purge_deleted and purge.has_work(run.connection))
+    ),
     "embed": lambda run: _is_behind(run, "embed"),
     "words": lambda run: _is_behind(run, "words") or has_other_pretrained_vectors(run),
     "classify": lambda run: _is_behind(run, "classify"),

@@ -13,7 +13,9 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 from tzlocal import get_localzone_name
 
-from crawlers.sources import CssRecipe, Source, Strict, TimeZone
+from crawlers.recipes import CssRecipe, JsonRecipe
+from crawlers.sources import Source, TimeZone
+from crawlers.strict import Strict
 from db.errors import BelowlineError
 
 
@@ -39,6 +41,7 @@ class Words(Strict):
 
 class Settings(Strict):
     keep_names: bool = False
+    purge_deleted: bool = False
     words: Words = Words()
     schedule: Schedule = Field(default_factory=Schedule)
     sources: dict[str, Source] = Field(default_factory=dict)
@@ -95,10 +98,11 @@ def _explain_one(mistake: ErrorDetails) -> str:
         Settings,
         Words if mistake["loc"][0] == "words" else Schedule,
         Source,
-        CssRecipe,
+        JsonRecipe if "json" in mistake["loc"][2:3] else CssRecipe,
     ]
     table = by_depth[len(mistake["loc"]) - 1]
-    key, known = str(mistake["loc"][-1]), list(table.model_fields)
+    key = str(mistake["loc"][-1])
+    known = [field.alias or name for name, field in table.model_fields.items()]
     if close := difflib.get_close_matches(key.lower(), known, n=1):
         return f"{where} is not a setting. Did you mean {close[0]}?"
     return f"{where} is not a setting. The settings there are: {', '.join(known)}."

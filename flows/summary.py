@@ -32,7 +32,7 @@ def of_run(connection: Connection, run_id: int) -> Summary:
     status = next((bad for bad in ("failed", "degraded") if bad in statuses), "succeeded")
     verdict = "is degraded" if status == "degraded" else status
     scores = score_table(connection)
-    attention = [trouble_with(row) for row in sources if row.status != "succeeded"]
+    attention = [trouble_with(row) for row in sources if row.message]
     attention += [f"{row.stage}: {row.message}" for row in stages if row.status == "failed"]
     if any(row.rows_rejected for row in sources):
         next_query = (

@@ -26,9 +26,8 @@ def _validate(run: Run) -> Outcome:
     reads = [read.id for read in sources.unchecked(run.connection)]
     if not reads:
         return IDLE
-    backlogs = rejects.to_validate(run.connection, reads, BATCH_ROWS)
-    rows = sum(backlog.rows for backlog in backlogs.values())
-    rejected = _validate_rows(run, backlogs) if rows else 0
+    spans, rows = rejects.to_validate(run.connection, BATCH_ROWS)
+    rejected = _validate_rows(run, spans) if rows else 0
     suspect = [name for read in reads if (name := _check_source(run, read))]
 
     message = f"checked {counted(rows, 'new row')}, rejected {rejected:,}"
@@ -39,17 +38,16 @@ def _validate(run: Run) -> Outcome:
     return Outcome(message, rows_in=rows, rows_out=rows - rejected)
 
 
-def _validate_rows(run: Run, backlogs: dict[int, progress.Backlog]) -> int:
+def _validate_rows(run: Run, spans: list[progress.Span]) -> int:
     mask = partial(mask_within, pseudonymise=run.pseudonyms.of)
-    batches = [(read, span) for read, backlog in backlogs.items() for span in backlog.spans]
     rejected = 0
-    with bar("validating", len(batches)) as advance:
+    with bar("validating", len(spans)) as advance:
         from db.validation.rows import RowValidator
 
         with closing(RowValidator(run.database_url)) as validator:
-            for read, span in batches:
+            for span in spans:
                 verdicts = validator.validate(span)
-                rejected += rejects.apply_verdicts(run.connection, read, span, verdicts, mask)
+                rejected += rejects.apply_verdicts(run.connection, span, verdicts, mask)
                 run.connection.commit()
                 advance(1)
     return rejected

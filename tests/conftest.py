@@ -1,6 +1,7 @@
 """Real servers for the tests: one Postgres and one Prefect a process, and a database a test."""
 
 import itertools
+import json
 import os
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from hypothesis import settings
 from db.connection import connect
 from flows.project import Project
 from flows.server.launch import prefect_server
+from tests.support.crawls import Nights
 from tests.support.projects import CommandLine, InProcess
 from tests.support.web import Site
 
@@ -73,6 +75,17 @@ def cli(tmp_path):
 def site():
     with Site() as site:
         yield site
+
+
+@pytest.fixture
+def nights(connection, tmp_path):
+    return Nights(connection, tmp_path)
+
+
+@pytest.fixture
+def recorded(real_data):
+    """Reads a reply that a real server gave."""
+    return lambda name: json.loads((real_data.parent / "api" / name).read_text())
 
 
 @pytest.fixture

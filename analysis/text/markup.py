@@ -11,6 +11,8 @@ from typing import NamedTuple
 import pyromark
 from selectolax.lexbor import LexborHTMLParser
 
+from analysis.text.normalise import normalise
+
 # Parsing costs the square of the nesting. Past this, tags are dropped unread.
 MAX_TAGS = 10_000
 
@@ -61,6 +63,13 @@ def to_plain_text(published: str) -> PlainText:
         return PlainText(_ENTITY.sub(lambda entity: html.unescape(entity[0]), published))
     shielded = _SHIELDS[has_html].sub(_escape_unless_code, published)
     return _from_html(pyromark.html(shielded, options=pyromark.Options.ENABLE_STRIKETHROUGH))
+
+
+def as_typed(published: str) -> str:
+    """For showing: plain text, after what it quotes in lines that start with ">"."""
+    plain = to_plain_text(published)
+    quoted = "".join(f"> {line}\n" for line in normalise(plain.quoted).splitlines())
+    return f"{quoted}\n{normalise(plain.text)}".strip()
 
 
 def _escape_unless_code(match: re.Match[str]) -> str:

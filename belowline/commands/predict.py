@@ -12,7 +12,12 @@ from flows.project import Project
 
 def predict(classifier: str, file: str, given: dict[str, Any], output: str) -> None:
     project = Project.current()
-    rows = predict_file(project, classifier, resolve(project, file, given)[1])
+    _, source = resolve(project, file, given)
+    if source.url:
+        raise BelowlineError(
+            f"{file} is a site. Save `belowline preview --format jsonl` of it first."
+        )
+    rows = predict_file(project, classifier, source)
     if (first := next(rows, None)) is None:
         raise BelowlineError(f"{file} holds no comments.")
     print_rows(COLUMNS, chain([first], rows), output)

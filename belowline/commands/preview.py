@@ -1,32 +1,41 @@
 """`belowline preview`."""
 
 import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain, islice
 from typing import Any
 
+from analysis.text.markup import as_typed
 from belowline.commands.sources import resolve
 from belowline.output import print_rows
-from crawlers.files.reading import read_rows
-from crawlers.rows import Row
+from crawlers.files.reading import describe, read_rows
+from crawlers.rows import Row, Skipped
+from crawlers.web.reading import read_site
 from db.errors import BelowlineError
 from db.secret import is_somebody
 from flows.project import Project
 from flows.terminal import log
+from flows.wording import counted
 
+_PAGE = re.compile(r"\.x?html?(?:\.\w+)?$", re.I)
 _TABLE_ROWS = 10
 _TABLE_COLUMNS = ["outlet", "thread_id", "comment_id", "author", "created_at", "text"]
 
 
 def preview(typed: str, given: dict[str, Any], output: str) -> None:
     """Authors keep their names here: the user must see that the right field was picked."""
-    name, source = resolve(Project.current(), typed, given)
-    with closing(read_rows(name, source, lambda name: name if is_somebody(name) else None)) as rows:
-        comments = (
-            _as_comment(row)
-            for position, row in rows
-            if isinstance(row, Row) and _is_readable(position, row)
-        )
+    project = Project.current()
+    name, source = resolve(project, typed, given)
+    if source.path:
+        log.info("Found %s.", describe(source))
+        rows = read_rows(name, source, _kept)
+    else:
+        rows = read_site(name, source, project.folder, _kept)
+    with closing(rows):
+        comments = _comments(rows, is_page=not source.path or bool(_PAGE.search(source.path.name)))
         first = next(comments, None)
         if first is None:
             raise BelowlineError(f"{typed} gives no comments.")
@@ -35,10 +44,22 @@ def preview(typed: str, given: dict[str, Any], output: str) -> None:
         print_rows(columns, ([comment[column] for column in columns] for comment in shown), output)
 
 
-def _is_readable(position: int, row: Row) -> bool:
-    if row.problem:
-        log.info("Row %s cannot be read: %s.", position, row.problem)
-    return not row.problem
+def _kept(name: str) -> str | None:
+    return name if is_somebody(name) else None
+
+
+def _comments(rows: Iterable[tuple[int, Row | Skipped]], is_page: bool) -> Iterator[dict[str, Any]]:
+    """A file's texts are shown as they are, and a page's without their markup."""
+    skipped: Counter[str] = Counter()
+    for position, row in rows:
+        if isinstance(row, Skipped):
+            skipped[row.reason] += 1
+        elif row.problem:
+            log.info("Row %s cannot be read: %s.", position, row.problem)
+        else:
+            yield _as_comment(row._replace(text=as_typed(row.text or "")) if is_page else row)
+    for reason, times in skipped.items():
+        log.info("Skipped %s: %s.", counted(times, "row"), reason)
 
 
 def _as_comment(row: Row) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """`belowline run`."""
 
 import shlex
-from typing import cast
+from typing import Any, cast
 
 from belowline.commands.sources import add
 from belowline.output import print_attention, print_table
@@ -14,28 +14,30 @@ from flows.server.launch import prefect_server
 EXIT_CODES = {"succeeded": 0, "failed": 1, "degraded": 3}
 
 
-def run(sources: list[str], retrain: bool) -> int:
+def run(sources: list[str], given: dict[str, Any], retrain: bool, recrawl: bool) -> int:
+    if given and not sources:
+        raise BelowlineError("Options such as --since need the source that they are for.")
     for source in sources:
-        add(source, {})
+        add(source, given, looks_at_site=False)
     project = Project.current()
     if not project.settings().sources:
         raise BelowlineError(
             "There is no source yet. Try `belowline run FILE`, or `belowline demo`."
         )
     with project.database() as url, prefect_server(project, url):
-        report = run_night(url, retrain)
+        report = run_night(url, retrain, recrawl)
     print_summary(report)
     if report.next_query:
         print(f"\nTry next:\n  belowline sql {shlex.quote(report.next_query)}")
     return EXIT_CODES[report.status]
 
 
-def run_night(database_url: str, retrain: bool = False) -> summary.Summary:
+def run_night(database_url: str, retrain: bool = False, recrawl: bool = False) -> summary.Summary:
     from flows.nightly import nightly
     from flows.running import StageError
 
     try:
-        run_id = cast(int, nightly(retrain=retrain))  # Prefect unwraps the state.
+        run_id = cast(int, nightly(retrain=retrain, recrawl=recrawl))  # Prefect unwraps the state.
     except StageError as error:
         run_id = error.run_id
     with connect(database_url) as connection:

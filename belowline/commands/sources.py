@@ -1,26 +1,36 @@
 """From what the user typed to a source, and `belowline add`."""
 
+import re
 from contextlib import closing
+from datetime import datetime
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from crawlers.files.reading import read_rows
+from crawlers.files.reading import describe, read_rows
 from crawlers.sources import Source
+from crawlers.web.reading import describe_site
 from db.errors import BelowlineError
 from flows import settings
 from flows.project import Project
 from flows.terminal import log
 
 _ROWS_TO_TRY = 200
+_COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst)$", re.I)
 
 
-def options(columns: list[str] | None, **others: str | None) -> dict[str, Any]:
-    """Command-line options as the keys of a `[sources.NAME]` table."""
-    given: dict[str, Any] = {key: value for key, value in others.items() if value is not None}
-    for choice in columns or []:
+def options(typed: dict[str, Any]) -> dict[str, Any]:
+    """Those of a command's options that are keys of a `[sources.NAME]` table."""
+    given: dict[str, Any] = {
+        key: value.date() if isinstance(value, datetime) else value
+        for key, value in typed.items()
+        if key in Source.model_fields.keys() - {"columns"}
+        and value is not None
+        and value is not False
+    }
+    for choice in typed.get("columns") or []:
         field, _, column = choice.partition("=")
         if not column:
             raise BelowlineError(
@@ -34,27 +44,20 @@ def resolve(project: Project, typed: str, given: dict[str, Any]) -> tuple[str, S
     """The remembered source that has this name, address or path, or else a new one."""
     known = project.settings().sources
     path = Path(typed).expanduser().resolve()
-    name = next((n for n, s in known.items() if typed in (n, s.url) or path == s.path), None)
+    url = None if typed in known or path.exists() else _as_url(typed)
+    name = next((n for n, s in known.items() if typed == n or _is_at(s, url, path)), None)
     if name is not None:
         values = known[name].model_dump(exclude_unset=True)
-    elif "://" in typed:
-        raise BelowlineError(
-            f"To crawl {typed}, belowline needs CSS selectors. Add this to belowline.toml:\n"
-            f'[sources.NAME]\nurl = "{typed}"\n'
-            'css = { threads = "a.headline", comment = ".comment", text = ".comment-body" }'
-        )
-    elif not path.is_file():
-        what = (
-            "is a folder. Name the files in it"
-            if path.is_dir()
-            else "is neither a file nor a source"
-        )
-        raise BelowlineError(f"{typed} {what}.")
+    elif url:
+        name, values = _free_name(_name_of_site(url), known), {"url": url}
+        # Two sections or articles of one site are one outlet.
+        values |= {"outlet": _name_of_site(url)} if name != _name_of_site(url) else {}
+    elif path.exists():
+        name = _free_name(_name_of_file(path), known, has_moved=True)
+        values = known[name].model_dump(exclude_unset=True) if name in known else {}
+        values["path"] = path
     else:
-        name = _name_for(path, known)
-        values = (known[name].model_dump(exclude_unset=True) if name in known else {}) | {
-            "path": path
-        }
+        raise BelowlineError(f"{typed} is neither a file, a web address nor a source.")
     columns = values.get("columns", {}) | given.get("columns", {})
     try:
         return name, Source.model_validate(
@@ -64,15 +67,32 @@ def resolve(project: Project, typed: str, given: dict[str, Any]) -> tuple[str, S
         raise BelowlineError(settings.explain(error)) from None
 
 
-def _name_for(path: Path, known: dict[str, Source]) -> str:
-    """The file's own name. Its last bearer keeps it, unless that file has moved away."""
-    stem = Path(path.name.removesuffix(".gz")).stem
+def _as_url(typed: str) -> str | None:
+    return typed if "://" in typed else f"https://{typed}" if typed.startswith("www.") else None
+
+
+def _is_at(source: Source, url: str | None, path: Path) -> bool:
+    return source.url.rstrip("/") == url.rstrip("/") if source.url and url else source.path == path
+
+
+def _name_of_site(url: str) -> str:
+    """Its host, which is also the outlet of its comments."""
+    return re.sub(r"^\w+://(?:[^/]*@)?(?:www\.)?|[/?#].*", "", url).lower() or "site"
+
+
+def _name_of_file(path: Path) -> str:
+    return path.name if path.is_dir() else Path(_COMPRESSED.sub("", path.name)).stem
+
+
+def _free_name(stem: str, known: dict[str, Source], has_moved: bool = False) -> str:
+    """A name's last bearer keeps it, unless that is a file which may have moved."""
     names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
-    return next(n for n in names if n not in known or ((old := known[n].path) and not old.exists()))
+    gone = {name for name, old in known.items() if has_moved and old.path and not old.path.exists()}
+    return next(name for name in names if name not in known or name in gone)
 
 
-def add(typed: str, given: dict[str, Any]) -> None:
-    """A file whose first rows cannot be read is refused, and not remembered."""
+def add(typed: str, given: dict[str, Any], looks_at_site: bool = True) -> None:
+    """A source whose start cannot be read is refused, and not remembered."""
     project = Project.current()
     name, source = resolve(project, typed, given)
     if source == project.settings().sources.get(name):
@@ -80,11 +100,14 @@ def add(typed: str, given: dict[str, Any]) -> None:
     if source.path:
         with closing(read_rows(name, source, lambda _: None)) as rows:
             list(islice(rows, _ROWS_TO_TRY))
+        log.info("Found %s.", describe(source))
+    elif looks_at_site:
+        log.info("Found %s.", describe_site(source, project.folder))
 
     project.create()
     with project.editing_settings():
         name, source = resolve(project, typed, given)
-        values = source.model_dump(include=set(given))
+        values = source.model_dump(include={"url", "outlet", *given}, exclude_none=True)
         if path := source.path:
             is_inside = path.is_relative_to(project.folder)
             values = {"path": str(path.relative_to(project.folder) if is_inside else path)} | values

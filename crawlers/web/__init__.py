@@ -1,1 +1,1 @@
-"""Crawling: the spider, its manners, and the child process that it runs in."""
+"""Crawling: what every spider shares, and the way from its child process into Postgres."""

@@ -30,14 +30,14 @@ def is_on_site(url: str, start_url: str) -> bool:
 
 class StayOnSite:
     def __init__(self, crawler: Crawler) -> None:
-        self._start_url = crawler.settings["BELOWLINE_START_URL"]
+        self._sites = crawler.settings["BELOWLINE_SITES"]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     def process_request(self, request: Request) -> None:
-        if not is_on_site(request.url, self._start_url):
+        if not any(is_on_site(request.url, site) for site in self._sites):
             raise IgnoreRequest(f"it leads off the site, to {request.url}")
 
 
@@ -49,7 +49,7 @@ class PublicAddressResolver(CachingThreadedResolver):
     @classmethod
     def from_crawler(cls, crawler: Crawler, reactor: Any) -> Self:
         resolver = super().from_crawler(crawler, reactor)
-        urls = [crawler.settings["BELOWLINE_START_URL"], *getproxies().values()]
+        urls = [*crawler.settings["BELOWLINE_SITES"], *getproxies().values()]
         resolver.named_hosts = {urlsplit(f"//{url.rpartition('://')[2]}").hostname for url in urls}
         return resolver
 

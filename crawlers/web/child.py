@@ -5,13 +5,19 @@ import os
 import sys
 import threading
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
+from itemadapter import ItemAdapter
 from scrapy import signals
 from scrapy.crawler import AsyncCrawlerProcess
 
 from crawlers.sources import Source
-from crawlers.web.css import CssSpider
+from crawlers.spiders import own
+from crawlers.spiders.base import WORKERS
+from crawlers.web.night import NightSpider
+from db.errors import BelowlineError
 
 MAX_PAGE_BYTES = 20_000_000
 
@@ -26,27 +32,36 @@ SETTINGS = {
     "DOWNLOAD_TIMEOUT": 60,
     "DOWNLOAD_HANDLERS": dict.fromkeys(["file", "ftp", "s3", "data"]),
     "TWISTED_DNS_RESOLVER": "crawlers.web.bounds.PublicAddressResolver",
-    "DOWNLOADER_MIDDLEWARES": {
-        # Scrapy's own lets a retried request be redirected anywhere.
-        "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
-        "crawlers.web.bounds.StayOnSite": 50,
-        # After robots.txt on the way out, and before retries on the way back.
-        "crawlers.web.manners.Manners": 560,
-    },
-    "CONCURRENT_REQUESTS": 4,
-    "CONCURRENT_REQUESTS_PER_DOMAIN": 4,
-    # In the order found, so that a capped crawl has the threads that a listing shows first.
-    "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
+    "CONCURRENT_REQUESTS": WORKERS,
+    "CONCURRENT_REQUESTS_PER_DOMAIN": WORKERS,
     "LOG_LEVEL": "CRITICAL",
+}
+MIDDLEWARES = {
+    # Scrapy's own lets a retried request be redirected anywhere.
+    "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
+    "crawlers.web.bounds.StayOnSite": 50,
+    # After robots.txt on the way out, and before retries on the way back.
+    "crawlers.web.budget.Budget": 555,
+    "crawlers.web.manners.Manners": 560,
 }
 
 
-def _send(message: object) -> None:
-    print(json.dumps(message), flush=True)
+class _Channel:
+    """Standard output, which nothing that a user's spider prints can reach."""
 
+    def __init__(self) -> None:
+        self._pipe = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        self.secrets: set[str] = set()
 
-def _send_page(item: dict[str, Any]) -> None:
-    _send(item["comments"])
+    def send(self, message: dict[str, Any]) -> None:
+        line = json.dumps(message, default=str)
+        for secret in self.secrets:
+            line = line.replace(secret, "[key]").replace(quote(secret, safe=","), "[key]")
+        print(line, file=self._pipe, flush=True)
+
+    def send_item(self, item: object) -> None:
+        self.send({"threads": [{"fields": {}, "comments": [ItemAdapter(item).asdict()]}]})
 
 
 def _end_with_parent() -> None:
@@ -54,16 +69,47 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def main() -> None:
-    source = Source.model_validate_json(sys.stdin.readline())
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    process = AsyncCrawlerProcess(SETTINGS | {"BELOWLINE_START_URL": source.url})
-    crawler = process.create_crawler(CssSpider)
-    crawler.signals.connect(_send_page, signals.item_scraped)
-    process.crawl(crawler, source=source)
+def _crawl(order: dict[str, Any], channel: _Channel) -> dict[str, Any]:
+    source = Source.model_validate(order["source"])
+    spider = (
+        own.load(source.spider, Path(order["project_folder"])) if source.spider else NightSpider
+    )
+    named = [source.url, source.api_url, source.json_recipe and source.json_recipe.api]
+    process = AsyncCrawlerProcess(SETTINGS)
+    crawler = process.create_crawler(spider)
+    ours = {
+        "BELOWLINE_SOURCE": source,
+        "BELOWLINE_SITES": [*filter(None, named), *own.sites_of(spider)],
+        "BELOWLINE_SECRETS": channel.secrets,
+    }
+    # They outrank the `custom_settings` of a user's spider.
+    crawler.settings.update(SETTINGS | ours, priority="cmdline")
+    crawler.settings["DOWNLOADER_MIDDLEWARES_BASE"].update(MIDDLEWARES)
+
+    errors = own.ErrorLog()
+    if source.spider:
+        channel.send({"found": f"the spider {source.spider}", "is_exact": True})
+        crawler.signals.connect(channel.send_item, signals.item_scraped)
+        process.crawl(crawler, start_urls=getattr(spider, "start_urls", [source.url]))
+    else:
+        process.crawl(crawler, order=order, send=channel.send)
     process.start(install_signal_handlers=False)
-    assert isinstance(crawler.spider, CssSpider)
-    _send({"problems": crawler.spider.problems})
+
+    statistics = crawler.stats.get_stats()
+    report = getattr(crawler.spider, "report", None) if spider is NightSpider else None
+    return (report or {"problems": errors.problems(statistics)}) | {
+        "requests": statistics.get("downloader/request_count", 0)
+    }
+
+
+def main() -> None:
+    order = json.loads(sys.stdin.readline())
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    channel = _Channel()
+    try:
+        channel.send({"report": _crawl(order, channel)})
+    except BelowlineError as error:
+        channel.send({"report": {"problems": [str(error)]}})
 
 
 if __name__ == "__main__":

@@ -1,50 +1,80 @@
 """Runs a crawl in a child process, since Twisted's reactor cannot be started twice.
 
-The child gets the source on its standard input and answers in JSON lines: a list of comments for
-each page, then a report. It never sees the database or the secret key.
+The child gets the source and what earlier nights have visited. It answers in JSON lines: the
+platform it has `found`, then `threads` with the `visits` that they complete, and last a `report`.
+It never sees the database or the secret key.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Generator
-from itertools import count
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, Self
 
-from crawlers.rows import Record
 from crawlers.sources import Source
-from db.errors import BelowlineError
+
+Message = dict[str, Any]
+Task = Literal["detect", "crawl", "recrawl"]
+
+_PRIVATE = ("BELOWLINE_DATABASE_URL", "BELOWLINE_SECRET_KEY")
 
 
-class IncompleteCrawlError(BelowlineError):
-    """Some pages are missing. What the others held has been delivered."""
+class Crawl:
+    """A user's own spider is looked for in `project_folder`."""
 
-
-def crawl(source: Source) -> Generator[Record]:
-    positions = count(1)
-    report = None
-    with (
-        tempfile.TemporaryFile("w+") as chatter,
-        subprocess.Popen(
+    def __init__(
+        self, source: Source, project_folder: Path, task: Task, visits: Sequence[object] = ()
+    ) -> None:
+        self._order = {
+            "source": source.model_dump(mode="json"),
+            "project_folder": str(project_folder),
+            "task": task,
+            "visits": visits,
+        }
+        self._chatter = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", "crawlers.web.child"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=chatter,
-            text=True,
-        ) as child,
-    ):
-        assert child.stdin and child.stdout
-        print(source.model_dump_json(), file=child.stdin, flush=True)
-        for message in map(json.loads, child.stdout):
-            if isinstance(message, list):
-                yield from ((next(positions), comment) for comment in message)
-            else:
-                report = message
-        if report is None:
-            chatter.seek(0)
-            last_words = chatter.read().strip().rpartition("\n")[2]
-            raise BelowlineError(f"The crawler stopped unexpectedly: {last_words or 'killed'}")
-    if problems := report["problems"]:
-        others = len(problems) - 1
-        more = f" (and {others:,} more problem{'s' * (others > 1)})" if others else ""
-        raise IncompleteCrawlError(f"{problems[0]}{more}")
+            stderr=self._chatter,
+            env={name: value for name, value in os.environ.items() if name not in _PRIVATE},
+        )
+
+    def __iter__(self) -> Iterator[Message]:
+        """The last message is always a report."""
+        assert self._child.stdin and self._child.stdout
+        with suppress(BrokenPipeError):
+            self._child.stdin.write(json.dumps(self._order).encode() + b"\n")
+            self._child.stdin.flush()
+        for line in self._child.stdout:
+            if line.endswith(b"\n"):
+                yield (message := json.loads(line))
+                if "report" in message:
+                    return
+        self._chatter.seek(0)
+        last_words = self._chatter.read().strip().rpartition("\n")[2] or "it was killed"
+        yield {"report": {"problems": [f"The crawler stopped unexpectedly: {last_words}"]}}
+
+    def stop(self) -> None:
+        """Also ends a loop over the messages in another thread."""
+        self._child.kill()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self.stop()
+        with self._chatter, suppress(BrokenPipeError):
+            self._child.__exit__(None, None, None)
+
+
+def trouble_in(report: Message) -> str | None:
+    if not (problems := report["problems"]):
+        return None
+    others = len(problems) - 1
+    more = f" (and {others:,} more problem{'s' * (others > 1)})" if others else ""
+    return f"{problems[0]}{more}"

@@ -20,7 +20,7 @@ class Manners:
     """A crawl stays on one site, so one clock paces all of its requests."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+        self._own_delay = crawler.settings["BELOWLINE_SOURCE"].delay_seconds
         self._crawl_delay = 0.0
         self._last_request = self._paused_until = float("-inf")
         self._hosts_with_rules: set[str] = set()
@@ -41,9 +41,9 @@ class Manners:
 
     async def process_request(self, request: Request) -> None:
         has_rules = urlparse_cached(request).netloc in self._hosts_with_rules
-        if not has_rules and not request.meta.get("is_robotstxt_request"):
+        if not has_rules and not request.meta.get("dont_obey_robotstxt"):
             raise IgnoreRequest(f"the site's robots.txt could not be read ({self._robots_trouble})")
-        delay = max(self._crawler.spider.source.delay_seconds, self._crawl_delay)  # type: ignore[union-attr]
+        delay = max(self._own_delay, self._crawl_delay)
         while (wait := max(self._last_request + delay, self._paused_until) - time.time()) > 0:
             if wait > MAX_WAIT_SECONDS:
                 raise IgnoreRequest(f"the site asks for a pause of {wait:,.0f} s")

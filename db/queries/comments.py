@@ -36,6 +36,7 @@ class Comment(NamedTuple):
     author: str | None
     created_at: datetime | None
     date_precision: str | None
+    date_text: str | None
     rating: float | None
     url: str | None
     title: str | None
@@ -167,6 +168,9 @@ _EDIT = """
                           ELSE coalesce(%(created_at)s, created_at) END,
         date_precision = CASE WHEN %(is_relative)s AND created_at IS NOT NULL THEN date_precision
                               ELSE coalesce(%(date_precision)s, date_precision) END,
+        date_text = CASE WHEN created_at IS NULL THEN %(date_text)s
+                         WHEN %(is_relative)s OR %(created_at)s::timestamptz IS NULL
+                         THEN date_text END,
         text = coalesce(%(text)s, text), tokens = coalesce(%(tokens)s, tokens),
         group_key = coalesce(%(group_key)s, group_key), author = coalesce(%(author)s, author),
         parent_key = coalesce(%(parent_key)s, parent_key), rating = coalesce(%(rating)s, rating),
@@ -181,13 +185,18 @@ def _apply_edits(connection: Connection, edits: list[dict[str, Any]]) -> None:
     before = set(map(tuple, execute(connection, groups, ids=ids)))
     driver(connection).cursor().executemany(_EDIT, edits)
     moved = before ^ set(map(tuple, execute(connection, groups, ids=ids)))
+    regroup(connection, {key for _, key in moved})
+
+
+def regroup(connection: Connection, group_keys: set[int | None]) -> None:
+    """Points each comment of these groups of duplicates at the group's first."""
     execute(
         connection,
         """UPDATE comments c SET duplicate_of = g.first FROM (
                SELECT id, nullif(min(id) OVER (PARTITION BY group_key), id) AS first
                FROM comments WHERE group_key = ANY(%(keys)s::bigint[])
            ) g WHERE c.id = g.id AND c.duplicate_of IS DISTINCT FROM g.first""",
-        keys=array({key for _, key in moved if key is not None}),
+        keys=array(key for key in group_keys if key is not None),
     )
 
 

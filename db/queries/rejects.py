@@ -17,44 +17,48 @@ class Verdict(NamedTuple):
     """One expectation on one batch. `reasons` has every failing row, by its id."""
 
     expectation: str
-    rows_checked: int
     reasons: dict[int, str]
 
 
-def to_validate(
-    connection: Connection, source_run_ids: list[int], batch_rows: int
-) -> dict[int, progress.Backlog]:
-    """Sources are read one after another, so each one's rows begin where the last one's end."""
-    after, backlogs = progress.position(connection, "validate"), {}
-    for read in source_run_ids:
-        rows = f"SELECT id, 0 FROM raw_comments WHERE id > %(after)s AND source_run_id = {read:d}"
-        backlogs[read] = progress.backlog(connection, rows, after, batch_rows)
-        after = max([after, *(span.until for span in backlogs[read].spans)])
-    return backlogs
+def to_validate(connection: Connection, batch_rows: int) -> progress.Backlog:
+    rows = "SELECT id, 0 FROM raw_comments WHERE id > %(after)s"
+    return progress.backlog(connection, rows, progress.position(connection, "validate"), batch_rows)
 
 
 def apply_verdicts(
-    connection: Connection,
-    source_run_id: int,
-    span: Span,
-    verdicts: list[Verdict],
-    mask: Callable[[Any], Any],
+    connection: Connection, span: Span, verdicts: list[Verdict], mask: Callable[[Any], Any]
 ) -> int:
     """Moves the failing rows to `rejects`, with `mask` applied, and says how many they were."""
-    reasons = defaultdict(list)
-    for verdict in verdicts:
-        for raw_id, reason in verdict.reasons.items():
-            reasons[raw_id].append(mask(reason))
-        example = mask(next(iter(verdict.reasons.values()), None))
-        _record(
-            connection,
-            source_run_id,
-            verdict.expectation,
-            example,
-            verdict.rows_checked,
-            len(verdict.reasons),
-        )
+    failing = {raw_id for verdict in verdicts for raw_id in verdict.reasons}
+    # Sources are crawled side by side, so a batch mixes their rows.
+    reads = execute(
+        connection,
+        """SELECT source_run_id, count(*), array_agg(id ORDER BY id) FILTER (WHERE is_bad)
+           FROM raw_comments
+           LEFT JOIN (SELECT unnest(%(failing)s::bigint[]) AS id, true AS is_bad) AS bad USING (id)
+           WHERE id > %(after)s AND id <= %(until)s GROUP BY 1""",
+        failing=array(failing),
+        **span._asdict(),
+    ).all()
+    for source_run_id, rows_checked, bad_ids in reads:
+        reasons = defaultdict(list)
+        for expectation, why in verdicts:
+            its = {raw_id: mask(why[raw_id]) for raw_id in bad_ids or [] if raw_id in why}
+            example = next(iter(its.values()), None)
+            _record(connection, source_run_id, expectation, example, rows_checked, len(its))
+            for raw_id, reason in its.items():
+                reasons[raw_id].append(reason)
+        _reject(connection, source_run_id, reasons, mask)
+    progress.advance(connection, "validate", span.until)
+    return len(failing)
 
+
+def _reject(
+    connection: Connection,
+    source_run_id: int,
+    reasons: Mapping[int, list[str]],
+    mask: Callable[[Any], Any],
+) -> None:
     rows = execute(
         connection,
         """DELETE FROM raw_comments WHERE id = ANY(%(ids)s::bigint[])
@@ -101,8 +105,6 @@ def apply_verdicts(
         new=sum(row.is_new for row in rows),
         id=source_run_id,
     )
-    progress.advance(connection, "validate", span.until)
-    return len(rows)
 
 
 def save_findings(

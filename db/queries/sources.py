@@ -13,11 +13,22 @@ _READS_THAT_SET_THE_USUAL = 7
 
 
 def begin(
-    connection: Connection, run_id: int, source: str, outlet: str, is_background: bool
+    connection: Connection,
+    run_id: int,
+    source: str,
+    outlet: str,
+    is_background: bool,
+    is_crawl: bool = False,
 ) -> int:
     added = (
         insert(source_runs)
-        .values(run_id=run_id, source=source, outlet=outlet, is_background=is_background)
+        .values(
+            run_id=run_id,
+            source=source,
+            outlet=outlet,
+            is_background=is_background,
+            is_crawl=is_crawl,
+        )
         .returning(source_runs.c.id)
     )
     return int(connection.execute(added).scalar_one())

@@ -124,7 +124,7 @@ class RowValidator:
         if len(failing) != outcome.result.get("unexpected_count"):
             raise RuntimeError(f"Expectation {name} did not run in full: {outcome.exception_info}")
         reasons = {row["id"]: reason.format(row[column]) for row in failing}
-        return Verdict(name, outcome.result["element_count"], reasons)
+        return Verdict(name, reasons)
 
     def close(self) -> None:
         self._database.get_engine().dispose()

@@ -21,8 +21,12 @@ def check_source(read: Row[Any], earlier: Sequence[Row[Any]]) -> dict[str, str |
     earlier = [one for one in earlier if one.rows_read]
     findings["most_rows_are_valid"] = _mostly_rejected(read, earlier[0] if earlier else None)
     findings["ids_tell_comments_apart"] = _ids_reused(read)
+    # Such a crawl's volume varies by design. It compares each thread with its stored self instead.
+    if is_incremental := read.profile.get("is_incremental"):
+        findings["announced_comments_came"] = _far_fewer_than_announced(read.profile)
     if earlier:
-        findings["volume_is_usual"] = _far_fewer(read, median(one.rows_read for one in earlier))
+        if not is_incremental:
+            findings["volume_is_usual"] = _far_fewer(read, median(one.rows_read for one in earlier))
         for field in (key.removeprefix("read.") for key in read.profile if key.startswith("read.")):
             usual = median(_share(one.profile, "read", field) for one in earlier)
             if usual >= 0.5:
@@ -32,9 +36,12 @@ def check_source(read: Row[Any], earlier: Sequence[Row[Any]]) -> dict[str, str |
 
 def _nothing_came(read: Row[Any]) -> str | None:
     if not read.rows_read:
-        return "No comments came: the file is empty, or the site's selectors match nothing."
-    if read.rows_read == read.rows_rejected + read.rows_skipped:
-        return f"All {read.rows_read:,} rows were rejected. The view `rejects` says why."
+        cause = "no page that it leads to shows any" if read.is_crawl else "the file is empty"
+        return f"No comments came: {cause}."
+    if read.rows_read == read.rows_skipped and not read.is_crawl:
+        return f"All {read.rows_read:,} rows were skipped: as spam or pingbacks, or by their date."
+    if read.rows_rejected and read.rows_read == read.rows_rejected + read.rows_skipped:
+        return f"All {read.rows_rejected:,} rows were rejected. The view `rejects` says why."
     return None
 
 
@@ -62,6 +69,16 @@ def _ids_reused(read: Row[Any]) -> str | None:
 def _far_fewer(read: Row[Any], usual: float) -> str | None:
     if usual >= _ENOUGH_ROWS and read.rows_read * 2 < usual:
         return f"Only {read.rows_read:,} rows came, where {usual:,.0f} are usual."
+    return None
+
+
+def _far_fewer_than_announced(profile: Mapping[str, int]) -> str | None:
+    announced, fetched = profile["announced"], profile["fetched"]
+    if announced - fetched >= _ENOUGH_ROWS and fetched * 2 < announced:
+        return (
+            f"Only {fetched:,} comments came from threads that announce {announced:,}. "
+            "The view `coverage` shows where."
+        )
     return None
 
 

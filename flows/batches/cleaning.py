@@ -69,6 +69,7 @@ def _cleaned(row: Any, pseudonymise: Pseudonymise) -> Cleaned:
         author=row.author,
         created_at=row.created_at,
         date_precision=row.date_precision,
+        date_text=row.date_text,
         rating=row.rating,
         url=_masked(row.url, pseudonymise),
         title=_masked(row.title, pseudonymise),

@@ -85,7 +85,7 @@ def test_sql_explains_a_mistake_and_opens_psql(trained):
         (["run"], "There is no source yet"),
         (["run", "missing.csv"], "missing.csv is neither a file nor a source"),
         (["run", "odd.csv"], "--column text=NAME"),
-        (["run", "https://news.example"], "needs CSS selectors"),
+        (["run", "ftp://news.example"], "must start with http"),
         (["add", "odd.csv", "--column", "txt=Meinung"], "no field 'txt'"),
     ],
 )

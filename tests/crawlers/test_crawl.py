@@ -1,6 +1,10 @@
+import gzip
 import itertools
 import ssl
+import time
 from datetime import UTC, datetime, timedelta
+from email.utils import formatdate
+from pathlib import Path
 
 import pytest
 from cryptography import x509
@@ -10,8 +14,8 @@ from twisted.internet.defer import succeed
 
 from crawlers.sources import Source
 from crawlers.web.bounds import PublicAddressResolver, is_on_site
-from crawlers.web.crawl import crawl
-from db.errors import BelowlineError
+from crawlers.web.crawl import Crawl
+from tests.support.crawls import preview
 from tests.support.web import Site
 
 CSS = {
@@ -37,19 +41,11 @@ def thread(*ids, next_page=None):
 
 
 def run(url, css=CSS, **options):
-    """The comments, and what went wrong."""
-    comments = []
-    try:
-        comments.extend(
-            c for _, c in crawl(Source(url=f"{url}/", css=css, delay_seconds=0, **options))
-        )
-    except BelowlineError as error:
-        return comments, str(error)
-    return comments, None
+    return preview(f"{url}/", css=css, **options)
 
 
 def ids(comments):
-    return sorted(comment["comment_id"] for comment in comments)
+    return sorted(comment.external_id for comment in comments)
 
 
 def test_listings_pages_and_nested_replies(site):
@@ -63,9 +59,16 @@ def test_listings_pages_and_nested_replies(site):
         "/b": thread(1),
     }
     comments, problem = run(site.url, CSS | {"next_listing": "a.older::attr(href)", "author": "b"})
-    fields = ("thread_id", "thread_title", "comment_id", "parent_id", "author", "text")
+    fields = (
+        "thread_external_id",
+        "thread_title",
+        "external_id",
+        "parent_external_id",
+        "author",
+        "text",
+    )
     assert problem is None
-    assert sorted(tuple(comment[field] for field in fields) for comment in comments) == [
+    assert sorted(tuple(getattr(comment, field) for field in fields) for comment in comments) == [
         ("127.0.0.1/a", "One title", "1", None, None, "<div><p>top</p></div>"),
         ("127.0.0.1/a", "One title", "2", "1", "Jo", "<div><p>a <i>reply</i></p></div>"),
         ("127.0.0.1/a", "One title", "3", None, None, "<div><p>text 3</p></div>"),
@@ -90,11 +93,22 @@ def test_a_failed_page_is_reported_and_spares_the_others(site):
     assert (ids(comments), problem) == (["1"], f"{site.url}/a: HTTP 500")
 
 
-def test_the_page_cap_and_the_size_limit_are_reported(site):
-    site.pages = {"/": listing("/a", "/big", "/c"), "/a": thread(1), "/big": "x" * 21_000_000}
-    comments, problem = run(site.url, max_pages=3)
-    assert ids(comments) == ["1"]
-    assert problem == "It has more than 3 pages: raise max_pages (and 1 more problem)"
+def test_oversized_and_cut_off_replies_and_compression_bombs_are_reported(site):
+    bomb = gzip.compress(b" " * 300_000_000, 1)
+    broken = {
+        "/big": ("x" * 21_000_000, "the reply is larger than the limit"),
+        "/bomb": ((200, {"Content-Encoding": "gzip"}, bomb), "the reply is larger than the limit"),
+        "/short": ((200, {"Content-Length": "9000"}, thread(2)), "the reply was cut off"),
+        "/no-length": ("<html><body>" + thread(3), "the reply was cut off"),
+    }
+    site.pages = {"/": listing("/a", *broken), "/a": thread(1)}
+    site.pages |= {path: page for path, (page, _) in broken.items()}
+    *messages, last = Crawl(Source(url=site.url, css=CSS, delay_seconds=0), Path(), "crawl")
+    threads = [thread for message in messages for thread in message.get("threads", [])]
+    assert [c["comment_id"] for thread in threads for c in thread["comments"]] == ["1"]
+    assert set(last["report"]["problems"]) == {
+        f"{site.url}{path}: {cause}" for path, (_, cause) in broken.items()
+    }
 
 
 def test_robots_rules_and_crawl_delay_are_obeyed(site):
@@ -115,13 +129,16 @@ def test_an_unreadable_robots_txt_allows_nothing(site):
     assert site.times_of("/") == []
 
 
-def test_retry_after_is_obeyed(site):
-    answers = iter([(429, {"Retry-After": "2"}), thread(1)])
-    site.pages = {"/": listing("/a"), "/a": lambda: next(answers)}
+def test_retry_after_is_obeyed_in_seconds_and_as_a_date(site):
+    def answer():
+        soon = formatdate(time.time() + 2, usegmt=True)
+        answers = [(429, {"Retry-After": "1"}), (503, {"Retry-After": soon}), thread(1)]
+        return answers[len(site.times_of("/a")) - 1]
+
+    site.pages = {"/": listing("/a"), "/a": answer}
     comments, problem = run(site.url)
-    first, second = site.times_of("/a")
     assert (ids(comments), problem) == (["1"], None)
-    assert second - first > 1.9
+    assert [b - a > 0.95 for a, b in itertools.pairwise(site.times_of("/a"))] == [True, True]
 
 
 def test_a_very_long_pause_ends_the_crawl(site):

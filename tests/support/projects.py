@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 import psycopg
+import tomlkit
 
 from belowline.commands.run import run_night
 from belowline.commands.sources import add
@@ -27,6 +28,21 @@ class InProcess:
         if rows is not None:
             self.write(rows)
         return run_night(self.database_url, **options)
+
+    def configure(self, **sources_and_settings):
+        sources = {k: v for k, v in sources_and_settings.items() if isinstance(v, dict)}
+        settings = {k: v for k, v in sources_and_settings.items() if k not in sources}
+        (self.folder / "belowline.toml").write_text(tomlkit.dumps(settings | {"sources": sources}))
+
+    def collect(self, sources=None, **options):
+        """A night's first three stages."""
+        from flows.clean import clean
+        from flows.collect import collect
+        from flows.validate import validate
+
+        collect(sources, **options, return_state=True)
+        validate(return_state=True)
+        clean(return_state=True)
 
     def sql(self, query, *parameters):
         with psycopg.connect(self.database_url) as connection:

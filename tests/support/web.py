@@ -1,12 +1,18 @@
 """A loopback site whose pages the test writes."""
 
+import inspect
+import json
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
 
 
 class Site(ThreadingHTTPServer):
-    """A page is HTML, a tuple of status and headers, or a function that returns either."""
+    """A page is HTML, JSON, a tuple of status, headers and perhaps a body, or a function.
+
+    A function returns one of those. If it has a parameter, it gets the request's query and JSON body.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -25,6 +31,12 @@ class Site(ThreadingHTTPServer):
     def handle_error(self, *_):
         pass  # A crawler that refuses a page hangs up.
 
+    def take_paths(self):
+        """Those asked for since the last call."""
+        paths = [path for path, *_ in self.requests]
+        self.requests.clear()
+        return paths
+
     def times_of(self, *paths):
         return [moment for path, moment, _ in self.requests if path in paths]
 
@@ -34,13 +46,27 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.path, time.monotonic(), self.headers))
         pages = self.server.pages
         page = pages.get(self.path, pages.get(self.path.partition("?")[0], (404, {})))
-        page = page() if callable(page) else page
-        status, headers, body = (200, {}, page) if isinstance(page, str) else (*page, "")
+        if callable(page):
+            page = page(self._asked()) if inspect.signature(page).parameters else page()
+        status, headers, body = (*page, "")[:3] if isinstance(page, tuple) else (200, {}, page)
+        kind = "text/html; charset=utf-8"
+        if isinstance(body, dict | list):
+            kind, body = "application/json", json.dumps(body)
+        elif isinstance(body, str) and body.startswith("<?xml"):
+            kind = "application/xml"
         self.send_response(status)
-        for header in ({"Content-Type": "text/html; charset=utf-8"} | headers).items():
+        for header in ({"Content-Type": kind} | headers).items():
             self.send_header(*header)
         self.end_headers()
-        self.wfile.write(body.encode())
+        self.wfile.write(body if isinstance(body, bytes) else body.encode())
+
+    do_POST = do_GET
+
+    def _asked(self):
+        query = parse_qs(urlsplit(self.path).query, keep_blank_values=True)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        asked = {key: values if key.endswith("[]") else values[0] for key, values in query.items()}
+        return asked | json.loads(body or "{}")
 
     def log_message(self, *_):
         pass

@@ -1,0 +1,1 @@
+"""Finding the threads of a site that has no API: through sitemaps, feeds and links."""

@@ -1,0 +1,47 @@
+"""One thread is often reached under several addresses. The first visit to read it owns it."""
+
+from collections.abc import Iterable
+
+from xxhash import xxh3_64_intdigest
+
+from crawlers.addresses import thread_id_of
+from crawlers.discovery.links import tidy
+from crawlers.extraction import Page, without_paging
+from crawlers.web.agenda import Visit
+from crawlers.web.bounds import is_on_site
+
+
+class Owners:
+    def __init__(self, start_url: str, visits: Iterable[Visit]) -> None:
+        self._start_url = start_url
+        self._owners: dict[object, Visit] = {}
+        for visit in visits:
+            if visit.kind == "page" and visit.thread_id:
+                self._add(visit)
+
+    def claim(self, visit: Visit, fetched_url: str, page: Page) -> Visit:
+        """The thread's owner. If that is the visit, it now has its thread's id and address."""
+        opening = [(c.comment_id, c.author, c.created_at, c.text) for c in page.comments[:1]]
+        title, look = _hash(page.title), _hash([page.title, *opening])
+        url = self._canonical(page, title) or without_paging(tidy(fetched_url) or fetched_url)
+        owner = self._owners.get(thread_id_of(url)) or (self._owners.get(look) if opening else None)
+        if owner:
+            return owner
+        visit.thread_id, visit.mark = thread_id_of(url), {"url": url, "title": title, "look": look}
+        self._add(visit)
+        return visit
+
+    def _canonical(self, page: Page, title: int) -> str | None:
+        """Some sites give all their pages the same canonical address."""
+        url = without_paging(tidy(page.canonical or "") or "")
+        if not is_on_site(url, self._start_url) or not thread_id_of(url).partition("/")[2]:
+            return None
+        other = self._owners.get(thread_id_of(url))
+        return url if other is None or other.mark["title"] == title else None
+
+    def _add(self, visit: Visit) -> None:
+        self._owners |= dict.fromkeys([visit.thread_id, visit.mark["look"]], visit)
+
+
+def _hash(value: object) -> int:
+    return xxh3_64_intdigest(ascii(value).encode())

@@ -1,0 +1,124 @@
+"""Disqus, through its API: a whole forum, or the thread of one article."""
+
+import os
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+from scrapy.http import Response
+
+from crawlers.spiders.base import Facts, Night, Spider
+from crawlers.web.agenda import Lead, Visit, nightly, seconds_of
+from crawlers.web.budget import CapReachedError
+from crawlers.web.fetching import LICENSED, Fetcher, FetchError
+from crawlers.web.pages import disqus_forum
+from crawlers.web.paging import Comment, Part, Thread
+from db.errors import BelowlineError
+
+_FORUM_ADDRESS = re.compile(
+    r"https?://(?:([\w-]+)\.disqus\.com|disqus\.com/home/forums?/([\w-]+))/?"
+)
+_ERROR = re.compile(rb'"code":\s*(\d+)')
+_OVER_THE_LIMIT, _BAD_ARGUMENT = (b"13", b"14"), b"2"
+# A comment that is approved late keeps its date.
+_OVERLAP_SECONDS = 3 * 86_400
+
+
+class Disqus(Spider):
+    name = "disqus"
+    title = "Disqus"
+    kinds = ("forum", "discussion")
+    thread_kind = "discussion"
+    key_variable = "DISQUS_API_KEY"
+    default_api = "https://disqus.com/api/3.0"
+
+    def __init__(self, night: Night, facts: Facts) -> None:
+        super().__init__(night, facts)
+        self._key = self.fetch.secret(self.key_variable)
+        if "forum" not in facts:
+            raise BelowlineError("The page names no Disqus forum. Use https://FORUM.disqus.com.")
+
+    @classmethod
+    def facts_from_address(cls, url: str) -> Facts | None:
+        match = _FORUM_ADDRESS.fullmatch(url)
+        return match and {"forum": match[1] or match[2]}
+
+    @classmethod
+    async def facts_from_page(cls, response: Response, fetch: Fetcher) -> Facts | None:
+        forum = disqus_forum(response.body.decode("latin-1"))
+        if not forum or not os.environ.get(cls.key_variable):
+            return None
+        is_article = urlsplit(response.url).path.strip("/") and b"disqus_thread" in response.body
+        return {"forum": forum, "article": response.url if is_article else None}
+
+    def start(self) -> list[Lead]:
+        article = self.facts.get("article")
+        return [nightly("discussion", f"link:{article}") if article else nightly("forum", self.url)]
+
+    def is_harmless(self, visit: Visit, error: FetchError) -> bool:
+        code = _ERROR.search(error.body)
+        return visit.depth > 0 and code is not None and code[1] == _BAD_ARGUMENT
+
+    async def forum(self, visit: Visit, cursor: str | None) -> Part:
+        posts, more = await self._posts("forums", cursor)
+        dates = [seconds_of(post["createdAt"]) or 0 for post in posts]
+        oldest = min(dates, default=0)
+        is_known = visit.mark is not None and oldest < visit.mark - _OVERLAP_SECONDS
+        threads = _threads(posts)
+        leads = [
+            Lead("discussion", name, thread.comments[0]["comment_id"], delivered_as=name)
+            for name, thread in threads.items()
+        ]
+        more = [] if is_known or self.is_before_since(oldest) else more
+        return Part([*threads.values()], leads, more, False, max(dates, default=None))
+
+    async def discussion(self, visit: Visit, cursor: str | None) -> Part:
+        posts, more = await self._posts("threads", cursor, thread=visit.address)
+        emptied = [Thread({"thread_id": visit.thread_id}, [])] if visit.thread_id else []
+        return Part([*_threads(posts).values()] or emptied, more=more)
+
+    async def _posts(
+        self, of: str, cursor: str | None, **query: str
+    ) -> tuple[list[Any], list[str]]:
+        """Newest first."""
+        usual = {"forum": self.facts["forum"], "related": "thread", "limit": 100, "cursor": cursor}
+        url = f"{self.api}/{of}/listPosts.json"
+        try:
+            reply = await self.fetch.json(
+                url, usual | query | {"api_key": self._key}, meta=LICENSED
+            )
+        except FetchError as error:
+            if (code := _ERROR.search(error.body)) and code[1] in _OVER_THE_LIMIT:
+                raise CapReachedError("It used up Disqus's quota for the hour") from None
+            raise
+        if reply["code"]:
+            raise FetchError(url, f"Disqus says: {reply['response']}")
+        # There is a next cursor even on the last page.
+        return reply["response"], [reply["cursor"]["next"]] * reply["cursor"]["hasNext"]
+
+
+def _threads(posts: list[dict[str, Any]]) -> dict[str, Thread]:
+    threads: dict[str, Thread] = {}
+    for post in posts:
+        about = post["thread"] if isinstance(post["thread"], dict) else {"id": post["thread"]}
+        fields = {
+            "thread_id": about["id"],
+            "thread_title": about.get("title"),
+            "thread_url": about.get("link"),
+        }
+        thread = threads.setdefault(about["id"], Thread(fields, [], about.get("posts")))
+        thread.comments.append(_comment(post))
+    return threads
+
+
+def _comment(post: dict[str, Any]) -> Comment:
+    is_shown = post["isApproved"] and not post["isSpam"]
+    return {
+        "comment_id": post["id"],
+        "parent_id": post["parent"],
+        "author": post["author"].get("username") or post["author"].get("name"),
+        "created_at": f"{post['createdAt']}Z",
+        "text": "[deleted]" if post["isDeleted"] else post["message"],
+        "url": post.get("url"),
+        "skipped": None if is_shown or post["isDeleted"] else "spam or held",
+    }

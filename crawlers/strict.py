@@ -1,0 +1,9 @@
+"""The base of every table in belowline.toml."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Strict(BaseModel):
+    """Settings in which an unknown key is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)

@@ -1,0 +1,111 @@
+"""Keeps a comment's id from night to night, on pages whose ids are missing or mere positions."""
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Container, Mapping, Sequence
+from difflib import SequenceMatcher
+from itertools import chain, count
+from typing import Any, NamedTuple, Self
+
+from xxhash import xxh3_64_hexdigest
+
+from crawlers.rows import Row
+
+_MADE_UP = "~"
+_WORD = re.compile(r"(?<![</\w])\w+")
+_SHARE_OF_WORDS_AN_EDIT_KEEPS = 0.6
+_WORDS_TO_COMPARE, _CANDIDATES_TO_COMPARE = 300, 20
+
+
+class Likeness(NamedTuple):
+    id: str
+    author: str | None
+    date: Any  # None if it is relative, and so reads differently each night.
+    text: str | None
+
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        date = None if row.is_date_relative else row.created_at
+        return cls(row.external_id or "", row.author, date, row.text)
+
+
+# From the surest sign that two are the same comment to the least sure. None rules a test out.
+_TESTS: list[Callable[[Likeness], object]] = [
+    lambda one: one,
+    lambda one: one[1:],
+    lambda one: (one.id, one.text),
+    lambda one: one.date and (one.date, one.text),
+    lambda one: one.date and (one.id, one.date),
+    lambda one: one.author and (one.id, one.author),
+]
+
+
+def with_ids(comments: list[dict[str, Any]], parents: Sequence[int | None]) -> list[dict[str, Any]]:
+    """One without an id gets one from its text. `parents` are positions among the comments."""
+    repeats: Counter[str] = Counter()
+    for comment in comments:
+        if comment.get("comment_id") in (None, ""):
+            digest = xxh3_64_hexdigest(ascii(comment["text"]).encode())
+            repeats[digest] += 1
+            comment["comment_id"] = f"{_MADE_UP}{digest}-{repeats[digest]}"
+    for comment, parent in zip(comments, parents, strict=True):
+        if comment.get("parent_id") is None:
+            comment["parent_id"] = None if parent is None else comments[parent]["comment_id"]
+    return comments
+
+
+def recognise(rows: list[Row], stored: Mapping[str, Likeness], taken: Container[str]) -> list[Row]:
+    """The rows of one thread, each under its stored id or one that no other comment has had."""
+    found = list(map(Likeness.of, rows))
+    ids = _match(found, {name: one for name, one in stored.items() if name not in taken})
+    given: dict[str | None, str] = {}
+    used: set[str] = set()
+    renamed = []
+    for position, (row, one) in enumerate(zip(rows, found, strict=True)):
+        names = chain([one.id], (f"{one.id}{_MADE_UP}{number}" for number in count(2)))
+        free = (n for n in names if n not in stored and n not in taken and n not in used)
+        used.add(name := ids.get(position) or next(free))
+        parent = given.get(row.parent_external_id, row.parent_external_id)
+        given[one.id] = name
+        renamed.append(row._replace(external_id=name, parent_external_id=parent))
+    return renamed
+
+
+def _match(found: list[Likeness], free: dict[str, Likeness]) -> dict[int, str]:
+    """From positions in `found` to stored ids."""
+    ids: dict[int, str] = {}
+    for test in _TESTS:
+        waiting: dict[object, deque[str]] = defaultdict(deque)
+        for name, one in free.items():
+            waiting[test(one)].append(name)
+        for position, one in enumerate(found):
+            if position not in ids and (key := test(one)) and waiting.get(key):
+                ids[position] = free.pop(waiting[key].popleft()).id
+
+    have_moved = any(found[position].id != name for position, name in ids.items())
+    by_author: dict[str | None, list[Likeness]] = defaultdict(list)
+    for one in free.values():
+        by_author[one.author].append(one)
+    for position, one in enumerate(found):
+        if position in ids:
+            continue
+        if have_moved or one.id.startswith(_MADE_UP):
+            candidates = by_author[one.author][:_CANDIDATES_TO_COMPARE]
+            same = next((other for other in candidates if _is_edit(other, one)), None)
+        else:  # A placeholder for a deleted comment may keep nothing but its id.
+            same = free.get(one.id)
+            same = same if same and None in (same.author, one.author) else None
+        if same:
+            ids[position] = free.pop(same.id).id
+            by_author[same.author].remove(same)
+    return ids
+
+
+def _is_edit(old: Likeness, new: Likeness) -> bool:
+    if old.date and new.date and old.date != new.date:
+        return False
+    if old.author and old.date and new.date and (new.date.minute or new.date.second):
+        return True
+    a, b = (_WORD.findall(one.text or "")[:_WORDS_TO_COMPARE] for one in (old, new))
+    kept = sum(block.size for block in SequenceMatcher(None, a, b).get_matching_blocks())
+    return kept >= _SHARE_OF_WORDS_AN_EDIT_KEEPS * max(min(len(a), len(b)), 1)

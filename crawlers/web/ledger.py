@@ -1,0 +1,116 @@
+"""Which comments each crawled thread has had, and so which of them its source has deleted."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from zlib import crc32
+
+from sqlalchemy import Connection
+
+from crawlers.rows import Row
+from crawlers.sources import Source
+from crawlers.web.crawl import Message
+from crawlers.web.identities import Likeness, recognise
+from db.keys import comment_key
+from db.queries import crawls
+from db.queries.crawls import CrawledThread
+
+# More than this rarely vanish from a thread at once, unless the page is an error in disguise.
+_MOST_DELETIONS_THAT_EMPTY = 3
+_FEWEST_DELETIONS_TO_DOUBT = 10
+
+
+class Ledger:
+    def __init__(self, connection: Connection, name: str, source: Source) -> None:
+        self._connection, self._name, self._source = connection, name, source
+        self._outlet = source.default_outlet(name)
+        self._unsaved: dict[str, CrawledThread] = {}
+        self._seen: dict[str, set[str]] = defaultdict(set)
+        self._vanished: dict[str, set[str]] = {}
+        # Whether ids and missing comments can be taken at their word.
+        self.is_exact = True
+        # Of the stored comments of the threads that were read whole.
+        self.kept = self.missing = 0
+        # Of those of them that say how many comments they have.
+        self.announced = self.fetched = 0
+
+    def enter(self, delivery: Message, rows: list[Row], skipped: int) -> list[Row]:
+        """The rows, under the ids that they are stored with."""
+        thread_id = delivery["fields"]["thread_id"]
+        thread, seen = self._thread(thread_id), self._seen[thread_id]
+        known = set(thread.comment_ids)
+        if not self.is_exact:
+            stored = self._stored(thread_id, (known | set(thread.deleted_ids)) - seen)
+            rows = recognise(rows, {name: Likeness.of(row) for name, row in stored.items()}, seen)
+        ids = {row.external_id for row in rows if row.external_id}
+        seen |= ids
+
+        now = datetime.now(UTC)
+        dates = [
+            row.created_at or now
+            for row in rows
+            if row.external_id not in known and (row.created_at or known)
+        ]
+        dates += filter(None, [thread.first_comment_at, thread.last_comment_at])
+        title = delivery["fields"].get("thread_title")
+        updated = self._unsaved[thread_id] = thread._replace(
+            comment_ids=sorted(known | ids),
+            deleted_ids=sorted(set(thread.deleted_ids) - ids),
+            announced=delivery["announced"] and max(delivery["announced"] - skipped, 0),
+            title_hash=crc32(ascii(title).encode()) if rows and title else thread.title_hash,
+            first_comment_at=min(dates, default=None),
+            last_comment_at=min(max(dates), now) if dates else None,
+        )
+        if delivery["is_whole"]:
+            has_same_title = thread.title_hash == crc32(ascii(title).encode())
+            self._settle(thread, updated, self._seen.pop(thread_id), has_same_title)
+        return rows
+
+    @property
+    def is_site_changed(self) -> bool:
+        """So many comments are missing that the site is likelier to have changed than they."""
+        is_many = self.missing >= _FEWEST_DELETIONS_TO_DOUBT or not self.kept
+        return not self.is_exact and self.missing > self.kept and is_many
+
+    def deletions(self) -> Iterator[Row]:
+        """Placeholders for what has vanished. Only a crawl's end shows whether to believe it."""
+        for thread_id, ids in {} if self.is_site_changed else self._vanished.items():
+            stored = self._stored(thread_id, ids)
+            rows = [
+                r for r in stored.values() if not r.created_at or self._source.covers(r.created_at)
+            ]
+            thread = self._thread(thread_id)
+            self._unsaved[thread_id] = thread._replace(
+                comment_ids=sorted(set(thread.comment_ids) - ids),
+                deleted_ids=sorted({*thread.deleted_ids, *stored}),
+            )
+            yield from (row._replace(text="[deleted]") for row in rows if row.text != "[deleted]")
+
+    def save(self) -> None:
+        crawls.save_threads(self._connection, self._name, self._outlet, self._unsaved.values())
+        self._unsaved = {}
+
+    def _settle(
+        self, before: CrawledThread, now: CrawledThread, seen: set[str], has_same_title: bool
+    ) -> None:
+        missing = set(now.comment_ids) - seen
+        kept = len(seen.intersection(before.comment_ids))
+        self.kept, self.missing = self.kept + kept, self.missing + len(missing)
+        if now.announced:
+            self.announced, self.fetched = self.announced + now.announced, self.fetched + len(seen)
+        # A site's count may always be a little high, as where it includes pingbacks.
+        usual_shortfall = max((before.announced or 0) - len(before.comment_ids), 0)
+        is_short = (now.announced or 0) - len(seen) > usual_shortfall
+        may_be_empty = has_same_title and len(missing) <= _MOST_DELETIONS_THAT_EMPTY
+        if missing and not is_short and (self.is_exact or kept or may_be_empty):
+            self._vanished[now.thread_id] = missing
+
+    def _thread(self, thread_id: str) -> CrawledThread:
+        return self._unsaved.get(thread_id) or crawls.thread(
+            self._connection, self._name, thread_id
+        )
+
+    def _stored(self, thread_id: str, ids: set[str]) -> dict[str, Row]:
+        keys = [comment_key(self._outlet, thread_id, name) for name in sorted(ids)]
+        versions = crawls.latest_versions(self._connection, keys) if keys else []
+        return {version["external_id"]: Row(**version) for version in versions}

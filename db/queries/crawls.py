@@ -1,0 +1,98 @@
+"""What crawls remember from night to night."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from psycopg.rows import dict_row
+from sqlalchemy import Connection
+
+from db.connection import driver, execute
+
+
+class CrawledThread(NamedTuple):
+    thread_id: str
+    comment_ids: list[str]
+    deleted_ids: list[str]
+    announced: int | None = None
+    title_hash: int | None = None
+    first_comment_at: datetime | None = None
+    last_comment_at: datetime | None = None
+
+
+def visits(connection: Connection, source: str, scope: str) -> list[dict[str, Any]]:
+    """In the order found, each with what its thread holds. Those of another scope are dropped."""
+    stale = "DELETE FROM crawl_visits WHERE source = %(source)s AND scope <> %(scope)s"
+    execute(connection, stale, source=source, scope=scope)
+    rows = execute(
+        connection,
+        """SELECT v.state, cardinality(t.comment_ids), date_part('epoch', t.last_comment_at)
+           FROM crawl_visits v LEFT JOIN crawl_threads t USING (source, thread_id)
+           WHERE source = %(source)s ORDER BY v.id""",
+        source=source,
+    )
+    return [
+        json.loads(state) | {"comments": comments or 0, "last_comment_at": last_comment_at}
+        for state, comments, last_comment_at in rows
+    ]
+
+
+def save_visits(
+    connection: Connection, source: str, scope: str, visits: Iterable[dict[str, Any]]
+) -> None:
+    driver(connection).cursor().executemany(
+        """INSERT INTO crawl_visits (source, key, scope, thread_id, is_due, state)
+           VALUES (%s, md5(%s), %s, %s, %s, %s)
+           ON CONFLICT (source, key) DO UPDATE SET
+               thread_id = excluded.thread_id, is_due = excluded.is_due, state = excluded.state""",
+        [
+            (
+                source,
+                json.dumps([v["kind"], v["address"]]),
+                scope,
+                v["thread_id"],
+                v["is_due"],
+                json.dumps(v),
+            )
+            for v in visits
+        ],
+    )
+
+
+def pages_waiting(connection: Connection, source: str) -> int:
+    due = "SELECT count(*) FROM crawl_visits WHERE source = %(source)s AND is_due"
+    return int(execute(connection, due, source=source).scalar_one())
+
+
+def thread(connection: Connection, source: str, thread_id: str) -> CrawledThread:
+    columns = ", ".join(CrawledThread._fields)
+    query = f"SELECT {columns} FROM crawl_threads WHERE source = %s AND thread_id = %s"
+    row = driver(connection).execute(query, [source, thread_id]).fetchone()
+    return CrawledThread._make(row) if row else CrawledThread(thread_id, [], [])
+
+
+def save_threads(
+    connection: Connection, source: str, outlet: str, threads: Iterable[CrawledThread]
+) -> None:
+    columns = ", ".join(CrawledThread._fields)
+    driver(connection).cursor().executemany(
+        f"""INSERT INTO crawl_threads (source, outlet, {columns})
+            VALUES (%s, %s, %s, %b, %b, %s, %s, %s, %s)
+            ON CONFLICT (source, thread_id) DO UPDATE SET ({columns}) =
+                ({", ".join(f"excluded.{name}" for name in CrawledThread._fields)})""",
+        [(source, outlet, *thread) for thread in threads],
+    )
+
+
+def latest_versions(connection: Connection, keys: list[bytes]) -> list[dict[str, Any]]:
+    """What tells these comments from others, as they were last seen."""
+    cursor = driver(connection).cursor(row_factory=dict_row, binary=True)
+    return cursor.execute(
+        """SELECT latest.* FROM unnest(%b::bytea[]) AS wanted (key), LATERAL (
+               SELECT outlet, thread_external_id, external_id, author, text, created_at,
+                      date_precision, is_date_relative
+               FROM raw_comments WHERE key = wanted.key ORDER BY id DESC LIMIT 1
+           ) AS latest""",
+        [keys],
+    ).fetchall()
