@@ -1,12 +1,15 @@
 """Who wrote each block."""
 
 import re
-from collections import Counter
+from collections import defaultdict
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
+from crawlers.extraction.nodes import INLINE, Node
 from crawlers.extraction.stamps import Stamp
 from crawlers.extraction.template import Template
-from crawlers.extraction.tree import INLINE, Node, Tree
+from crawlers.extraction.tree import Tree
 from crawlers.extraction.vocabulary import (
     ACTION,
     AUTHOR,
@@ -40,12 +43,16 @@ class Author(NamedTuple):
 
 
 def name_landmarks(tree: Tree) -> list[Node]:
-    return [
+    found = [
         node
         for node in tree.with_attrs
         if 0 < node.size < 60
-        and (AUTHOR & node.words or (node.tag == "a" and PROFILE_ADDRESS.search(node.get("href"))))
+        and (
+            not AUTHOR.isdisjoint(node.words)
+            or (node.tag == "a" and node.size < 30 and PROFILE_ADDRESS.search(node.get("href")))
+        )
     ]
+    return [node for node, after in pairwise([*found, tree.root]) if not node.holds(after)]
 
 
 def bare_name(line: str) -> str:
@@ -57,22 +64,35 @@ def bare_name(line: str) -> str:
 
 
 def choose_authors(template: Template, stamps: dict[Node, Stamp]) -> list[Author | None]:
-    found = [_candidates(block, template, stamps) for block in template.blocks]
-    totals: Counter[int] = Counter()
-    for candidates in found:
-        totals.update({template.slot[author.node]: merit for merit, author in candidates})  # type: ignore[misc]
+    """A few blocks show where the template puts names. The others are asked only if need be."""
+    blocks, slots = template.blocks, template.slot
+    sample = blocks[:: max(1, len(blocks) // 3)]
+    found = {block: _candidates(block, template, stamps) for block in sample}
+    votes: defaultdict[int, float] = defaultdict(float)
+    for candidates in found.values():
+        for merit, author in candidates:
+            votes[slots[author.node]] += merit / len(sample)
 
-    def overall(candidate: tuple[float, Author]) -> float:
-        return candidate[0] + totals[template.slot[candidate[1].node]] / len(found)
+    def best(candidates: list[tuple[float, Author]]) -> Author | None:
+        merits = {author: merit + votes[slots[author.node]] for merit, author in candidates}
+        return max(merits, key=merits.__getitem__) if merits and max(merits.values()) > 1 else None
 
-    best = [max(candidates, key=overall, default=None) for candidates in found]
-    return [candidate[1] if candidate and overall(candidate) > 1 else None for candidate in best]
+    chosen = {block: best(candidates) for block, candidates in found.items()}
+    usual = {slots[author.node]: author.is_marked for author in chosen.values() if author}
+    for block in blocks:
+        if block not in chosen:
+            texts = [node for node in template.parts[block] if slots[node] in usual]
+            if len(texts) == 1 and texts[0].size <= 100 and (name := _name_in(texts[0], stamps)):
+                chosen[block] = Author(name, texts[0], usual[slots[texts[0]]])
+            else:
+                chosen[block] = best(_candidates(block, template, stamps))
+    return [chosen[block] for block in blocks]
 
 
 def _candidates(
     block: Node, template: Template, stamps: dict[Node, Stamp]
 ) -> list[tuple[float, Author]]:
-    texts = template.select(block, lambda node: not node.tag)
+    texts = [node for node in template.unquoted(block) if not node.tag]
     if len(texts) > 2 * _CANDIDATES:
         texts = texts[:_CANDIDATES] + texts[-_CANDIDATES:]
     candidates: list[tuple[float, Author]] = []
@@ -84,7 +104,7 @@ def _candidates(
         marks = _marks(node, block) + 3 * bool(_SAYS.search(node.text) or _SAYS.match(after))
         marks += 2 * bool(_ENDS_WITH_BY.match(before) or re.match(rf"{_BY} ", node.text, re.I))
         around = [each for each in node.wrappers(node.size + 12) if each.depth > block.depth]
-        line = next(each for each in node.lineage() if each.tag not in INLINE)
+        line = next((each for each in node.lineage(5) if each.tag not in INLINE), node)
         merit = (
             marks
             + any(each.tag == "a" for each in around)
@@ -109,9 +129,14 @@ def _name_in(node: Node, stamps: dict[Node, Stamp]) -> str | None:
             return None
     elif any(each in stamps for each in node.lineage(2)):
         return None
+    return _as_name(line)
+
+
+@lru_cache(5_000)
+def _as_name(line: str) -> str | None:
     name = bare_name(line)
     is_other = _NO_NAME.match(name) or BUTTON.fullmatch(name) or ACTION.match(name)
-    return None if is_other or len(name) > 60 else name
+    return None if is_other or len(name) > 60 or name.count(" ") > 6 else name
 
 
 def _marks(text: Node, block: Node) -> float:

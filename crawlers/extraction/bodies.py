@@ -5,12 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
+from crawlers.extraction.nodes import INLINE, Node, names_of
 from crawlers.extraction.template import Template, is_quote
-from crawlers.extraction.tree import INLINE, Node, names_of
 from crawlers.extraction.vocabulary import AUTHOR, BODY, BUTTON, FURNITURE
 
 _PARAGRAPHS = (INLINE - {"span"}) | {"p", "pre", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6"}
 _TEXT_PROPERTIES = frozenset({"text", "reviewBody", "commentText", "articleBody", "description"})
+_TEXT_WORDS = frozenset({"text", "body", "description"})
 _NOT_BODY = FURNITURE | AUTHOR | {"title", "userinfo", "postprofile"}
 _EDIT_NOTE = re.compile(
     r"\W*(?:last edit|edited (?:by|\w+ \d|\d)|(?:zuletzt )?(?:bearbeitet|geändert) (?:von|am)"
@@ -32,7 +33,11 @@ def schema_property(node: Node) -> str:
 
 
 def is_marked_as_text(node: Node) -> bool:
-    return bool(node.attrs and node.size) and schema_property(node) in _TEXT_PROPERTIES
+    return (
+        not _TEXT_WORDS.isdisjoint(node.words)
+        and node.size > 0
+        and schema_property(node) in _TEXT_PROPERTIES
+    )
 
 
 def find_bodies(template: Template, headers: list[list[Node]]) -> list[Body]:
@@ -64,7 +69,7 @@ class _Finder:
                 prose[node] *= 0.25
             elif _is_named_otherwise(node) and not any(map(node.holds, headers)):
                 prose[node] *= 0.2
-            parent = block if node in block.children[:50] else node.parent
+            parent = node.parent if node.parent is not block.parent else block
             prose[parent or block] += prose[node]
         for node in parts:
             if node.size:
@@ -165,7 +170,7 @@ def _is_named_otherwise(node: Node) -> bool:
 def _line_of(header: Node, root: Node, prose: dict[Node, float]) -> Node:
     """The widest element around an author or date that has little else in it."""
     line = header
-    for node in header.lineage():
+    for node in header.lineage(header.depth - root.depth):
         if node.depth <= root.depth - (root.tag == "run") or prose[node] >= prose[root] > 0:
             break
         if node.size > 150 and prose[node] > 0.5 * prose[root]:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from crawlers.extraction.authors import name_landmarks
 from crawlers.extraction.entries import Entry, read_blocks
 from crawlers.extraction.groups import Group, find_groups, with_lookalikes
+from crawlers.extraction.nodes import Node
 from crawlers.extraction.outliers import opening_post, other_replies
 from crawlers.extraction.stamps import Stamp, is_other_event
 from crawlers.extraction.template import is_ping
-from crawlers.extraction.tree import Node, Tree
+from crawlers.extraction.tree import Tree
 from crawlers.extraction.verdict import Judge
 
 # These bound the work on a page with very many lists.
@@ -52,6 +53,8 @@ def _best_reading(
     for group, evidence in judged[:_MAX_READ]:
         if best and 3 * group.weight < judged[0][0].weight:
             break
+        if len(group.blocks) == len(best) > 1 and all(entry.author for entry in best):
+            continue
         blocks = [block for block in with_lookalikes(group, tree) if not is_ping(block)]
         entries = _without_strays(read_blocks(blocks, stamps, [])) if blocks else []
         if 2 * len(entries) > len(blocks) and _are_comments(entries, evidence):
@@ -69,7 +72,7 @@ def _plausible(groups: list[Group], judge: Judge, nodes: int) -> Iterator[tuple[
     single = [g for g in groups if len(g.blocks) == 1 and judge.may_be_alone(g.blocks[0])]
     for group in sorted(several + single[:_MAX_JUDGED], key=lambda group: -group.weight):
         blocks = group.blocks
-        if group.weight < 0.3 * heaviest:
+        if group.weight < 0.6 * heaviest:
             return
         if 2 * sum(is_elsewhere[block.index] for block in blocks) > len(blocks):
             continue

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from crawlers.extraction.authors import Author, choose_authors
 from crawlers.extraction.bodies import Body, find_bodies
+from crawlers.extraction.nodes import Node
 from crawlers.extraction.stamps import Stamp, choose_stamps
 from crawlers.extraction.template import Template
-from crawlers.extraction.tree import Node
 
 # How WordPress excerpts the page that sent a pingback.
 _PING_EXCERPT = re.compile(r"\[(?:…|\.\.\.)\].*\[(?:…|\.\.\.)\]", re.S)
@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 def read_blocks(blocks: list[Node], stamps: dict[Node, Stamp], others: list[Node]) -> list[Entry]:
     """`others` are blocks of another template, which may lie inside these."""
     template = Template(blocks, others)
-    dated = (template.select(block, stamps.__contains__) for block in blocks)
+    dated = (filter(stamps.__contains__, template.unquoted(block)) for block in blocks)
     dates = choose_stamps([[(template.slot[n], stamps[n]) for n in nodes] for nodes in dated])
     authors = choose_authors(template, stamps)
     headers = [[each.node for each in pair if each] for pair in zip(authors, dates, strict=True)]

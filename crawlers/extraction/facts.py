@@ -1,13 +1,14 @@
 """What a page says of its article or thread."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from crawlers.extraction.authors import bare_name
 from crawlers.extraction.bodies import schema_property
 from crawlers.extraction.linked_data import Item, date_of, subject_of, text_of
+from crawlers.extraction.nodes import Node
 from crawlers.extraction.stamps import Stamp
-from crawlers.extraction.tree import Node, Tree
+from crawlers.extraction.tree import Tree
 from crawlers.extraction.vocabulary import COMMENT, ELSEWHERE, SIDE
 from crawlers.extraction.wording import Order, machine_date
 
@@ -68,8 +69,10 @@ class Facts:
         names = (stated, self._meta.get("author"), self._meta.get("article:author"))
         if name := next((name for name in names if name and "://" not in name), None):
             return name
-        for node in self._in_article():
-            if 0 < node.size < 60 and ("author" in node.words or node.get("rel") == "author"):
+        for node in self._in_article(
+            lambda node: "author" in node.words or node.get("rel") == "author"
+        ):
+            if 0 < node.size < 60:
                 link = next(
                     (part for part in node.subtree() if part.tag == "a" and part.size), node
                 )
@@ -83,8 +86,8 @@ class Facts:
         )
         shown = (
             stamps[node].read(order)
-            for node in self._in_article()
-            if node in stamps and (node.tag == "time" or {"published", "date"} & node.words)
+            for node in self._in_article(stamps.__contains__)
+            if node.tag == "time" or {"published", "date"} & node.words
         )
         return stated or machine_date(next(filter(None, shown), ""))
 
@@ -104,14 +107,22 @@ class Facts:
             if is_near and heading.size < 300 and (count := _COUNT.match(heading.text)):
                 yield count[1] or count[2]
         yield text_of(self._subject, "commentCount") or ""
-        marked = [n for n in self._tree.with_attrs if schema_property(n) == "commentCount"]
+        marked = [
+            n
+            for n in self._tree.with_attrs
+            if "count" in n.words and schema_property(n) == "commentCount"
+        ]
         if len(marked) == 1:
             yield marked[0].get("content") or marked[0].text
 
-    def _in_article(self) -> Iterator[Node]:
+    def _in_article(self, is_wanted: Callable[[Node], bool]) -> Iterator[Node]:
         first = next((node.index for node in self._tree.tagged("h1") if node.size), 0)
-        for node in self._tree.nodes[max(0, first - 30) : min(self._start, first + 5_000)]:
-            if node.attrs and not any(_is_beside(each) for each in node.lineage(3)):
+        for node in self._tree.nodes[max(0, first - 30) : min(self._start, first + 1_000)]:
+            if (
+                node.attrs
+                and is_wanted(node)
+                and not any(_is_beside(each) for each in node.lineage(3))
+            ):
                 yield node
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from html import escape
 
 from crawlers.extraction.bodies import Body
+from crawlers.extraction.nodes import INLINE, Node
 from crawlers.extraction.template import is_quote
-from crawlers.extraction.tree import INLINE, Node
 from crawlers.extraction.vocabulary import any_of
 
 _KEPT = any_of("p pre code ul ol li b strong i em s del q sub sup h1 h2 h3 h4 h5 h6")

@@ -5,13 +5,14 @@ or a parent, and the same tags lead from each of them down to a landmark.
 """
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
+from crawlers.extraction.nodes import INLINE, Node, classes_of, names_of, position
 from crawlers.extraction.runs import with_their_rows
-from crawlers.extraction.tree import INLINE, Node, Tree, names_of
+from crawlers.extraction.tree import Tree
 from crawlers.extraction.vocabulary import COMMENT
 
 _MAX_LEVELS = 12
@@ -20,14 +21,12 @@ _NEVER_BLOCKS = (INLINE - {"span"}) | {"html", "body", "document", "head", "main
 
 class Group(NamedTuple):
     blocks: list[Node]
-    # The class or the pattern of ids that they share.
-    name: str
     weight: float
 
 
 def find_groups(landmarks: Iterable[Node]) -> list[Group]:
     """The likeliest first."""
-    members: dict[tuple[int, object], dict[Node, None]] = {}
+    by_path: defaultdict[int, set[Node]] = defaultdict(set)
     for landmark in landmarks:
         path = 0
         for node in landmark.lineage(_MAX_LEVELS):
@@ -35,38 +34,35 @@ def find_groups(landmarks: Iterable[Node]) -> list[Group]:
             if node.tag != "a":
                 path = hash((path, node.tag))
             if node.tag not in _NEVER_BLOCKS and node.size > landmark.size:
-                for name in (*names_of(node), node.parent):
-                    members.setdefault((path, name), {})[node] = None
-    names: dict[tuple[Node, ...], str] = {}
-    for (_, shared), nodes in members.items():
-        blocks = tuple(sorted(nodes, key=lambda node: node.index))
-        names[blocks] = names.get(blocks) or (shared if isinstance(shared, str) else "")
-    groups = []
-    for blocks, name in names.items():
-        runs = with_their_rows(list(blocks))
-        groups.append(Group(runs, name, _weight(runs)))
-    return sorted(groups, key=lambda group: -group.weight)
+                if node in by_path[path]:
+                    break
+                by_path[path].add(node)
+    found: dict[tuple[Node, ...], None] = {}
+    for nodes in dict.fromkeys(map(frozenset, by_path.values())):
+        members: defaultdict[object, list[Node]] = defaultdict(list)
+        for node in sorted(nodes, key=position):
+            for shared in (*names_of(node), node.parent) if len(nodes) > 1 else [None]:
+                members[shared].append(node)
+        found.update(dict.fromkeys(map(tuple, members.values())))
+    in_company = {block for blocks in found if len(blocks) > 2 for block in blocks}
+    rows = (with_their_rows(list(each)) for each in found if each[1:] or each[0] not in in_company)
+    return sorted((Group(blocks, _weight(blocks)) for blocks in rows), key=lambda g: -g.weight)
 
 
 def _weight(blocks: list[Node]) -> float:
     """Many blocks with some text each outweigh the one list that holds them all."""
-    own = {block: block.size - block.link_size for block in blocks}
-    for block, outer in nesting(blocks):
-        if outer:
-            own[outer] -= block.size - block.link_size
-    weight = sum(math.log1p(min(max(size, 0), 3_000) / 15) for size in own.values())
-    is_named = any(COMMENT & node.words for node in blocks[-1].lineage(2))
-    return weight * (2 if is_named else 1)
-
-
-def nesting(blocks: list[Node]) -> Iterator[tuple[Node, Node | None]]:
-    """Each block, with the nearest one that holds it."""
+    own: dict[Node, int] = {}
     around: list[Node] = []
     for block in blocks:
-        while around and not around[-1].holds(block):
+        own[block] = block.size - block.link_size
+        while around and around[-1].end <= block.index:
             around.pop()
-        yield block, around[-1] if around else None
+        if around:
+            own[around[-1]] -= own[block]
         around.append(block)
+    weight = sum([math.log1p(size / 15 if size < 3_000 else 200) for size in own.values()])
+    is_named = any(not COMMENT.isdisjoint(node.words) for node in blocks[-1].lineage(2))
+    return weight * (2 if is_named else 1)
 
 
 def with_lookalikes(group: Group, tree: Tree) -> list[Node]:
@@ -74,21 +70,23 @@ def with_lookalikes(group: Group, tree: Tree) -> list[Node]:
     blocks, first = group.blocks, group.blocks[0]
     if first.tag == "run":
         return blocks
-    sample = blocks[:20]
-    seen = Counter(part for block in sample for part in _shape(block))
-    template = {part for part, count in seen.items() if count > 0.6 * len(sample)}
+    sample = blocks[:: max(1, len(blocks) // 4)]
     shared = set.intersection(*(set(names_of(block)) for block in sample))
     known, region = set(blocks), first.parent or first
-    return [
+    others = [
         node
         for node in tree.tagged(first.tag)
-        if node in known
-        or (
-            node.size
-            and (shared.intersection(names_of(node)) if shared else region.holds(node))
-            and len(template & _shape(node)) > max(2, (0.6 if shared else 0.85) * len(template))
-        )
+        if node.size
+        and node not in known
+        and (node.attrs and not shared.isdisjoint(names_of(node)) if shared else region.holds(node))
     ]
+    if not others:
+        return blocks
+    seen = Counter(part for block in sample for part in _shape(block))
+    template = {part for part, count in seen.items() if count > 0.6 * len(sample)}
+    needed = max(2, (0.6 if shared else 0.85) * len(template))
+    alike = [node for node in others if len(template & _shape(node)) > needed]
+    return sorted(blocks + alike, key=position)
 
 
 def _shape(block: Node) -> set[tuple[object, ...]]:
@@ -96,5 +94,5 @@ def _shape(block: Node) -> set[tuple[object, ...]]:
     return {
         (node.depth - block.depth, node.tag, name)
         for node in islice(parts, 80)
-        for name in names_of(node)[:1] or ("",)
+        for name in classes_of(node)[:1] or ("",)
     }

@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from crawlers.extraction.entries import Entry
+from crawlers.extraction.nodes import Node, words_of
 from crawlers.extraction.template import is_quote
-from crawlers.extraction.tree import Node, words_of
 from crawlers.extraction.vocabulary import AUTHOR, COMMENT, POST, REPLY
 
 _WORDPRESS_ID = re.compile(r"(?:li-|div-)?comment-(\d+)")

@@ -5,10 +5,11 @@ from bisect import bisect_left
 from crawlers.extraction.bodies import is_marked_as_text
 from crawlers.extraction.entries import Entry, read_blocks
 from crawlers.extraction.groups import Group
+from crawlers.extraction.nodes import Node
 from crawlers.extraction.runs import run_between
 from crawlers.extraction.stamps import Stamp
 from crawlers.extraction.template import is_ping, is_quote
-from crawlers.extraction.tree import Node, Tree
+from crawlers.extraction.tree import Tree
 from crawlers.extraction.verdict import Judge
 from crawlers.extraction.vocabulary import AUTHOR, BODY, COMMENT, OWNER_RESPONSE, REPLY
 

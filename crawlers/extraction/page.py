@@ -9,11 +9,12 @@ from crawlers.extraction.facts import Facts
 from crawlers.extraction.fragments import to_html
 from crawlers.extraction.identity import find_identities, find_parents
 from crawlers.extraction.linked_data import find_items, listed_comments
+from crawlers.extraction.nodes import Node
 from crawlers.extraction.paging import other_pages, without_paging
 from crawlers.extraction.results import Page, PageComment
 from crawlers.extraction.reviews import rating_of, title_of
 from crawlers.extraction.stamps import find_stamps
-from crawlers.extraction.tree import Node, Tree
+from crawlers.extraction.tree import Tree, parsed
 from crawlers.extraction.verdict import Judge
 from crawlers.extraction.vocabulary import OWNER_RESPONSE
 from crawlers.extraction.widgets import script_system
@@ -31,7 +32,11 @@ _AUTHOR_BADGE = re.compile(
 
 def read_page(html: str, url: str, date_order: Order | None = None) -> Page:
     """`date_order` says how to read 02/05/2019. Without it, the page's dates or language do."""
-    tree = Tree(html)
+    with parsed(html) as tree:
+        return _read(tree, html, url, date_order)
+
+
+def _read(tree: Tree, html: str, url: str, date_order: Order | None) -> Page:
     addresses = Addresses(tree, url)
     stamps = find_stamps(tree)
     judge = Judge(tree, addresses)

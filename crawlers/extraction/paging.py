@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit, urlunsplit
 
-from crawlers.extraction.tree import Node
+from crawlers.extraction.nodes import Node
 
 _PAGE = "page|pagina|seite|strona"
 _PATH_PAGING = re.compile(
@@ -42,18 +42,22 @@ def without_paging(url: str) -> str:
 def other_pages(anchors: Iterable[tuple[str, Node]], url: str, canonical: str | None) -> list[str]:
     here = url.partition("#")[0]
     firsts = {_key(without_paging(address)) for address in (url, canonical) if address}
+    # What all its pages have in their address, whatever the spelling of their numbers.
+    stem = re.split(r"[?%]|\W\d{1,3}(?:\W|$)", _stem(without_paging(here)).partition("//")[2])[0]
+    stem = stem if stem in (canonical or here) else ""
     found: dict[str, str] = {}
     for address, node in anchors:
-        page = address.partition("#")[0]
-        is_paged = _ANY_PAGING.search(page)
-        if not is_paged and node.size > 30:
+        if stem not in address:
             continue
-        is_pager = _is_in_pager(node)
-        if is_paged or is_pager:
-            first = without_paging(page)
-            is_same = _key(first) in firsts and (first != page or is_pager)
-            if is_same or (is_pager and _differs_by_a_number(page, here, node)):
-                found.setdefault(_key(page), page)
+        page = address.partition("#")[0]
+        if page == here or not (
+            _ANY_PAGING.search(page) or (node.size < 30 and _is_in_pager(node))
+        ):
+            continue
+        first = without_paging(page)
+        is_same = _key(first) in firsts and (first != page or _is_in_pager(node))
+        if is_same or _differs_by_a_number(page, here, node):
+            found.setdefault(_key(page), page)
     found.pop(_key(here), None)
     return list(found.values())
 

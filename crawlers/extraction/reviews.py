@@ -4,7 +4,7 @@ import re
 
 from crawlers.extraction.bodies import schema_property
 from crawlers.extraction.entries import Entry
-from crawlers.extraction.tree import Node
+from crawlers.extraction.nodes import Node
 from crawlers.extraction.vocabulary import AUTHOR, any_of
 
 _STARS = any_of("rating star stars sterne rated score")
@@ -15,10 +15,10 @@ _OUT_OF = re.compile(
 
 def rating_of(entry: Entry) -> str | None:
     for node in entry.parts:
-        if node.attrs and schema_property(node) == "ratingValue":
+        if "rating" in node.words and schema_property(node) == "ratingValue":
             return (node.get("content") or node.text).replace(",", ".") or None
     for node in (entry.block, *entry.parts):
-        if _STARS & node.words and node.size < 60:
+        if not _STARS.isdisjoint(node.words) and node.size < 60:
             if re.fullmatch(r"\d(?:\.\d)?", stated := node.get("data-rating")):
                 return stated
             labels = " ".join([*map(node.get, ("aria-label", "title", "alt")), node.text])

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from crawlers.extraction.tree import Node, names_of
+from crawlers.extraction.nodes import Node, names_of
 
 
 def with_their_rows(blocks: list[Node]) -> list[Node]:
@@ -46,15 +46,17 @@ def run_between(start: Node, stop: Node) -> Node | None:
 
 def _run(first: Node, end: int) -> Node:
     """A node that stands for several siblings. It is not part of the tree."""
-    run = Node("run", first.attrs, None, [])
+    run, rows = Node(), []
+    run.tag, run.attrs, run.words = "run", first.attrs, first.words
     run.nodes, run.parent, run.depth = first.nodes, first.parent, first.depth
     run.index = run.end = first.index
     while run.end < end:
         row = first.nodes[run.end]
-        run.children.append(row)
+        rows.append(row)
         run.size, run.link_size, run.end = (
             run.size + row.size,
             run.link_size + row.link_size,
             row.end,
         )
+    run.children = rows
     return run

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from crawlers.extraction.tree import Node, Tree
+from crawlers.extraction.nodes import Node, position
+from crawlers.extraction.tree import Tree
 from crawlers.extraction.vocabulary import DATE, any_of
 from crawlers.extraction.wording import Order, Wording, find_date, machine_date
 
@@ -14,7 +15,9 @@ _ATTRIBUTES = any_of(
     " data-created data-published data-tippy-content data-original-title data-content data-livestamp"
 )
 _DIGIT = re.compile(r"\d")
-_WITHOUT_DIGITS = re.compile(r"ago|vor |il y a|hace|now|eben|day|heute|gestern|hoy|ayer| fa", re.I)
+_HINT = re.compile(
+    r"\d|ago\b|vor ein|y a un|ace un|ust now|eben$|[Tt]oday|esterday|[Hh]eute|estern"
+)
 _OTHER_EVENT = re.compile(
     r"\b(?:join(?:ed| date)|regist\w+|enregistré|since|seit|anmeld\w+|inscri\w+|depuis|edit(?:ed)?"
     r"|bearbeitet|modif\w+|updated|geändert|last (?:seen|visit|active|reply)|founded)"
@@ -44,11 +47,15 @@ class Stamp(NamedTuple):
 def find_stamps(tree: Tree) -> dict[Node, Stamp]:
     stamps: dict[Node, Stamp] = {}
     covered = 0
-    for node in tree.nodes:
-        if node.size > MAX_LINE or node.index < covered:
-            continue
-        stamp = _of_element(node) if node.attrs else _of_text(node) if node.raw else None
-        if stamp:
+    dated = [
+        node
+        for node in tree.with_attrs
+        if node.size <= MAX_LINE
+        and not (_ATTRIBUTES.isdisjoint(node.attrs) and DATE.isdisjoint(node.words))
+    ]
+    dated += [node for node in tree.texts if 2 < node.size <= MAX_LINE and _HINT.search(node.raw)]
+    for node in sorted(dated, key=position):
+        if node.index >= covered and (stamp := _of_element(node) if node.tag else _of_text(node)):
             stamps[stamp.node], covered = stamp, node.end
     return stamps
 
@@ -85,11 +92,7 @@ def _narrowed(stamp: Stamp) -> Stamp:
 
 
 def _of_text(node: Node) -> Stamp | None:
-    if node.tag or node.size < 3:
-        return None
-    if not (_DIGIT.search(node.raw) or (node.size < 40 and _WITHOUT_DIGITS.search(node.raw))):
-        return None
-    if not (shown := find_date(node.text)):
+    if node.tag or node.size > MAX_LINE or not (shown := find_date(node.text)):
         return None
     # The time often has an element of its own.
     if ":" not in shown.text:

@@ -1,13 +1,13 @@
 """Lines up the blocks of a group, so that what is unclear in one is settled by the others."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
-from crawlers.extraction.tree import INLINE, Node, names_of
+from crawlers.extraction.nodes import INLINE, Node, classes_of
 from crawlers.extraction.vocabulary import PING, QUOTE, SIGNATURE
 
 _CONTROLS = frozenset({"button", "input", "label", "noscript", "template", "nav"})
-_FOREIGN = SIGNATURE | {"breadcrumb", "breadcrumbs"}
+_FOREIGN = SIGNATURE | {"breadcrumb", "breadcrumbs", "respond"}
 
 
 def is_quote(node: Node) -> bool:
@@ -26,43 +26,54 @@ class Template:
 
     def __init__(self, blocks: list[Node], others: Iterable[Node] = ()) -> None:
         self.blocks = blocks
-        self.apart = {*blocks, *others}
-        self.parts = {block: list(block.walk(self._is_foreign)) for block in blocks}
+        self._apart = {*blocks, *others}
+        self.parts = {block: self._own_parts(block) for block in blocks}
         names = Counter(
             name
             for parts in self.parts.values()
-            for name in {name for node in parts if node.attrs for name in names_of(node)}
+            for name in {name for node in parts if node.words for name in classes_of(node)}
         )
         self._usual = {name for name, count in names.items() if count > 0.7 * len(blocks)}
+        self._labels: dict[str, int] = {}
         self.slot: dict[Node, int] = {}
         self.quoted: set[Node] = set()
         self._repeats: Counter[tuple[int, str]] = Counter()
         for block in blocks:
             self._line_up(block)
 
-    def _is_foreign(self, node: Node) -> bool:
-        if not node.tag:
-            return not node.size
-        return (
-            node in self.apart
-            or node.tag in _CONTROLS
-            or not _FOREIGN.isdisjoint(node.words)
-            or node.get("id") == "respond"
-        )
+    def _own_parts(self, block: Node) -> list[Node]:
+        parts = []
+        nodes, index = block.nodes, block.children[0].index if block.children else block.end
+        while index < block.end:
+            node = nodes[index]
+            index += 1
+            if not node.tag:
+                if node.size:
+                    parts.append(node)
+            elif (
+                node in self._apart or node.tag in _CONTROLS or not _FOREIGN.isdisjoint(node.words)
+            ):
+                index = node.end
+            else:
+                parts.append(node)
+        return parts
 
     def _line_up(self, block: Node) -> None:
-        slots, texts = self.slot, set()
+        slots, labels, quoted_until = self.slot, self._labels, 0
         taken: dict[int, int] = {}
+        texts = set()
         for node in self.parts[block]:
-            names = [name for name in names_of(node) if name in self._usual] if node.attrs else ()
-            above = slots.get(node.parent, 0) if node.parent else 0
-            kind = hash((above, node.tag, *names))
+            classes = node.attrs.get("class", "")
+            if classes not in labels:
+                labels[classes] = hash(tuple(filter(self._usual.__contains__, classes_of(node))))
+            kind = hash((slots.get(node.parent or node), node.tag, labels[classes]))
             taken[kind] = taken.get(kind, 0) + 1
-            slots[node] = hash((kind, taken[kind]))
-            if node.parent in self.quoted or (node.tag and is_quote(node)):
-                self.quoted.add(node)
+            slots[node] = kind + taken[kind]
             if not node.tag:
                 texts.add((slots[node], node.raw.strip()))
+            elif node.index >= quoted_until and is_quote(node):
+                self.quoted.update(node.subtree())
+                quoted_until = node.end
         self._repeats.update(texts)
 
     def repeats(self, text: Node) -> int:
@@ -73,6 +84,5 @@ class Template:
         """Whether the template wrote it, and not a reader."""
         return self.repeats(text) > max(1, 0.6 * len(self.blocks))
 
-    def select(self, block: Node, is_wanted: Callable[[Node], object]) -> list[Node]:
-        """The block's own nodes, outside its quotes."""
-        return [node for node in self.parts[block] if is_wanted(node) and node not in self.quoted]
+    def unquoted(self, block: Node) -> list[Node]:
+        return [node for node in self.parts[block] if node not in self.quoted]

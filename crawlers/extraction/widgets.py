@@ -2,7 +2,8 @@
 
 import re
 
-from crawlers.extraction.tree import Node, Tree
+from crawlers.extraction.nodes import Node
+from crawlers.extraction.tree import Tree
 
 _SYSTEMS = {
     "Disqus": ("disqus_thread", "disqus.com/embed.js", "disqus_shortname"),

@@ -1,0 +1,127 @@
+"""An element or a run of text, which knows its place in reading order and how much text it holds.
+
+A subtree is a slice of the page's list of nodes, so nothing that walks one recurses.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from operator import attrgetter
+
+INLINE = frozenset(
+    {"", "a", "abbr", "acronym", "b", "bdi", "big", "br", "cite", "code", "del", "em", "font", "i"}
+    | {"img", "ins", "kbd", "mark", "nobr", "q", "s", "small", "span", "strike", "strong", "sub"}
+    | {"sup", "time", "tt", "u", "wbr"}
+)
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+_JOINED = INLINE - {"br"}
+_NUMBERED = re.compile(r"(?<=[-_])(?=[a-zA-Z]*\d)[a-zA-Z\d]+|\d+")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+position: Callable[[Node], int] = attrgetter("index")
+
+
+class Node:
+    """Pages have thousands of these, so what most of them share is a default of the class."""
+
+    # Empty for a text.
+    tag = ""
+    attrs: dict[str, str] = {}  # noqa: RUF012
+    parent: Node | None = None
+    children: Sequence[Node] = ()
+    nodes: list[Node]
+    index = end = depth = 0
+    # The characters of a text, or the source of a script or title.
+    raw = ""
+    size = link_size = 0
+    # The words in its classes, id and the like: "commentBody" has "comment" and "body".
+    words: frozenset[str] = frozenset()
+
+    def get(self, name: str) -> str:
+        return self.attrs.get(name, "")
+
+    def holds(self, other: Node) -> bool:
+        return self.index <= other.index < self.end
+
+    def subtree(self) -> list[Node]:
+        return self.nodes[self.index : self.end]
+
+    def lineage(self, levels: int) -> list[Node]:
+        """The node, and then up to `levels` of its ancestors."""
+        found, node = [self], self.parent
+        while node and len(found) <= levels:
+            found.append(node)
+            node = node.parent
+        return found
+
+    def wrappers(self, max_size: int) -> list[Node]:
+        """The node and its nearest ancestors, while they hold little text."""
+        found: list[Node] = []
+        node: Node | None = self
+        while node and node.size <= max_size and len(found) < 5:
+            found.append(node)
+            node = node.parent
+        return found
+
+    def walk(self, is_skipped: Callable[[Node], object]) -> Iterator[Node]:
+        """The descendants in reading order, less the subtrees of those that are skipped."""
+        nodes, index = self.nodes, self.children[0].index if self.children else self.end
+        while index < self.end:
+            node = nodes[index]
+            if is_skipped(node):
+                index = node.end
+            else:
+                yield node
+                index += 1
+
+    @property
+    def text(self) -> str:
+        if not self.tag:
+            return " ".join(self.raw.split())
+        parts = [
+            " " if node.tag not in _JOINED else node.raw
+            for node in self.nodes[self.index : self.end]
+        ]
+        return " ".join("".join(parts).split())
+
+
+class Places:
+    """Some of a page's nodes, to be looked up by where they stand."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._nodes = sorted(nodes, key=position)
+        self._indexes = list(map(position, self._nodes))
+
+    def within(self, block: Node, limit: int = 1) -> list[Node]:
+        start = bisect_left(self._indexes, block.index)
+        return self._nodes[start : min(start + limit, bisect_left(self._indexes, block.end))]
+
+    def before(self, block: Node) -> Node | None:
+        count = bisect_left(self._indexes, block.index)
+        return self._nodes[count - 1] if count else None
+
+
+@lru_cache(20_000)
+def words_of(names: str) -> frozenset[str]:
+    return frozenset(map(str.lower, _WORD.findall(names)))
+
+
+def classes_of(node: Node) -> tuple[str, ...]:
+    """Without the numbers that vary from one block to the next."""
+    return _classes(node.attrs.get("class", "")[:400])
+
+
+def names_of(node: Node) -> tuple[str, ...]:
+    """Its classes, and the pattern of its id."""
+    names = _classes(node.attrs.get("class", "")[:400])
+    if identifier := node.attrs.get("id"):
+        return (*names, f"#{_NUMBERED.sub('0', identifier[:80])}")
+    return names
+
+
+@lru_cache(20_000)
+def _classes(classes: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.rstrip("0123456789") for name in classes.split()[:8]))
