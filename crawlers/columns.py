@@ -30,7 +30,7 @@ _USUAL_NAMES = {
     " objectid",
     "parent_id": "parentcommentid commentparent parent replytoid repliestoid inreplytoid"
     " inreplytostatusidstr inreplytostatusid inreplytotweetid isreplyto replyto antwortauf",
-    "author": "authorusername authorname authordisplayname commentauthor username userscreenname"
+    "author": "authorusername authorname authordisplayname commentauthor userscreenname username"
     " userusername ownerusername accountacct creatorname screenname user reviewername reviewer"
     " reviewsusername commenter profilename authortitle fromname nickname uniqueid authorid userid"
     " reviewerid customerid autor verfasser benutzername benutzer nutzername nutzer by name",
@@ -39,6 +39,7 @@ _USUAL_NAMES = {
     " publishedat publishedatdate publisheddate published postedat timestamp datetime"
     " creationdate dategmt date timeparsed time reviewtime at bewertungsdatum erstelltam erstellt"
     " datum zeitstempel zeitpunkt zeit",
+    "time_of_day": "time uhrzeit zeit",
     "date_precision": "",
     "url": "commenturl reviewurl reviewlink permalink link",
     "title": "reviewtitle reviewstitle reviewheadline titel überschrift",

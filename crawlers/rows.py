@@ -19,6 +19,11 @@ from crawlers.sources import Source
 MADE_ID = "content-"
 DELETED = "[deleted]"
 
+# Columns with these names may hold something else, which must not be lost.
+_ALSO_IN_EXTRA = ("time_of_day", "is_deleted", "response", "response_date")
+_NOT_TEXTS = ("labels", "response", "response_date")
+_DAY = re.compile(r"\d+[-./]\d+[-./]\d+")
+_TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[ap]m| uhr)?", re.I)
 _TRUE = frozenset(["true", "1", "1.0", "yes", "wahr", "ja"])
 _PRECISIONS = frozenset(["second", "minute", "hour", "day", "week", "month", "year"])
 _RATING = re.compile(r"(?:^-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")
@@ -103,6 +108,8 @@ class RowMaker:
         found = _as_texts(record, layout.fields, problems)
         get = found.get
 
+        if "time_of_day" in found:
+            _join_date_and_time(found)
         date = self._dates.read(found["created_at"]) if "created_at" in found else None
         if date and self._is_bounded and not self._source.covers(date.moment):
             return OUT_OF_RANGE
@@ -146,9 +153,10 @@ class RowMaker:
 
     def _find_layout(self, columns: tuple[str, ...]) -> _Layout:
         fields = find_fields(columns, self._source.columns)
-        others = (column for column in columns if column and column not in fields.values())
+        taken = {column for field, column in fields.items() if field not in _ALSO_IN_EXTRA}
+        others = (column for column in columns if column and column not in taken)
         return _Layout(
-            [(field, column) for field, column in fields.items() if field != "labels"],
+            [(field, column) for field, column in fields.items() if field not in _NOT_TEXTS],
             fields.get("labels"),
             [(column, storable(column)) for column in others if not is_personal(column)],
         )
@@ -172,6 +180,12 @@ def _as_texts(
         if field == "text" or (value := value.strip()) not in MISSING:
             found[field] = value
     return found
+
+
+def _join_date_and_time(found: dict[str, str]) -> None:
+    day = found.get("created_at", "")
+    if _DAY.fullmatch(day) and _TIME.fullmatch(found["time_of_day"]):
+        found["created_at"] = f"{day} {found['time_of_day']}"
 
 
 def _ids(found: dict[str, str]) -> tuple[str | None, str | None, str | None]:

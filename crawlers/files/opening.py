@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import shutil
 import tempfile
 import zlib
@@ -28,6 +29,7 @@ MAX_VALUE_CHARACTERS = 16_000_000
 CHUNK_BYTES = 1 << 16
 
 DAMAGE = (OSError, EOFError, UnicodeError, BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError)
+_SUFFIX = re.compile(r"\.(?!\d+$)[a-z\d]{1,7}")
 
 # Reddit's dumps are compressed with a window of 2 GiB.
 _WIDEST_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
@@ -77,8 +79,9 @@ class DataFile:
 
     @property
     def suffix(self) -> str:
-        """The one before the compression's."""
-        return PurePosixPath(self.name.lower().removesuffix(self.compression)).suffix
+        """The one before the compression's. A name such as comments.2024.zst has none."""
+        suffix = PurePosixPath(self.name.lower().removesuffix(self.compression)).suffix
+        return suffix if _SUFFIX.fullmatch(suffix) else ""
 
     @property
     def stored_bytes(self) -> int:

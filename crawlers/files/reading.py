@@ -11,7 +11,7 @@ from crawlers.dates import DateReader, decide_order
 from crawlers.files.finding import find_files, is_collection
 from crawlers.files.formats import FORMATS, Format
 from crawlers.files.opening import DAMAGE, DataFile
-from crawlers.files.responses import with_responses
+from crawlers.files.responses import are_responses, with_responses
 from crawlers.files.rounding import is_rounded, with_rounding_shown
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS, peek
 from crawlers.rows import Record, Row, RowMaker, Skipped
@@ -91,6 +91,8 @@ class Reader:
             for one in FORMATS:
                 if kind := one.recognise(file, self._source):
                     return one, kind
+            if not file.head:
+                raise BelowlineError("It is empty.")
             raise BelowlineError(
                 "This is not a kind of file that belowline reads. "
                 "Save it as CSV, XLSX, JSON, JSON Lines or Parquet."
@@ -125,8 +127,15 @@ class Reader:
         for column in filter(None, map(fields.get, ("comment_id", "thread_id"))):
             if is_rounded([record.get(column) for record in sample]):
                 records = with_rounding_shown(records, column)
-        if "response" in fields:
-            return with_responses(records, self._source.default_outlet(self._name), chosen)
+        # In JSON, a review has the key only once it is answered, which may be far down.
+        response = fields.get("response")
+        if (
+            are_responses(record.get(response) for record in sample)
+            if response
+            else "rating" in fields
+        ):
+            outlet = self._source.default_outlet(self._name)
+            return with_responses(records, outlet, chosen, is_expected=bool(response))
         return records
 
     def _is_other_xml(self, file: DataFile) -> bool:
@@ -169,5 +178,7 @@ def naming(file: DataFile) -> Iterator[None]:
         raise
     except BelowlineError as error:
         raise FileError(f"{file.name}: {error}") from error
+    except RecursionError as error:
+        raise FileError(f"{file.name} is nested too deeply.") from error
     except DAMAGE as error:
         raise FileError(f"{file.name} could not be read to its end: {error}") from error

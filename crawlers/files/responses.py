@@ -1,6 +1,7 @@
 """A review's row may hold the hotel's response, which is a reply by the thread's author."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from xxhash import xxh3_64_hexdigest
@@ -11,42 +12,64 @@ from crawlers.files.scratch import Scratch, key_of
 from crawlers.files.values import MISSING, as_text, exact_id
 from crawlers.rows import MADE_ID, Record
 
+_CODE = re.compile(r"[-\d.,]+|true|false|yes|no|ja|nein|wahr|falsch|\w", re.I)
 _CONTENT = ("outlet", "thread_id", "thread_url", "thread_title", "title", "text", "pros", "cons")
 
 
+def are_responses(values: Iterable[Any]) -> bool:
+    """Rather than the numbers, or the yes and no, of a column that is merely called so."""
+    texts = {as_text(value) for value in values} - MISSING
+    return not texts or not all(map(_CODE.fullmatch, texts))
+
+
 def with_responses(
-    records: Iterator[Record], outlet: str, chosen: Mapping[str, str]
+    records: Iterator[Record], outlet: str, chosen: Mapping[str, str], is_expected: bool
 ) -> Iterator[Record]:
-    """Unanswered reviews are given their ids too, so that a later response changes none."""
+    """Where responses are expected, every review gets its ids, so that a later one changes none."""
     occurrences = Scratch()
     for position, record in records:
-        if not isinstance(record, dict):
+        columns = find_fields(record, chosen) if isinstance(record, dict) else {}
+        if not isinstance(record, dict) or not (is_expected or "response" in columns):
             yield position, record
             continue
-        columns = find_fields(record, chosen)
-        texts = {field: as_text(record[column]) for field, column in columns.items()}
-        found = {field: text for field, text in texts.items() if text not in MISSING}
-        added = {}
-        if "comment_id" not in found:
-            added["comment_id"] = _made_id(found, occurrences)
-        review_id = exact_id((found | added)["comment_id"])
-        hotel = found.get("thread_title") or found.get("thread_id") or found.get("thread_url")
-        if not hotel:  # Only within a thread can a reply be its author's.
-            added["thread_id"] = review_id
-        if "thread_author" not in found:
-            added["thread_author"] = hotel or found.get("outlet", outlet)
-        yield position, record | _named(added, columns, chosen)
+        values = ((field, record[column]) for field, column in columns.items())
+        found = {field: text for field, value in values if (text := _text(value)) not in MISSING}
+        added = _what_a_reply_needs(found, outlet, occurrences)
+        review = record | _named(added, columns, chosen)
+        for field in ("response", "response_date"):
+            review.pop(columns.get(field), None)
+        yield position, review
+        if "response" in found:
+            yield position, _named(_response(found | added), {}, chosen)
 
-        if "response" in found and not isinstance(record[columns["response"]], dict | list | bool):
-            found |= added
-            response = {field: found.get(field) for field in (*THREAD_FIELDS, "split")} | {
-                "comment_id": f"{review_id}-response",
-                "parent_id": review_id,
-                "author": found["thread_author"],
-                "created_at": found.get("response_date"),
-                "text": found["response"],
-            }
-            yield position, _named(response, {}, chosen)
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        value = value.get(find_fields(value, {}).get("text"))
+    return as_text(value)
+
+
+def _what_a_reply_needs(found: dict[str, str], outlet: str, occurrences: Scratch) -> dict[str, str]:
+    """The fields to add to a review: an id, a thread and the thread's author."""
+    added = {} if "comment_id" in found else {"comment_id": _made_id(found, occurrences)}
+    hotel = found.get("thread_title") or found.get("thread_id") or found.get("thread_url")
+    if not hotel:
+        added["thread_id"] = (found | added)["comment_id"]
+    if "thread_author" not in found:
+        added["thread_author"] = hotel or found.get("outlet", outlet)
+    return added
+
+
+def _response(review: dict[str, str]) -> dict[str, str | None]:
+    review_id = exact_id(review["comment_id"])
+    is_rounded = "E+" in review_id.upper()  # Then its response is quarantined with it.
+    return {field: review.get(field) for field in (*THREAD_FIELDS, "split")} | {
+        "comment_id": review_id if is_rounded else f"{review_id}-response",
+        "parent_id": review_id,
+        "author": review["thread_author"],
+        "created_at": review.get("response_date"),
+        "text": review["response"],
+    }
 
 
 def _made_id(found: dict[str, str], occurrences: Scratch) -> str:

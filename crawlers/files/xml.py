@@ -57,21 +57,23 @@ def elements(data: io.BufferedIOBase, *names: str) -> Iterator[Element]:
 
 
 def _entities_error() -> BelowlineError:
-    return BelowlineError("The XML defines entities, which no export does. Remove its DOCTYPE.")
+    return BelowlineError("The XML has a DOCTYPE, which can define entities. No export has one.")
 
 
 def _chunks(data: io.BufferedIOBase) -> Iterator[bytes]:
     """Without control characters. The last one is empty."""
-    held = data.read1(CHUNK_BYTES).lstrip()
-    is_wide = b"\0" in held[:4]  # In UTF-16, any byte may be part of a letter.
-    while held:
-        # An escape that a chunk's end has split waits for its other half.
-        split = held.rfind(b"&", -_LONGEST_ESCAPE)
-        chunk, held = (held[:split], held[split:]) if split > 0 else (held, b"")
+    held, is_wide = b"", None
+    while more := data.read1(CHUNK_BYTES):
+        if is_wide is None:  # In UTF-16, any byte may be part of a letter.
+            more, is_wide = more.lstrip(), b"\0" in more[:4]
+        chunk, held = held + more, b""
+        # An escape that the chunk's end has split waits for its other half.
+        if (split := chunk.rfind(b"&", -_LONGEST_ESCAPE)) > chunk.rfind(b";", -_LONGEST_ESCAPE):
+            chunk, held = chunk[:split], chunk[split:]
         if not is_wide:
             chunk = _ESCAPED_CONTROL.sub(b"", chunk.translate(None, _CONTROLS))
         yield from filter(None, [chunk])
-        held += data.read1(CHUNK_BYTES)
+    yield from filter(None, [held])
     yield b""
 
 

@@ -22,6 +22,7 @@ def test_ids_are_scoped_and_parents_found(project):
             ),
             comment(2, "other outlet", outlet="b", parent_id=1),
             comment(7, "own parent", outlet="A ", parent_id=7),
+            comment(8, "orphan", parent_id=99),
         ]
     )
     assert project.sql(
@@ -34,6 +35,7 @@ def test_ids_are_scoped_and_parents_found(project):
         ("a", "other thread", None, None, None),
         ("b", "other outlet", None, None, None),
         ("a", "own parent", None, None, "Title"),
+        ("a", "orphan", None, None, "Title"),
     ]
 
 
@@ -66,6 +68,10 @@ def test_edits_are_kept_and_a_placeholder_erases_nothing(project):
         ("kept", None, True, True),
         (None, None, False, True),
     ]
+    usable = (
+        "SELECT id FROM internal.training_comments UNION SELECT id FROM internal.held_out_comments"
+    )
+    assert sorted(project.sql(usable)) == [(1,), (2,)]
 
     project.night([comment(1, "same"), comment(3, "kept", author="Jo")])
     assert project.counts() == (0, 2, 0, 0, 0)

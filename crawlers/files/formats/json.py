@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import reduce
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -88,11 +89,12 @@ def _whole(document: Iterable[Part]) -> Any:
             raise BelowlineError("The JSON is one large object with no array of comments.")
         if not path:
             return value
-        inner = whole
-        for key in path[:-1]:
-            inner = inner.setdefault(key, {})
-        if is_item:
-            inner.setdefault(path[-1], []).append(value)
-        else:
-            inner[path[-1]] = value
+        try:
+            inner = reduce(lambda outer, key: outer.setdefault(key, {}), path[:-1], whole)
+            if is_item:
+                inner.setdefault(path[-1], []).append(value)
+            else:
+                inner[path[-1]] = value
+        except (AttributeError, TypeError):
+            raise BelowlineError(f"The JSON has the key {path[0]!r} twice.") from None
     return whole

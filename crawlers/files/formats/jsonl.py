@@ -16,7 +16,8 @@ from crawlers.sources import Source
 _SUFFIXES = (".jsonl", ".ndjson", ".jl")
 _STARTS_ONE_DOCUMENT = re.compile(r"\[\s*\{|[\[{] *[\r\n]")
 _TWO_OBJECTS = re.compile(r'\{ *"[^\r\n]*\} *[\r\n]\s*\{')
-_LONG_NUMBER = re.compile(r"\d{19}")
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_PAST_64_BITS = b"0" * 20
 
 
 def recognise(file: DataFile, source: Source) -> str | None:
@@ -45,18 +46,7 @@ def objects(file: DataFile, source: Source, after_line: int = 0) -> Iterator[Rec
 
 def _parse(line: str) -> dict[str, Any] | Unreadable:
     try:
-        value = orjson.loads(line)
-        # orjson makes a float of a whole number that needs over 64 bits.
-        if type(value) is dict and not (
-            float in map(type, value.values()) and _LONG_NUMBER.search(line)
-        ):
-            return value
-    except orjson.JSONDecodeError:
-        pass
-    # The standard parser is slower, but takes NaN, raw control characters and lone surrogates.
-    try:
-        line.encode()
-        value = json.loads(line.strip().strip("\ufeff,"), strict=False)
+        value = _loads(line)
     except UnicodeEncodeError:
         return Unreadable("the line is not UTF-8; if the whole file is not, set `encoding`")
     except json.JSONDecodeError as error:
@@ -64,3 +54,14 @@ def _parse(line: str) -> dict[str, Any] | Unreadable:
     except (ValueError, RecursionError):
         return Unreadable("the line's JSON is nested too deeply, or has too long a number")
     return value if isinstance(value, dict) else Unreadable("the line is not a JSON object")
+
+
+def _loads(line: str) -> Any:
+    """The standard parser is slower, but takes NaN and lone surrogates, and rounds no integer."""
+    data = line.encode()
+    if _PAST_64_BITS not in data.translate(_DIGITS_TO_ZERO):
+        try:
+            return orjson.loads(data)
+        except orjson.JSONDecodeError:
+            pass
+    return json.loads(line.strip().strip("\ufeff,"), strict=False)

@@ -1,3 +1,5 @@
+"""CSV and JSON Lines."""
+
 import csv
 import gzip
 import io
@@ -9,22 +11,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crawlers.columns import is_personal
-from crawlers.files import lines
-from crawlers.files.reading import read_rows
-from crawlers.sources import Source
+from crawlers.files import opening
 from db.errors import BelowlineError
 
 CLEAN = 'id,author,date,text\n1,jo,2024-03-15,"Grüße, „du“"\n2,al,2024-03-02,Zwei\n'
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="file.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        source = Source(path=tmp_path / name, **options)
-        return [row for _, row in read_rows("file", source, lambda name: name or None)]
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -49,10 +39,6 @@ def test_a_file_as_people_save_it_gives_the_clean_rows(read, content):
     first = rows[0]
     assert (first.external_id, first.author, first.text) == ("1", "jo", "Grüße, „du“")
     assert rows[1].created_at == datetime(2024, 3, 2, tzinfo=UTC)
-
-
-def test_gzip(read):
-    assert read(gzip.compress(CLEAN.encode()), "file.csv.gz") == read(CLEAN)
 
 
 def test_a_damaged_byte_does_not_change_how_the_rest_is_read(read):
@@ -158,7 +144,6 @@ def test_personal_columns_stay_out_of_extra(read):
         ("a.csv", "id,Meinung\n1,x\n", "No column .* 'id', 'Meinung'"),
         ("a.csv", "body,comment\na,b\n", "More than one column"),
         ("a.csv", "text,date\na,01/02/2024\n", "'01/02/2024' could have the day or the month"),
-        ("a.json", '[\n{"text": "a"}\n]', "one JSON document"),
         ("a.pdf", "%PDF", "not a kind of file"),
         ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-10], "could not be read to its end"),
     ],
@@ -176,6 +161,61 @@ def test_options_settle_what_is_ambiguous(read):
 
 
 def test_a_line_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINE_CHARACTERS", 100)
-    with pytest.raises(BelowlineError, match=r"Line 2 of file\.csv has over 100"):
+    monkeypatch.setattr(opening, "MAX_VALUE_CHARACTERS", 100)
+    with pytest.raises(BelowlineError, match=r"file\.csv: Line 2 has over 100"):
         read(f"text\n{'x' * 500}\n")
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_without_a_header_row_columns_are_picked_by_position(read, separator):
+    content = '7|Jo|x|"First, and\nlong"\n8|Al|y|Second\n'.replace("|", separator)
+    with pytest.raises(BelowlineError, match=r"no header row.*--column text=4"):
+        read(content)
+    rows = read(content, columns={"text": "4", "comment_id": "1"})
+    assert [(row.external_id, row.text) for row in rows] == [
+        ("7", "First, and\nlong"),
+        ("8", "Second"),
+    ]
+    assert "Jo" not in repr(rows)
+    with pytest.raises(BelowlineError, match="no column 5: they count from 1 to 4"):
+        read(content, columns={"text": "5"})
+
+
+def test_a_position_also_picks_among_named_columns(read):
+    [row] = read("id,Meinung\n1,Gut\n", columns={"text": "2"})
+    assert (row.external_id, row.text) == ("1", "Gut")
+
+
+def test_one_column_without_a_header(read):
+    rows = read("Well, yes\nNo\nMaybe\n", columns={"text": "1"})
+    assert [row.text for row in rows] == ["Well, yes", "No", "Maybe"]
+
+
+def test_repeated_column_names_are_numbered(read):
+    [row] = read("text,note,note\na,b,c\n")
+    assert json.loads(row.extra) == {"note": "b", "note_2": "c"}
+
+
+def test_one_late_date_settles_day_and_month_for_the_whole_file(read):
+    rows = read("text,date\n" + "a,2/5/2019\n" * 1500 + "b,15/4/2019\n")
+    assert [row.created_at.date().isoformat() for row in rows[::1500]] == [
+        "2019-05-02",
+        "2019-04-15",
+    ]
+
+
+def test_an_iso_date_is_not_read_day_first(read):
+    rows = read("Kommentar;Datum\na;2020-08-06\nb;06.08.2020\n", date_order="dmy")
+    assert {row.created_at for row in rows} == {datetime(2020, 8, 6, tzinfo=UTC)}
+
+
+def test_what_was_found_is_described(read):
+    read.write("Id;Body\n1;Grüße aus Köln\n".encode("cp1252"), "a.csv")
+    assert read.described("a.csv") == "CSV with semicolons in Windows-1252; text is the column Body"
+
+
+def test_background_text_has_no_columns(read):
+    assert [row.text for row in read("One, two\n\nThree\n", "a.txt", background=True)] == [
+        "One, two",
+        "Three",
+    ]
