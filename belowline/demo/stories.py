@@ -95,8 +95,9 @@ def articles(outlet: Outlet, night: int) -> list[Article]:
     written = [_article(outlet, number) for number in range(1, sum(_THREADS_A_NIGHT[:night]) + 1)]
     _soil(written)
     if night > 1:
-        written[0].comments[0].html += "<p>Edit: I have thought it over.</p>"
-        written[0].comments[1].html = "[deleted]"
+        recent = written[_THREADS_A_NIGHT[0] - 1]
+        recent.comments[0].html += "<p>Edit: I have thought it over.</p>"
+        recent.comments[1].html = "[deleted]"
     return written
 
 

@@ -23,8 +23,8 @@ class Scope:
     """What the start page links to, and whatever lies below its address."""
 
     def __init__(self, start_url: str) -> None:
-        self._start_url = start_url
-        self._section = section_of(start_url)
+        self._start_url, self._tidy_start = start_url, tidy(start_url)
+        self._section = section_of(self._tidy_start or start_url)
         start = urlsplit(start_url)
         self.is_whole_site = start.path in ("", "/") and not start.query
 
@@ -34,7 +34,7 @@ class Scope:
     def is_lone_article(self, page: Page) -> bool:
         """Whether the start page, though it has no comments, is no listing either."""
         addresses = (self._thread_address(href) for href, _ in page.links)
-        below = {url for url in addresses if url and self._is_below(url)} - {tidy(self._start_url)}
+        below = {url for url in addresses if url and self._is_below(url)} - {self._tidy_start}
         return bool(page.published_at or page.script_system) and not (below or page.other_pages)
 
     def links(self, visit: Visit, page: Page) -> Iterator[Lead]:
@@ -44,7 +44,11 @@ class Scope:
             return
         for href, words in page.links:
             url = self._thread_address(href)
-            if url and url != visit.address and (is_start or self._is_below(url)):
+            if (
+                url
+                and url not in (visit.address, self._tidy_start)
+                and (is_start or self._is_below(url))
+            ):
                 # A front page that says "12 comments" shows when a thread has grown.
                 sign = words if is_start and _COUNT.fullmatch(words) else None
                 yield Lead("page", url, sign, time.time() if is_start else None, depth)

@@ -14,7 +14,7 @@ from crawlers.sources import Source
 from crawlers.web.agenda import Agenda, Lead, Visit
 from crawlers.web.budget import CapReachedError
 from crawlers.web.fetching import Fetcher, FetchError
-from crawlers.web.paging import Delivery, Walk
+from crawlers.web.paging import Delivery, Part, Walk
 from db.errors import BelowlineError
 
 WORKERS = 4
@@ -87,7 +87,7 @@ class Spider:
 
     async def visit(self, visit: Visit) -> None:
         try:
-            await Walk(visit, self.agenda, self._send).run(getattr(self, visit.kind))
+            await Walk(visit, self.agenda, self._send).run(self._step)
             self._failures_in_a_row = 0
         except CapReachedError as cap:
             self.cap, self.is_stopped = str(cap), True
@@ -107,6 +107,12 @@ class Spider:
     def is_before_since(self, moment: float | None) -> bool:
         since = self.bound("since")
         return since is not None and moment is not None and moment < since.timestamp()
+
+    async def _step(self, visit: Visit, place: Any) -> Part:
+        part: Part = await getattr(self, visit.kind)(visit, place)
+        if visit.kind == self.thread_kind and part.threads:
+            visit.thread_id = part.threads[0].fields["thread_id"]
+        return part
 
     def _note_failure(self, visit: Visit, error: Exception) -> None:
         if isinstance(error, FetchError) and self.is_harmless(visit, error):

@@ -78,13 +78,13 @@ def _crawl(order: dict[str, Any], channel: _Channel) -> dict[str, Any]:
     process = AsyncCrawlerProcess(SETTINGS)
     crawler = process.create_crawler(spider)
     ours = {
+        "DOWNLOADER_MIDDLEWARES": crawler.settings.getdict("DOWNLOADER_MIDDLEWARES") | MIDDLEWARES,
         "BELOWLINE_SOURCE": source,
         "BELOWLINE_SITES": [*filter(None, named), *own.sites_of(spider)],
         "BELOWLINE_SECRETS": channel.secrets,
     }
     # They outrank the `custom_settings` of a user's spider.
     crawler.settings.update(SETTINGS | ours, priority="cmdline")
-    crawler.settings["DOWNLOADER_MIDDLEWARES_BASE"].update(MIDDLEWARES)
 
     errors = own.ErrorLog()
     if source.spider:

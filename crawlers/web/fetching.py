@@ -105,6 +105,6 @@ def _in_plain_words(error: Exception) -> str:
     said = f"{type(error).__name__} {error}".lower()
     if "dataloss" in said:
         return "the reply was cut off"
-    if "maxsize" in said or "max size" in said:
+    if "maxsize" in said or "downloadcancelled" in said:
         return "the reply is larger than the limit"
     return str(error) or type(error).__name__

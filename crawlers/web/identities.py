@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Container, Mapping, Sequence
 from difflib import SequenceMatcher
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import Any, NamedTuple, Self
 
 from xxhash import xxh3_64_hexdigest
@@ -14,6 +14,7 @@ from crawlers.rows import Row
 _MADE_UP = "~"
 _WORD = re.compile(r"(?<![</\w])\w+")
 _SHARE_OF_WORDS_AN_EDIT_KEEPS = 0.6
+_CHARACTERS_THAT_NOBODY_REPEATS = 100
 _WORDS_TO_COMPARE, _CANDIDATES_TO_COMPARE = 300, 20
 
 
@@ -29,14 +30,12 @@ class Likeness(NamedTuple):
         return cls(row.external_id or "", row.author, date, row.text)
 
 
-# From the surest sign that two are the same comment to the least sure. None rules a test out.
+# From the surest sign that two are the same comment to the least sure. A false one is no sign.
 _TESTS: list[Callable[[Likeness], object]] = [
     lambda one: one,
     lambda one: one[1:],
-    lambda one: (one.id, one.text),
-    lambda one: one.date and (one.date, one.text),
-    lambda one: one.date and (one.id, one.date),
-    lambda one: one.author and (one.id, one.author),
+    lambda one: not one.id.startswith(_MADE_UP) and (one.id, one.text),
+    lambda one: len(one.text or "") > _CHARACTERS_THAT_NOBODY_REPEATS and one.text,
 ]
 
 
@@ -82,23 +81,38 @@ def _match(found: list[Likeness], free: dict[str, Likeness]) -> dict[int, str]:
             if position not in ids and (key := test(one)) and waiting.get(key):
                 ids[position] = free.pop(waiting[key].popleft()).id
 
-    have_moved = any(found[position].id != name for position, name in ids.items())
+    left = {position: one for position, one in enumerate(found) if position not in ids}
     by_author: dict[str | None, list[Likeness]] = defaultdict(list)
     for one in free.values():
         by_author[one.author].append(one)
-    for position, one in enumerate(found):
-        if position in ids:
-            continue
-        if have_moved or one.id.startswith(_MADE_UP):
-            candidates = by_author[one.author][:_CANDIDATES_TO_COMPARE]
-            same = next((other for other in candidates if _is_edit(other, one)), None)
-        else:  # A placeholder for a deleted comment may keep nothing but its id.
-            same = free.get(one.id)
-            same = same if same and None in (same.author, one.author) else None
-        if same:
+
+    def original(one: Likeness) -> Likeness | None:
+        candidates = (other for other in by_author[one.author] if other.id in free)
+        return next(
+            (c for c in islice(candidates, _CANDIDATES_TO_COMPARE) if _is_edit(c, one)), None
+        )
+
+    def has_moved(one: Likeness) -> bool:
+        if one.id in free and _is_another(free[one.id], one):
+            return True
+        # Its former id is still on the page, with another text.
+        rival = by_id.get(former.id) if (former := original(one)) else None
+        return bool(former and rival and not _is_edit(former, rival))
+
+    by_id = {one.id: one for one in left.values()}
+    are_positions = any(found[position].id != name for position, name in ids.items())
+    are_positions |= any(map(has_moved, left.values()))
+    for position, one in left.items():
+        is_loose = are_positions or one.id.startswith(_MADE_UP)
+        if same := original(one) if is_loose else free.get(one.id):
             ids[position] = free.pop(same.id).id
-            by_author[same.author].remove(same)
     return ids
+
+
+def _is_another(old: Likeness, new: Likeness) -> bool:
+    """A placeholder for a deleted comment may keep nothing but its id."""
+    has_other_author = old.author and new.author and old.author != new.author
+    return bool(has_other_author and (not old.date or old.date != new.date))
 
 
 def _is_edit(old: Likeness, new: Likeness) -> bool:

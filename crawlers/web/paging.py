@@ -2,10 +2,11 @@
 
 import json
 import time
-import zlib
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, NamedTuple
+
+from xxhash import xxh3_64_intdigest
 
 from crawlers.web.agenda import Agenda, Lead, Visit
 
@@ -98,9 +99,8 @@ class Walk:
         has_more = part.goes_on or has_comments or (news and is_first_pass)
         if any(news) or (is_thorough and has_more):
             for place in part.more:
-                if (
-                    key := zlib.crc32(json.dumps([place, is_thorough]).encode())
-                ) not in self._places:
+                key = xxh3_64_intdigest(json.dumps([place, is_thorough]).encode())
+                if key not in self._places and place != self._visit.address:
                     self._places.add(key)
                     self._pending.append((place, is_thorough))
 

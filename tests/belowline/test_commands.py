@@ -24,6 +24,7 @@ def trained(tmp_path_factory):
 def test_a_run_says_only_what_it_did_and_suggests_a_query_that_works(trained):
     said = [line.split()[0] for line in trained.first_run.stderr.splitlines()]
     assert [word for word in said if word != "Fetching"] == [
+        "Found",
         "Saved",
         "collect",
         "validate",
@@ -83,7 +84,7 @@ def test_sql_explains_a_mistake_and_opens_psql(trained):
     ("arguments", "message"),
     [
         (["run"], "There is no source yet"),
-        (["run", "missing.csv"], "missing.csv is neither a file nor a source"),
+        (["run", "missing.csv"], "missing.csv is neither a file, a web address nor a source"),
         (["run", "odd.csv"], "--column text=NAME"),
         (["run", "ftp://news.example"], "must start with http"),
         (["add", "odd.csv", "--column", "txt=Meinung"], "no field 'txt'"),

@@ -22,7 +22,7 @@ def test_threads_are_found_through_sitemaps_feeds_and_links_and_each_is_read_onc
     pages = SITEMAP.format("urlset", f"<url><loc>{site.url}/mapped</loc></url>")
     site.pages = {
         "/robots.txt": f"Sitemap: {site.url}/index.xml",
-        "/index.xml": SITEMAP.format("sitemapindex", f"<sitemap><loc>{site.url}/a.gz</loc></sitemap>"),
+        "/index.xml": SITEMAP.format("sitemapindex", "<sitemap><loc>/a.gz</loc></sitemap>"),
         "/a.gz": (200, {"Content-Type": "application/gzip"}, gzip.compress(pages.encode())),
         "/atom": '<?xml version="1.0"?><feed xmlns="http://www.w3.org/2005/Atom">'
         '<entry><link href="/fed?utm_source=feed"/></entry></feed>',
@@ -42,13 +42,13 @@ def test_threads_are_found_through_sitemaps_feeds_and_links_and_each_is_read_onc
     rows, problem = preview(site.url)
     assert problem is None
     assert by_thread(rows) == {
-        "/linked": ["1", "2", "3"],
-        "/mapped": ["1", "4"],
-        "/fed": ["5", "6"],
-        "/older": ["7", "8"],
+        "/linked": ["9001", "9002", "9003"],
+        "/mapped": ["9001", "9004"],
+        "/fed": ["9005", "9006"],
+        "/older": ["9007", "9008"],
     }
     paths = site.take_paths()
-    assert len(paths) == len(set(paths))
+    assert sorted(paths) == sorted(set(paths))
     assert not {"/login", "/photo.jpg", "/calendar/5"} & set(paths)
 
 
@@ -62,7 +62,7 @@ def test_an_article_is_one_thread_and_a_section_keeps_to_itself(site):
         "/2024/budget": article("Budget", remarks(5, 6)),
     }
     assert by_thread(preview(f"{site.url}/sport/")[0]).keys() == {"/2024/final", "/sport/derby"}
-    assert by_thread(preview(f"{site.url}/2024/final")[0]) == {"/2024/final": ["1", "2"]}
+    assert by_thread(preview(f"{site.url}/2024/final")[0]) == {"/2024/final": ["9001", "9002"]}
 
 
 def test_comments_that_load_by_script_are_named_with_the_way_out(site, monkeypatch):
@@ -85,7 +85,7 @@ def test_a_wordpress_whose_api_is_shut_is_read_from_its_html(site):
         "/wp-json/wp/v2/comments": (401, {}),
         "/a": article("A", remarks(1, 2)),
     }
-    assert by_thread(preview(site.url)[0]) == {"/a": ["1", "2"]}
+    assert by_thread(preview(site.url)[0]) == {"/a": ["9001", "9002"]}
 
 
 def test_xml_entities_in_a_sitemap_are_not_expanded(tmp_path):

@@ -50,7 +50,7 @@ def test_a_later_night_fetches_what_is_new_and_the_latest_threads(site, nights):
     site.pages |= {"/": links("/61", "/60", head=head), "/comments": feed((21, "b"), (60, "a"))}
     second = nights(site.url)
     assert (second.status, second.rows_new, second.rows_changed) == ("succeeded", 2, 1)
-    assert nights.deleted() == ["1"]
+    assert nights.deleted() == ["9001"]
     threads = {int(path[1:]) for path in site.take_paths() if path[1:].isdigit()}
     assert threads == {21, *range(51, 62)}
 
@@ -122,13 +122,13 @@ def test_a_redesign_or_an_error_page_is_no_deletion(site, nights):
 
     site.pages |= {"/1": article("T1", []), "/2": article("Are you a robot?", [])}
     assert nights(site.url).status == "succeeded"
-    assert nights.deleted() == ["0"]
+    assert nights.deleted() == ["9000"]
 
     site.pages |= {f"/{n}": article(f"T{n}", []) for n in (2, 8, 9)}
     read = nights(site.url)
     assert read.status == "failed"
     assert read.message.startswith("Only 0 of 19 known comments are still in their threads.")
-    assert nights.deleted() == ["0"]
+    assert nights.deleted() == ["9000"]
 
     site.pages |= threads
     nights(site.url)

@@ -247,7 +247,7 @@ def test_recorded_replies_of_each_platform(site, recorded):
 
     rows, problem = preview(VIDEO, api_url=site.url)
     pages = (recorded(f"youtube/commentThreads_page{n}.json") for n in (1, 2))
-    top_level = [item["id"] for page in pages for item in page["items"]]
+    top_level = list(dict.fromkeys(item["id"] for page in pages for item in page["items"]))
     assert ([row.external_id for row in rows if not row.parent_external_id], problem) == (
         top_level,
         None,

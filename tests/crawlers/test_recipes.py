@@ -64,7 +64,7 @@ def test_the_coral_recipes_post_graphql_and_page_by_cursor(site):
         page = {"nodes": [node], "endCursor": f"after-{number}", "hasNextPage": number < 2}
         return {"data": {"asset": {"comments": page}}}
 
-    talk = """<html><body><div data-component="Talk" data-settings='{"articleId":"%s"}'></body></html>"""
+    talk = '<script type="application/settings+json">{"info": {"article_id": "%s"}}</script>'
     site.pages = {"/a": talk % 123456, "/b": talk % 9, "/x_id_123456.html": talk % 0, "/ql": graph}
     for name, path in (("spiegel", "/a"), ("focus", "/x_id_123456.html")):
         rows, _ = preview(site.url + path, json=documented(name, site, "/ql"))
@@ -115,7 +115,8 @@ def test_paging_that_ends_early_shows_in_the_coverage_and_deletes_nothing(
     assert project.sql("SELECT status, message FROM source_runs ORDER BY run_id")[::2] == [
         (
             "degraded",
-            "Only 150 comments came from threads that announce 500. The view `coverage` shows where.",
+            "Only 150 comments came from threads that announce 500. "
+            "The view `coverage` shows where.",
         ),
         ("failed", f"{site.url}/reviews?page=1&key=[key]: HTTP 500"),
     ]

@@ -23,7 +23,8 @@ for ($p = 1; $p <= {POSTS}; $p++) {{
 wp_defer_comment_counting(false);
 wp_insert_comment(['comment_post_ID' => $post, 'comment_type' => 'pingback',
     'comment_author' => 'Another blog', 'comment_content' => '[...] links here [...]']);
-comment(post('Quiet post', '2023-05-01 09:00:00'), 'Early bird', 'Held at first.', 1683000000, 0, 0);
+$quiet = post('Quiet post', '2023-05-01 09:00:00');
+comment($quiet, 'Early bird', 'Held at first.', 1683000000, 0, 0);
 comment($post, 'Night owl', 'The newest of the first night.', $day + 9000);
 """
 CHANGES = f"""
@@ -31,7 +32,8 @@ function of($number) {{
     $post = get_page_by_title("Tide table $number", OBJECT, 'post')->ID;
     return get_comments(['post_id' => $post, 'order' => 'ASC', 'type' => 'comment']);
 }}
-comment(of(3)[0]->comment_post_ID, 'Late reader', 'A late reply.', time() - 60, of(3)[0]->comment_ID);
+$old = of(3)[0];
+comment($old->comment_post_ID, 'Late reader', 'A late reply.', time() - 60, $old->comment_ID);
 comment(post('Storm warning', '2026-01-01 09:00:00'), 'First reader', 'A new thread.', time() - 30);
 wp_update_comment(['comment_ID' => of({POSTS})[4]->comment_ID, 'comment_content' => 'Edited.']);
 wp_trash_comment(of({POSTS})[9]->comment_ID);
@@ -45,7 +47,8 @@ echo json_encode($all);
 """
 STORED = """
 SELECT c.external_id, parent.external_id, c.author,
-       to_char(c.created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS'), c.is_thread_author, t.title
+       to_char(c.created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS'),
+       c.is_thread_author, t.title
 FROM comments c JOIN threads t ON t.id = c.thread_id
 LEFT JOIN comments parent ON parent.id = c.parent_id
 WHERE c.outlet = %s AND c.deleted_at IS NULL"""

@@ -59,7 +59,8 @@ def article(title, comments, head="", foot=""):
     """A page as a small news site has it. A comment is its id or None, author, date and text."""
     items = "".join(
         f'<li class="comment"{f" id={name}" if name else ""}><b class="author">{author}</b> '
-        f'<span class="date">{date}</span><div class="comment-text"><p>{escape(text)}</p></div></li>'
+        f'<span class="date">{date}</span>'
+        f'<div class="comment-text"><p>{escape(text)}</p></div></li>'
         for name, author, date, text in comments
     )
     return (
@@ -71,7 +72,12 @@ def article(title, comments, head="", foot=""):
 
 def remarks(*numbers, day="2024-03-01"):
     return [
-        (f"comment-{n}", f"Reader {n}", f"{day} 10:{n % 60:02}", f"Remark {n} on the ferry times.")
+        (
+            f"comment-{9000 + n}",
+            f"Reader {n}",
+            f"{day} 10:{n % 60:02}",
+            f"Remark {n} on the ferry times.",
+        )
         for n in numbers
     ]
 

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 class Site(ThreadingHTTPServer):
     """A page is HTML, JSON, a tuple of status, headers and perhaps a body, or a function.
 
-    A function returns one of those. If it has a parameter, it gets the request's query and JSON body.
+    A function returns one of those. It may take the request's query and JSON body, as one dict.
     """
 
     def __init__(self):
