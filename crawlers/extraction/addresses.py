@@ -10,6 +10,7 @@ from crawlers.extraction.tree import Tree
 class Addresses:
     def __init__(self, tree: Tree, url: str) -> None:
         self.url = self._base = url
+        self._page = url.partition("#")[0]
         self._origin = ""
         self._targets = tree.targets
         bases = (self.absolute(base.get("href")) for base in tree.tagged("base"))
@@ -29,8 +30,14 @@ class Addresses:
         # Most links are of this kind, and `urljoin` is slow.
         if self._origin and href[0] == "/" and href[1:2] != "/" and "/." not in href:
             return self._origin + href
+        if href[0] == "#":
+            return self._page + href if self._origin else None
+        if href.startswith("//") and self._origin:
+            return self._origin.partition("//")[0] + href
+        if href.startswith(("javascript:", "mailto:")):
+            return None
         try:
-            address = urljoin(self.url if href[0] == "#" else self._base, href)
+            address = urljoin(self._base, href)
         except ValueError:
             return None
         return address if address.startswith(("https://", "http://")) else None

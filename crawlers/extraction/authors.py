@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from crawlers.extraction.nodes import INLINE, Node
+from crawlers.extraction.nodes import INLINE, Node, position
 from crawlers.extraction.stamps import Stamp
 from crawlers.extraction.template import Template
 from crawlers.extraction.tree import Tree
@@ -15,8 +15,8 @@ from crawlers.extraction.vocabulary import (
     AUTHOR,
     BUTTON,
     NOT_A_NAME,
-    PROFILE_ADDRESS,
     SAYS,
+    is_profile,
 )
 
 _BY = r"(?:\w+ )?(?:by|von|par|por|door|przez)"
@@ -43,15 +43,13 @@ class Author(NamedTuple):
 
 
 def name_landmarks(tree: Tree) -> list[Node]:
-    found = [
-        node
-        for node in tree.with_attrs
-        if 0 < node.size < 60
-        and (
-            not AUTHOR.isdisjoint(node.words)
-            or (node.tag == "a" and node.size < 30 and PROFILE_ADDRESS.search(node.get("href")))
-        )
-    ]
+    named = {
+        node for node in tree.named if 0 < node.size < 60 and not AUTHOR.isdisjoint(node.words)
+    }
+    linked = (
+        link for link in tree.tagged("a") if 0 < link.size < 30 and is_profile(link.get("href"))
+    )
+    found = sorted(named.union(linked), key=position)
     return [node for node, after in pairwise([*found, tree.root]) if not node.holds(after)]
 
 
@@ -150,7 +148,7 @@ def _marks(text: Node, block: Node) -> float:
         if node.tag == "cite" or node.words & AUTHOR:
             marks = max(marks, 4 - 0.4 * distance - (node.size > text.size + 12))
         if node.tag == "a" and (
-            PROFILE_ADDRESS.search(node.get("href")) or re.search("author|ugc", node.get("rel"))
+            is_profile(node.get("href")) or re.search("author|ugc", node.get("rel"))
         ):
             marks = max(marks, 3)
     return marks

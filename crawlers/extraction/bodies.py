@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from crawlers.extraction.nodes import INLINE, Node, names_of
+from crawlers.extraction.nodes import HEADINGS, INLINE, Node, names_of
 from crawlers.extraction.template import Template, is_quote
 from crawlers.extraction.vocabulary import AUTHOR, BODY, BUTTON, FURNITURE
 
-_PARAGRAPHS = (INLINE - {"span"}) | {"p", "pre", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6"}
+_PARAGRAPHS = (INLINE - {"span"}) | HEADINGS | {"p", "pre", "ul", "ol"}
 _TEXT_PROPERTIES = frozenset({"text", "reviewBody", "commentText", "articleBody", "description"})
 _TEXT_WORDS = frozenset({"text", "body", "description"})
 _NOT_BODY = FURNITURE | AUTHOR | {"title", "userinfo", "postprofile"}
@@ -54,49 +54,74 @@ class _Finder:
         # A slot's part of its block's prose, summed over the blocks.
         self._share: defaultdict[int, float] = defaultdict(float)
         self._filled: Counter[int] = Counter()
-        for block in template.blocks:
+        self._sample = template.blocks[:: max(1, len(template.blocks) // 5)]
+        for block in self._sample:
             self._weigh(block)
+            for node in template.parts[block]:
+                if node.size:
+                    slot = template.slot[node]
+                    self._share[slot] += min(1, self._prose[node] / (self._prose[block] or 1))
+                    self._filled[slot] += 1
+        self._root_slots = {template.slot.get(self._descend(block)) for block in self._sample}
 
     def _weigh(self, block: Node) -> None:
         template, prose, headers = self._template, self._prose, self._headers[block]
-        parts = template.parts[block]
-        for node in reversed(parts):
+        if block in prose:
+            return
+        prose[block] = 0
+        for node in reversed(template.parts[block]):
+            if not node.size:
+                continue
             if node in headers:
                 prose[node] = 0
             elif not node.tag:
                 prose[node] = node.size / template.repeats(node) ** 2 * _weight(node)
-            elif node.tag == "a" or node.tag[0] == "h":
+            elif node.tag == "a" or node.tag in HEADINGS:
                 prose[node] *= 0.25
             elif _is_named_otherwise(node) and not any(map(node.holds, headers)):
                 prose[node] *= 0.2
             parent = node.parent if node.parent is not block.parent else block
             prose[parent or block] += prose[node]
-        for node in parts:
-            if node.size:
-                self._share[template.slot[node]] += min(1, prose[node] / (prose[block] or 1))
-                self._filled[template.slot[node]] += 1
 
     def body(self, block: Node) -> Body:
         parts, headers = self._template.parts[block], self._headers[block]
-        root = next(filter(is_marked_as_text, parts), block)
-        is_marked = root is not block
-        while not is_marked and (inner := self._inner(root, headers)):
-            root = inner
+        root = self._usual_root(block) or self._descend(block)
         own = set(parts)
         lines = [_line_of(header, root, self._prose) for header in headers if root.holds(header)]
 
         def is_left_out(node: Node) -> bool:
-            if not node.tag and not node.size:
+            if not node.tag and not (node.size and lines):
                 return False
-            return node not in own or node in lines or self._is_furniture(node, root, bool(lines))
+            return node not in own or node in lines or self._is_furniture(node, root)
 
         nodes = list(root.walk(is_left_out))
         return Body(root, nodes, "".join([node.raw for node in nodes if not node.tag]).strip())
 
+    def _usual_root(self, block: Node) -> Node | None:
+        """The place that the sample agrees on, unless this block has text in a new place."""
+        slots, parts = self._template.slot, self._template.parts[block]
+        root = next((node for node in parts if slots[node] in self._root_slots), None)
+        if not root or len(self._root_slots) > 1 or any(map(root.holds, self._headers[block])):
+            return None
+        beside = (
+            node for node in parts if node.size > 30 and not node.tag and not root.holds(node)
+        )
+        siblings = (node for node in root.parent.children if node.size) if root.parent else ()
+        return root if all(slots.get(n) in self._filled for n in (*beside, *siblings)) else None
+
+    def _descend(self, block: Node) -> Node:
+        self._weigh(block)
+        if marked := next(filter(is_marked_as_text, self._template.parts[block]), None):
+            return marked
+        root = block
+        while inner := self._inner(root, self._headers[block]):
+            root = inner
+        return root
+
     def _inner(self, node: Node, headers: Collection[Node]) -> Node | None:
         """The one child that holds the body, if the body is not spread over several."""
         slots = self._template.slot
-        count = len(self._template.blocks)
+        count = len(self._sample)
         children = [
             child
             for child in node.children
@@ -137,22 +162,31 @@ class _Finder:
     def _merit(self, node: Node) -> float:
         slot = self._template.slot[node]
         parent = self._prose[node.parent] if node.parent else 0
-        shared = self._share[slot] / len(self._template.blocks)
+        shared = self._share[slot] / len(self._sample)
         is_named = BODY & node.words and not _is_named_otherwise(node)
         return (shared + 0.3 * min(1, self._prose[node] / (parent or 1))) * (2 if is_named else 1)
 
-    def _is_furniture(self, node: Node, root: Node, is_beside_header: bool) -> bool:
+    def _is_furniture(self, node: Node, root: Node) -> bool:
         if not node.tag:
-            return is_beside_header and node.size < 30 and self._is_fixed(node)
+            return node.size < 30 and self._is_fixed(node)
+        if not node.size:
+            return node.tag == "img" and "avatar" in node.words
         if node.size < 60 and node.tag in ("a", "span", "div") and BUTTON.fullmatch(node.text):
             return node.size < root.size
         if node.size < 160 and node.size < root.size and _EDIT_NOTE.match(node.text):
             return True
-        if node in self._template.quoted or self._prose[node] > 0.5 * self._prose[root]:
+        if node in self._template.quoted or self._is_most(node, root):
             return False
         if node.tag in ("form", "footer", "header"):
             return True
+        if node.tag in HEADINGS and "title" in node.words:
+            return True
         return node.size < 200 and node.tag != "a" and bool(FURNITURE & node.words)
+
+    def _is_most(self, node: Node, root: Node) -> bool:
+        if root in self._prose:
+            return self._prose[node] > 0.5 * self._prose[root]
+        return node.size > 0.8 * root.size
 
     def _is_fixed(self, text: Node) -> bool:
         return self._template.is_fixed(text) and len(self._template.blocks) > 2

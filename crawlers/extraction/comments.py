@@ -12,6 +12,7 @@ from crawlers.extraction.stamps import Stamp, is_other_event
 from crawlers.extraction.template import is_ping
 from crawlers.extraction.tree import Tree
 from crawlers.extraction.verdict import Judge
+from crawlers.extraction.vocabulary import PING
 
 # These bound the work on a page with very many lists.
 _MAX_JUDGED = 60
@@ -21,7 +22,9 @@ _MAX_READ = 8
 def find_entries(tree: Tree, judge: Judge, stamps: dict[Node, Stamp]) -> list[Entry]:
     dates = [node for node, stamp in stamps.items() if not is_other_event(stamp)]
     names = name_landmarks(tree)
-    groups = find_groups([*dates, *names])
+    pings = (node for node in tree.named if node.size < 2_000 and not PING.isdisjoint(node.words))
+    in_pings = {part for node in pings for part in node.subtree()}
+    groups = find_groups(node for node in (*dates, *names) if node not in in_pings)
     entries = _best_reading(tree, judge, stamps, groups)
     if not entries:
         return []
@@ -82,13 +85,16 @@ def _plausible(groups: list[Group], judge: Judge, nodes: int) -> Iterator[tuple[
             for block in blocks if len(blocks) > 1 and evidence < 3 else ():
                 is_elsewhere[block.index : block.end] = b"\1" * (block.end - block.index)
         elif evidence >= 3 - len(blocks):
-            heaviest = max(heaviest, group.weight * (evidence > 3))
+            heaviest = max(heaviest, group.weight * (evidence > 3 and len(blocks) > 1))
             yield group, evidence
 
 
 def _promise(judged: tuple[Group, int]) -> tuple[float, int]:
     group, evidence = judged
-    return group.weight * (1 + evidence / 3), -group.blocks[0].depth
+    first = group.blocks[0]
+    # A lone comment has no neighbours to show where it ends, but its id does.
+    is_numbered = len(group.blocks) == 1 and first.get("id")[-1:].isdigit()
+    return group.weight * (1 + evidence / 3) * (1 + is_numbered / 2), -first.depth
 
 
 def _completeness(entries: list[Entry]) -> float:

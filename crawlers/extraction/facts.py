@@ -109,7 +109,7 @@ class Facts:
         yield text_of(self._subject, "commentCount") or ""
         marked = [
             n
-            for n in self._tree.with_attrs
+            for n in self._tree.named
             if "count" in n.words and schema_property(n) == "commentCount"
         ]
         if len(marked) == 1:

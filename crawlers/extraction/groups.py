@@ -60,7 +60,7 @@ def _weight(blocks: list[Node]) -> float:
         if around:
             own[around[-1]] -= own[block]
         around.append(block)
-    weight = sum([math.log1p(size / 15 if size < 3_000 else 200) for size in own.values()])
+    weight = sum([math.log1p(min(size, 3_000) / 15) for size in own.values() if size > 0])
     is_named = any(not COMMENT.isdisjoint(node.words) for node in blocks[-1].lineage(2))
     return weight * (2 if is_named else 1)
 

@@ -3,16 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from crawlers.extraction.entries import Entry
 from crawlers.extraction.nodes import Node, words_of
-from crawlers.extraction.template import is_quote
 from crawlers.extraction.vocabulary import AUTHOR, COMMENT, POST, REPLY
 
 _WORDPRESS_ID = re.compile(r"(?:li-|div-)?comment-(\d+)")
-_ID_ATTRIBUTE = re.compile(r"data-(?:(?:comment|review|post|answer|reply|message|c)[-_]?)?id")
+_ID_ATTRIBUTES = frozenset(
+    f"data-{kind}{separator}id"
+    for kind in ("", "c", "comment", "review", "post", "answer", "reply", "message")
+    for separator in ("", "-", "_")
+)
 _PREFIXED = re.compile(r"([a-zA-Z_-]*)(\d+)|([a-zA-Z_-]*[-_]|)((?=[a-zA-Z]*\d)[a-zA-Z\d-]{6,})")
 _PARENT_ATTRIBUTE = re.compile(r"data-(?:comment[-_]?)?(?:parent|(?:in-)?reply-?to)(?:[-_]?id)?")
 _ANSWERS = re.compile(
@@ -60,19 +63,20 @@ def _offers(entry: Entry) -> Iterator[tuple[tuple[int, str], Identity]]:
     """What could be the id, under its rank and the place where it was found."""
     block = entry.block
     outer = [node for node in block.lineage(2) if _opens_with(node, block)]
-    inner = [node for node in entry.parts[:150] if node.attrs and not is_quote(node)]
-    for node in (*outer, *inner):
+    inner = (node for node in entry.parts[:150] if node.attrs and node.tag != "blockquote")
+    for node in chain(outer, inner):
         anchor = node.get("id") or (node.get("name") if node.tag == "a" else "")
         if found := _WORDPRESS_ID.fullmatch(anchor):
             yield (0, ""), Identity(found[1], f"comment-{found[1]}")
-        elif found := _PREFIXED.fullmatch(anchor[:100]):
+            return
+        if found := anchor and _PREFIXED.fullmatch(anchor[:100]):
             prefix = found[1] or found[3] or ""
             words = words_of(prefix)
             is_short = len(prefix) < 4 and found[2] and (node in outer or node.tag == "a")
             if is_short or (_SUBJECTS & words and not AUTHOR & words):
                 rank = 2 if node in outer else 3
                 yield (rank, prefix), Identity(found[2] or found[4], anchor)
-        for name in filter(_ID_ATTRIBUTE.fullmatch, node.attrs):
+        for name in sorted(_ID_ATTRIBUTES.intersection(node.attrs)):
             if node.get(name) and (node in outer or "comment" in name or "review" in name):
                 yield (1, name), Identity(node.get(name), block.get("id") or None)
 
@@ -100,14 +104,14 @@ def find_parents(entries: list[Entry], identities: list[Identity | None]) -> lis
     places = {name: place for place, each in enumerate(identities) for name in each or () if name}
     parents: list[int | None] = []
     # The comments that the next one could answer, from the top level down.
-    chain: list[int] = []
+    above: list[int] = []
     for place, entry in enumerate(entries):
-        while chain and not _is_below(entry.block, entries[chain[-1]].block):
-            chain.pop()
+        while above and not _is_below(entry.block, entries[above[-1]].block):
+            above.pop()
         named = (places.get(name) for name in _named_parents(entry))
         stated = next((each for each in named if each is not None and each < place), None)
-        parents.append(stated if stated is not None else chain[-1] if chain else None)
-        chain.append(place)
+        parents.append(stated if stated is not None else above[-1] if above else None)
+        above.append(place)
     return parents
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from operator import attrgetter
 
@@ -20,25 +20,35 @@ HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _JOINED = INLINE - {"br"}
 _NUMBERED = re.compile(r"(?<=[-_])(?=[a-zA-Z]*\d)[a-zA-Z\d]+|\d+")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SEPARATORS = {code: code if chr(code).isalpha() else 32 for code in range(128)}
+_NO_ATTRIBUTES: dict[str, str] = {}
+_NO_CHILDREN: list[Node] = []
+_NO_WORDS: frozenset[str] = frozenset()
 
 position: Callable[[Node], int] = attrgetter("index")
 
 
 class Node:
-    """Pages have thousands of these, so what most of them share is a default of the class."""
+    __slots__ = (
+        *("attrs", "children", "depth", "end", "index", "link_size", "nodes", "parent", "raw"),
+        *("size", "tag", "words"),
+    )
 
-    # Empty for a text.
-    tag = ""
-    attrs: dict[str, str] = {}  # noqa: RUF012
-    parent: Node | None = None
-    children: Sequence[Node] = ()
-    nodes: list[Node]
-    index = end = depth = 0
-    # The characters of a text, or the source of a script or title.
-    raw = ""
-    size = link_size = 0
-    # The words in its classes, id and the like: "commentBody" has "comment" and "body".
-    words: frozenset[str] = frozenset()
+    def __init__(self, tag: str, parent: Node | None, nodes: list[Node]) -> None:
+        # Empty for a text.
+        self.tag = tag
+        self.attrs = _NO_ATTRIBUTES
+        self.parent = parent
+        self.children: list[Node] = [] if tag else _NO_CHILDREN
+        self.nodes = nodes
+        self.index = index = len(nodes)
+        self.end = index + 1
+        self.depth: int = parent.depth + 1 if parent else 0
+        # The characters of a text, or the source of a script or title.
+        self.raw = ""
+        self.size = self.link_size = 0
+        # The words in its classes, id and the like: "commentBody" has "comment" and "body".
+        self.words = _NO_WORDS
 
     def get(self, name: str) -> str:
         return self.attrs.get(name, "")
@@ -81,6 +91,8 @@ class Node:
     def text(self) -> str:
         if not self.tag:
             return " ".join(self.raw.split())
+        if self.end == self.index + 2 and not self.children[0].tag:
+            return " ".join(self.children[0].raw.split())
         parts = [
             " " if node.tag not in _JOINED else node.raw
             for node in self.nodes[self.index : self.end]
@@ -106,7 +118,9 @@ class Places:
 
 @lru_cache(20_000)
 def words_of(names: str) -> frozenset[str]:
-    return frozenset(map(str.lower, _WORD.findall(names)))
+    if names.islower():
+        return frozenset(names.translate(_SEPARATORS).split())
+    return frozenset(" ".join(_WORD.findall(names)).lower().split())
 
 
 def classes_of(node: Node) -> tuple[str, ...]:

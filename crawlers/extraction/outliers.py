@@ -48,7 +48,12 @@ def _is_reply(block: Node) -> bool:
 
 
 def _is_whole(entry: Entry) -> bool:
-    return bool(entry.stamp and entry.author) and _has_prose(entry)
+    is_shown = not any(_is_hidden(node) for node in entry.block.lineage(3))
+    return bool(entry.stamp and entry.author) and _has_prose(entry) and is_shown
+
+
+def _is_hidden(node: Node) -> bool:
+    return bool({"modal", "popover", "template"} & node.words)
 
 
 def _has_prose(entry: Entry) -> bool:
@@ -85,4 +90,4 @@ def _could_open(entry: Entry, first: Entry) -> bool:
     is_named = any(BODY & node.words for node in entry.body.root.lineage(1))
     if first.author and first.author.name == entry.author.name:
         return is_named and bool(entry.stamp) and first.body.text[:40] not in entry.body.text
-    return is_named or bool(entry.stamp)
+    return is_named or bool(entry.stamp and entry.body.root.link_size < entry.body.root.size / 3)

@@ -16,15 +16,15 @@ from crawlers.extraction.reviews import rating_of, title_of
 from crawlers.extraction.stamps import find_stamps
 from crawlers.extraction.tree import Tree, parsed
 from crawlers.extraction.verdict import Judge
-from crawlers.extraction.vocabulary import OWNER_RESPONSE
+from crawlers.extraction.vocabulary import OWNER_RESPONSE, any_of
 from crawlers.extraction.widgets import script_system
 from crawlers.extraction.wording import Order, machine_date, order_of
 
 _AUTHOR_CLASS = re.compile(
     r"by-?post-?author|by-(?:node|article)-author|blog-author|(?:thread|topic)-?(?:starter|author)"
-    r"|is-(?:op|author|submitter)\b|\bsubmitter\b|owner-?(?:response|reply)",
-    re.I,
+    r"|is-(?:op|author|submitter)\b|\bsubmitter\b|owner-?(?:response|reply)"
 )
+_ROLES = any_of("bypostauthor author starter threadstarter op submitter owner showtopicauthor")
 _AUTHOR_BADGE = re.compile(
     r"OP$|(?i:(?:post|topic|thread) (?:author|starter)|original poster|themen(?:starter|ersteller))"
 )
@@ -33,10 +33,10 @@ _AUTHOR_BADGE = re.compile(
 def read_page(html: str, url: str, date_order: Order | None = None) -> Page:
     """`date_order` says how to read 02/05/2019. Without it, the page's dates or language do."""
     with parsed(html) as tree:
-        return _read(tree, html, url, date_order)
+        return _read(tree, url, date_order)
 
 
-def _read(tree: Tree, html: str, url: str, date_order: Order | None) -> Page:
+def _read(tree: Tree, url: str, date_order: Order | None) -> Page:
     addresses = Addresses(tree, url)
     stamps = find_stamps(tree)
     judge = Judge(tree, addresses)
@@ -76,14 +76,17 @@ def _read(tree: Tree, html: str, url: str, date_order: Order | None) -> Page:
             for address, node in anchors
             if node.get("rel") == "alternate" and re.search("rss|atom", node.get("type"))
         ],
-        script_system=None if comments else script_system(html, tree),
+        script_system=None if comments else script_system(tree),
     )
 
 
 def _anchors(tree: Tree, entries: list[Entry], addresses: Addresses) -> list[tuple[str, Node]]:
     """The site's own links, and not those that readers wrote."""
     written = {node for entry in entries for node in entry.body.nodes if node.tag == "a"}
-    links = (node for node in tree.tagged("link", "a") if node not in written)
+    links = [
+        node for node in tree.tagged("link") if node.get("rel") in ("alternate", "next", "prev")
+    ]
+    links += [node for node in tree.tagged("a") if node not in written]
     return [(address, node) for node in links if (address := addresses.absolute(node.get("href")))]
 
 
@@ -116,9 +119,13 @@ def _comments(entries: list[Entry], addresses: Addresses, order: Order | None) -
 def _is_by_thread_author(entry: Entry) -> bool:
     block, body = entry.block, set(entry.body.nodes)
     wrapper = [block.parent] if block.parent and block.parent.tag == "li" else []
-    outside = [block, *wrapper, *(node for node in entry.parts if node not in body)]
-    classes = " ".join([node.get("class") for node in outside if node.attrs])
-    labels = (node.raw.strip() for node in outside if not node.tag and node.size < 50)
-    return bool(_AUTHOR_CLASS.search(classes)) or any(
-        _AUTHOR_BADGE.match(label) or OWNER_RESPONSE.match(label) for label in labels
-    )
+    for node in (block, *wrapper, *entry.parts):
+        if node.tag:
+            if not _ROLES.isdisjoint(node.words) and _AUTHOR_CLASS.search(
+                node.get("class").lower()
+            ):
+                return True
+        elif node.size < 50 and node not in body:
+            if _AUTHOR_BADGE.match(label := node.raw.strip()) or OWNER_RESPONSE.match(label):
+                return True
+    return False

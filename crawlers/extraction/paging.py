@@ -16,7 +16,7 @@ _QUERY_PAGING = re.compile(
     rf"(?:(?:c|comments?[-_]?)?(?:{_PAGE})(?:d|[-_]?(?:no|nr|num|number))?|pg|start|offset)=\d*",
     re.I,
 )
-_ANY_PAGING = re.compile(rf"(?:{_PAGE}|pg=|start=|offset=)", re.I)
+_ANY_PAGING = re.compile(rf"(?:{_PAGE}|Page|pg=|start=|offset=)")
 _SESSION = re.compile(r"(?:s|sid|phpsessid|jsessionid)=\w{20}", re.I)
 _PAGER = frozenset({"pagination", "pager", "paging", "pagenav", "pages", "paginator"})
 _PAGER_LABEL = re.compile(
@@ -44,16 +44,18 @@ def other_pages(anchors: Iterable[tuple[str, Node]], url: str, canonical: str | 
     firsts = {_key(without_paging(address)) for address in (url, canonical) if address}
     # What all its pages have in their address, whatever the spelling of their numbers.
     stem = re.split(r"[?%]|\W\d{1,3}(?:\W|$)", _stem(without_paging(here)).partition("//")[2])[0]
-    stem = stem if stem in (canonical or here) else ""
+    stem = stem if stem in (canonical or stem) else stem.partition("/")[0]
+    seen = {here}
     found: dict[str, str] = {}
     for address, node in anchors:
         if stem not in address:
             continue
         page = address.partition("#")[0]
-        if page == here or not (
+        if page in seen or not (
             _ANY_PAGING.search(page) or (node.size < 30 and _is_in_pager(node))
         ):
             continue
+        seen.add(page)
         first = without_paging(page)
         is_same = _key(first) in firsts and (first != page or _is_in_pager(node))
         if is_same or _differs_by_a_number(page, here, node):

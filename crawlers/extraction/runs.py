@@ -46,17 +46,15 @@ def run_between(start: Node, stop: Node) -> Node | None:
 
 def _run(first: Node, end: int) -> Node:
     """A node that stands for several siblings. It is not part of the tree."""
-    run, rows = Node(), []
-    run.tag, run.attrs, run.words = "run", first.attrs, first.words
-    run.nodes, run.parent, run.depth = first.nodes, first.parent, first.depth
+    run = Node("run", first.parent, first.nodes)
+    run.attrs, run.words = first.attrs, first.words
     run.index = run.end = first.index
     while run.end < end:
         row = first.nodes[run.end]
-        rows.append(row)
+        run.children.append(row)
         run.size, run.link_size, run.end = (
             run.size + row.size,
             run.link_size + row.link_size,
             row.end,
         )
-    run.children = rows
     return run

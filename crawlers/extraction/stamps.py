@@ -1,7 +1,7 @@
 """Where a page shows dates, and which of a comment's dates says when it was written."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from typing import NamedTuple
 
 from crawlers.extraction.nodes import Node, position
@@ -14,10 +14,9 @@ _ATTRIBUTES = any_of(
     "datetime content title data-time data-timestamp data-date data-datetime data-utime data-ts"
     " data-created data-published data-tippy-content data-original-title data-content data-livestamp"
 )
-_DIGIT = re.compile(r"\d")
-_HINT = re.compile(
-    r"\d|ago\b|vor ein|y a un|ace un|ust now|eben$|[Tt]oday|esterday|[Hh]eute|estern"
-)
+_DIGIT = re.compile("[0-9]")
+_AGE = re.compile(r"[0-9]{1,2} ?(?:[smhdwy]|mo|min)")
+_RELATIVE_HINT = re.compile(r"ago\b|vor ein|y a un|ace un|ust now|eben$|oday|esterday|eute|estern")
 _OTHER_EVENT = re.compile(
     r"\b(?:join(?:ed| date)|regist\w+|enregistré|since|seit|anmeld\w+|inscri\w+|depuis|edit(?:ed)?"
     r"|bearbeitet|modif\w+|updated|geändert|last (?:seen|visit|active|reply)|founded)"
@@ -47,13 +46,18 @@ class Stamp(NamedTuple):
 def find_stamps(tree: Tree) -> dict[Node, Stamp]:
     stamps: dict[Node, Stamp] = {}
     covered = 0
-    dated = [
+    dated = {node for node in tree.named if not DATE.isdisjoint(node.words)}
+    dated.update(
         node
-        for node in tree.with_attrs
-        if node.size <= MAX_LINE
-        and not (_ATTRIBUTES.isdisjoint(node.attrs) and DATE.isdisjoint(node.words))
-    ]
-    dated += [node for node in tree.texts if 2 < node.size <= MAX_LINE and _HINT.search(node.raw)]
+        for node in tree.tagged("time", "abbr", "span", "a", "relative-time", "time-ago")
+        if node.size < 40 and not _ATTRIBUTES.isdisjoint(node.attrs)
+    )
+    dated.update(
+        node
+        for node in tree.texts
+        if 4 < node.size <= MAX_LINE
+        and (_DIGIT.search(node.raw) or (node.size < 25 and _RELATIVE_HINT.search(node.raw)))
+    )
     for node in sorted(dated, key=position):
         if node.index >= covered and (stamp := _of_element(node) if node.tag else _of_text(node)):
             stamps[stamp.node], covered = stamp, node.end
@@ -62,7 +66,7 @@ def find_stamps(tree: Tree) -> dict[Node, Stamp]:
 
 def _of_element(node: Node) -> Stamp | None:
     is_named = node.tag == "time" or not DATE.isdisjoint(node.words)
-    if not is_named and (node.tag in ("meta", "img") or node.size > 40):
+    if node.size > MAX_LINE or node.tag == "img":
         return None
     for name in sorted(_ATTRIBUTES.intersection(node.attrs), key=lambda name: name != "datetime"):
         value = node.attrs[name]
@@ -74,6 +78,8 @@ def _of_element(node: Node) -> Stamp | None:
             shown = find_date(node.text)
             if is_named or shown or (node.size < 12 and len(exact.text) > len(value) / 2):
                 return _narrowed(Stamp(node, shown, exact))
+    if is_named and node.size < 5 and _AGE.fullmatch(age := node.text):
+        return Stamp(node, Wording(age, 0, f"{age} ago", f"{age} ago"))
     # Day, month and year can each have an element.
     if is_named and node.size < 30 and node.end - node.index < 16:
         parts = [part.text for part in node.subtree() if part.size and not part.tag]
@@ -105,18 +111,17 @@ def _of_text(node: Node) -> Stamp | None:
 
 def choose_stamps(found: list[list[tuple[int, Stamp]]]) -> list[Stamp | None]:
     """One for each comment, from its stamps and their slots in the template."""
-    texts: dict[int, set[object]] = {}
-    filled = Counter(slot for stamps in found for slot in {slot for slot, _ in stamps})
+    columns: defaultdict[int, list[Stamp]] = defaultdict(list)
     for stamps in found:
         for slot, stamp in stamps:
-            texts.setdefault(slot, set()).add(stamp[1:])
-
-    def merit(entry: tuple[int, Stamp]) -> float:
-        slot, stamp = entry
-        return _merit(stamp) + (3 * filled[slot] + min(len(texts[slot]), filled[slot])) / len(found)
-
-    best = [max(stamps, key=merit, default=None) for stamps in found]
-    return [entry[1] if entry and merit(entry) > 0 else None for entry in best]
+            columns[slot].append(stamp)
+    # The day that someone joined repeats with each of their comments.
+    merits = {
+        slot: _merit(column[-1]) + (3 * len(column) + len({s[1:] for s in column})) / len(found)
+        for slot, column in columns.items()
+    }
+    best = [max(stamps, key=lambda entry: merits[entry[0]], default=None) for stamps in found]
+    return [entry[1] if entry and merits[entry[0]] > 0 else None for entry in best]
 
 
 def is_other_event(stamp: Stamp) -> bool:
@@ -139,5 +144,5 @@ def _merit(stamp: Stamp) -> float:
         + 0.5 * (":" in reading)
         + any(each.tag == "time" or each.words & DATE for each in node.wrappers(node.size + 25))
         - 6 * is_other_event(stamp)
-        - 2 * (node.size - len(stamp.text) > 45)
+        - 3 * (node.size - len(stamp.text) > (45 if reading else 20))
     )

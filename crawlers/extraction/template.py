@@ -71,7 +71,7 @@ class Template:
             slots[node] = kind + taken[kind]
             if not node.tag:
                 texts.add((slots[node], node.raw.strip()))
-            elif node.index >= quoted_until and is_quote(node):
+            elif node.size and node.index >= quoted_until and is_quote(node):
                 self.quoted.update(node.subtree())
                 quoted_until = node.end
         self._repeats.update(texts)

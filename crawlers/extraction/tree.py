@@ -13,8 +13,13 @@ from crawlers.extraction.nodes import INLINE, Node, words_of
 # The parser's cost for a tag grows with its depth, so a page is read only as far as this.
 MAX_DEPTH = 1_000
 
-_UNSEEN = frozenset({"script", "style", "svg", "select", "textarea", "title", "iframe", "object"})
-_OTHER_NAMING = ("id", "itemprop", "property", "data-role", "data-hook", "data-testid")
+# No reader sees what is in these. The second kind needs no node either.
+_UNSEEN = frozenset({"script", "textarea", "title", "iframe"})
+_IGNORED = frozenset({"style", "svg", "select", "object", "input", "source"})
+_RESOURCES = frozenset({"stylesheet", "preload", "icon", "apple-touch-icon", "dns-prefetch"})
+# Of a menu, the links are enough.
+_MENU_LAYOUT = frozenset({"ul", "li", "div", "span", "i", "img", "button"})
+_OTHER_NAMING = ("itemprop", "property", "data-role", "data-hook", "data-testid")
 _IS_NAMING = frozenset(_OTHER_NAMING)
 _MAX_NAMING = 400
 
@@ -23,16 +28,17 @@ class Tree:
     """Also the parser's target: `start`, `data`, `end` and `close` receive its events."""
 
     def __init__(self, html: str) -> None:
-        self.root = self._open = Node()
-        self.nodes = self.root.nodes = [self.root]
-        self.root.tag, self.root.children = "document", []
-        self.with_attrs: list[Node] = []
+        self.nodes: list[Node] = []
+        self.root = self._open = Node("document", None, self.nodes)
+        self.nodes.append(self.root)
+        # Elements that have words.
+        self.named: list[Node] = []
         # Those that are not blank.
         self.texts: list[Node] = []
         # What an address's fragment can point to.
         self.targets: dict[str, Node] = {}
         self._by_tag: defaultdict[str, list[Node]] = defaultdict(list)
-        self._unseen_depth = 0
+        self._depth = self._unseen_depth = self._menus = 0
         self._follows_inline = False
         self._pieces: list[str] = []
         self.data = self._pieces.append
@@ -45,47 +51,67 @@ class Tree:
     def tagged(self, *tags: str) -> list[Node]:
         return [node for tag in tags for node in self._by_tag.get(tag, ())]
 
+    def tags(self) -> list[str]:
+        return list(self._by_tag)
+
     def start(self, tag: str, attrs: dict[str, str]) -> None:
-        parent: Any = self._open
-        if parent.depth + self._unseen_depth >= MAX_DEPTH:
+        parent = self._open
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
             raise _TooDeepError
         if self._unseen_depth:
             self._unseen_depth += 1
             return
+        if self._menus and tag in _MENU_LAYOUT:
+            return
+        self._menus += tag == "nav"
+        is_inline = tag in INLINE
         if self._pieces:
-            self._add_text()
-        self._open = node = Node()
-        node.tag, node.parent, node.nodes, node.children = tag, parent, self.nodes, []
-        node.index, node.depth = len(self.nodes), parent.depth + 1
+            self._add_text(is_inline)
+        if tag in _IGNORED or (tag == "link" and attrs.get("rel") in _RESOURCES):
+            self._unseen_depth = 1
+            return
+        self._open = node = Node(tag, parent, self.nodes)
         self.nodes.append(node)
         parent.children.append(node)
         self._by_tag[tag].append(node)
-        self._unseen_depth = tag in _UNSEEN
-        self._follows_inline = tag in INLINE
+        self._follows_inline = is_inline
+        if tag in _UNSEEN:
+            self._unseen_depth = 1
         if attrs:
             node.attrs = attrs
-            self.with_attrs.append(node)
-            naming = attrs.get("class", "")[:_MAX_NAMING]
+            naming = attrs.get("class", "")
+            if "id" in attrs:
+                self.targets[attrs["id"]] = node
+                naming = f"{attrs['id'].rstrip('0123456789')} {naming}"
+            if "name" in attrs and tag == "a":
+                self.targets[attrs["name"]] = node
             if not _IS_NAMING.isdisjoint(attrs):
-                others = [attrs[name][:_MAX_NAMING] for name in _OTHER_NAMING if name in attrs]
-                naming = " ".join([naming, *others])
+                naming = " ".join([*map(node.get, _OTHER_NAMING), naming])
             if naming:
-                node.words = words_of(naming)
-            if target := attrs.get("id") or (tag == "a" and attrs.get("name")):
-                self.targets[target] = node
+                node.words = words_of(naming[:_MAX_NAMING])
+                self.named.append(node)
 
     def end(self, tag: str) -> None:
         node = self._open
+        self._depth -= 1
         if self._unseen_depth:
             self._unseen_depth -= 1
             if self._unseen_depth:
                 return
-            node.raw = "".join(self._pieces)
+            is_ignored = node.tag not in _UNSEEN
+            node.raw = "" if is_ignored else "".join(self._pieces)
             self._pieces.clear()
-        elif self._pieces:
-            self._add_text()
+            if is_ignored:
+                return
+        elif self._menus and tag != node.tag:
+            return
+        self._menus -= tag == "nav"
+        is_inline = tag in INLINE
+        if self._pieces:
+            self._add_text(is_inline)
         node.end = len(self.nodes)
-        self._follows_inline = tag in INLINE
+        self._follows_inline = is_inline
         if parent := node.parent:
             self._open = parent
             if node.size:
@@ -97,25 +123,21 @@ class Tree:
     def close(self) -> None:
         pass
 
-    def _add_text(self) -> None:
+    def _add_text(self, precedes_inline: bool) -> None:
         raw = "".join(self._pieces)
         self._pieces.clear()
-        is_blank = raw.isspace()
-        if is_blank and not self._follows_inline:
-            return
-        parent: Any = self._open
-        text = Node()
-        text.raw, text.parent, text.nodes, text.depth = raw, parent, self.nodes, parent.depth + 1
-        text.index = len(self.nodes)
-        text.end = text.index + 1
-        self.nodes.append(text)
-        parent.children.append(text)
-        if not is_blank:
-            text.size = len(raw.strip())
-            if "  " in raw or "\t" in raw:
-                text.size = len(" ".join(raw.split()))
-            parent.size += text.size
-            self.texts.append(text)
+        size = len(raw.strip())
+        # A blank matters only between two words.
+        if size or (precedes_inline and self._follows_inline):
+            parent = self._open
+            text = Node("", parent, self.nodes)
+            text.raw = raw
+            self.nodes.append(text)
+            parent.children.append(text)
+            if size:
+                text.size = len(" ".join(raw.split())) if size < 300 and "\n" in raw else size
+                parent.size += text.size
+                self.texts.append(text)
 
 
 class _TooDeepError(Exception):

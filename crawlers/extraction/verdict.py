@@ -19,13 +19,13 @@ from crawlers.extraction.vocabulary import (
     ELSEWHERE,
     PING,
     POST,
-    PROFILE_ADDRESS,
     REPLY,
     SAYS,
     SIDE,
+    is_profile,
 )
 
-_COMMENTS = re.compile(rf"\b{COMMENTS_WORD}", re.I)
+_COMMENTS = re.compile(rf"\b{COMMENTS_WORD}")
 _OTHER_COMMENTS = re.compile(
     r"recent|latest|related|similar|letzte|neueste|aktuelle|derniers|récents|últimos|recientes",
     re.I,
@@ -56,20 +56,22 @@ class Judge:
         )
         links = tree.tagged("a")
         self._links = Places(link for link in links if 0 < link.size < 200)
-        self._permalinks = Places(link for link in links if self._target(link))
-        self._named = Places(n for n in tree.with_attrs if not COMMENT.isdisjoint(n.words))
+        self._permalinks = Places(
+            link for link in links if "#" in link.attrs.get("href", "") and self._target(link)
+        )
+        self._named = Places(n for n in tree.named if not COMMENT.isdisjoint(n.words))
         headings = [node for node in tree.tagged(*HEADINGS) if 0 < node.size < 200]
         self._headings = Places(headings)
         self._around_comments = Places(
-            tree.tagged("h1", "textarea") + [n for n in headings if _COMMENTS.search(n.text)]
+            tree.tagged("h1", "textarea")
+            + [n for n in headings if _COMMENTS.search(n.text.lower())]
         )
         self._is_title: dict[Node, bool] = {}
 
     @cached_property
     def is_forum(self) -> bool:
-        types = [
-            node.attrs["itemtype"] for node in self._tree.with_attrs if "itemtype" in node.attrs
-        ]
+        boxes = self._tree.tagged("html", "body", "main", "div", "article", "section")
+        types = [node.attrs["itemtype"] for node in boxes if "itemtype" in node.attrs]
         types += [node.raw for node in self._tree.tagged("script") if "ld+json" in node.get("type")]
         if any(map(_FORUM_TYPE.search, types)):
             return True
@@ -125,7 +127,7 @@ class Judge:
     def _leads_on(self, link: Node) -> bool:
         """Whether it leads to another article or thread, not to a person or to one comment."""
         href = link.get("href")
-        if PROFILE_ADDRESS.search(href) or _OWN_PAGE.search(href):
+        if is_profile(href) or _OWN_PAGE.search(href):
             return False
         is_name = any(AUTHOR & node.words for node in link.wrappers(link.size + 10))
         return not is_name and self._addresses.leads_away(href)
@@ -150,7 +152,7 @@ class Judge:
         lines = (n for n in block.nodes[max(0, block.index - 8) : block.index] if not n.tag)
         return any(
             line.size < 30
-            and _COMMENTS.search(line.raw)
+            and _COMMENTS.search(line.raw.lower())
             and line.parent
             and not line.parent.link_size
             for line in lines
@@ -158,8 +160,7 @@ class Judge:
 
     def _target(self, link: Node) -> Node | None:
         href = link.get("href")
-        is_numbered = "#" in href and href[-1].isdigit()
-        return self._tree.targets.get(href.partition("#")[2]) if is_numbered else None
+        return self._tree.targets.get(href.partition("#")[2]) if href[-1].isdigit() else None
 
     def _links_to_itself(self, block: Node) -> bool:
         targets = filter(None, map(self._target, self._permalinks.within(block, 4)))

@@ -58,7 +58,7 @@ ACTION = re.compile(
 )
 BUTTON = re.compile(
     r"\W*(?:(?:read|show|see|view) (?:more|less)|mehr(?: anzeigen| lesen)?|weiterlesen|aufklappen"
-    r"|lire la suite|leer más|(?:click to )?expand|like|liked by.*|gefällt mir|loading|wird geladen"
+    r"|lire la suite|leer más|(?:click to )?expand(?: full comment)?|like|liked by.*|gefällt mir|loading|wird geladen"
     r"|share|teilen|edit|bearbeiten|delete|löschen|link|top|reply(?: to .{,40})?|quote|report"
     r"|permalink|antworten|zitieren|melden|répondre|responder|rispondi|log in to reply)\W*",
     re.I,
@@ -73,8 +73,11 @@ OWNER_RESPONSE = re.compile(
     r"|antwort (?:vom|des) (?:inhaber|gastgeber|vermieter|hotel)|réponse du propriétaire",
     re.I,
 )
-PROFILE_ADDRESS = re.compile(
-    r"(?:^|[/?&._-])(?:users?|u|members?|memberlist|profiles?|profil[eo]?|perfil|people|author|autor"
-    r"|mitglied(?:er)?|benutzer|membres?|showuser|personal_pages)[/=.?_-]|/@",
-    re.I,
+_PROFILE_ADDRESS = re.compile(
+    r"/(?:users?|u|members?|memberlist|profiles?|profil[eo]?|perfil|people|author|autor"
+    r"|mitglied(?:er)?|benutzer|membres?|showuser)[/=.?_-]|/@"
 )
+
+
+def is_profile(href: str) -> bool:
+    return bool(_PROFILE_ADDRESS.search(f"/{href}".replace("?", "/"))) or "=profile" in href

@@ -9,19 +9,19 @@ _SYSTEMS = {
     "Disqus": ("disqus_thread", "disqus.com/embed.js", "disqus_shortname"),
     "Coral": ("coral_thread", "Coral.createStreamEmbed", "Coral.Talk.render", "coral_talk"),
     "Isso": ("isso-thread", "data-isso"),
-    "Facebook": ('"fb-comments', "<fb:comments", "facebook.com/plugins/comments"),
-    "giscus": ("giscus.app/client", "<giscus-widget"),
+    "Facebook": ("fb-comments", "fb:comments", "facebook.com/plugins/comments"),
+    "giscus": ("giscus.app/client", "giscus-widget"),
     "utterances": ("utteranc.es/client",),
-    "OpenWeb": ("launcher.spot.im", "data-spotim-module"),
-    "Viafoura": ("<vf-conversations", "cdn.viafoura.net"),
-    "Commento": ('id="commento"', "commento.js"),
+    "OpenWeb": ("launcher.spot.im", "spotim-module"),
+    "Viafoura": ("vf-conversations", "cdn.viafoura.net"),
+    "Commento": ("commento.js", "commento.io"),
     "Hyvor Talk": ("hyvor-talk",),
-    "Remark42": ('id="remark42"', "remark_config"),
+    "Remark42": ("remark42", "remark_config"),
     "Cusdis": ("cusdis_thread",),
     "Livefyre": ("livefyre-comments", "fyre.conv"),
     "IntenseDebate": ("intensedebate.com/js",),
     "Vuukle": ("vuukle-comments",),
-    "GraphComment": ('id="graphcomment"',),
+    "GraphComment": ("graphcomment",),
     "FastComments": ("fastcomments-widget",),
 }
 _SOURCE = re.compile(r"data-.*(?:url|src|endpoint|api|id)$")
@@ -31,11 +31,17 @@ _LOADING = re.compile(
 )
 
 
-def script_system(html: str, tree: Tree) -> str | None:
+def script_system(tree: Tree) -> str | None:
+    scripts = tree.tagged("script", "iframe")
+    marks = [*tree.targets, *tree.tags(), *(node.get("src") for node in scripts)]
+    marks += [node.raw for node in scripts if len(node.raw) < 5_000]
+    marks += [node.get("class") for node in tree.named if "comments" in node.words]
+    marks += [name for node in scripts for name in node.attrs]
+    page = " ".join(marks)
     for name, signs in _SYSTEMS.items():
-        if any(sign in html for sign in signs):
+        if any(sign in page for sign in signs):
             return name
-    areas = (node for node in tree.with_attrs if {"comments", "kommentare"} & node.words)
+    areas = (node for node in tree.named if {"comments", "kommentare"} & node.words)
     return "a script" if any(map(_waits_for_script, areas)) else None
 
 

@@ -75,14 +75,15 @@ def find_date(line: str) -> Wording | None:
         if either := as_dmy or as_mdy:
             day_first, month_first = (each.day_first if each else None for each in (as_dmy, as_mdy))
             return Wording(either.text, either.start, day_first, month_first, needs_order=True)
-    spelled = [found for word in _WORD.finditer(line) if (found := _around_month(line, word))]
+    months = _months()
+    words = (word for word in _WORD.finditer(line) if word[0].lower() in months)
+    spelled = [found for word in words if (found := _around_month(line, word))]
     with_year = next((found for found in spelled if found.day_first), None)
     return with_year or _relative(line) or next(iter(spelled), None)
 
 
 def _around_month(line: str, word: re.Match[str]) -> Wording | None:
-    if not (month := _months().get(word[0].lower())):
-        return None
+    month = _months()[word[0].lower()]
     before = _DAY_BEFORE.search(line, max(0, word.start() - 9), word.start())
     year, after = _YEAR_AFTER.match(line, word.end()), _DAY_AFTER.match(line, word.end())
     if after and (after["year"] or not before):
