@@ -22,7 +22,7 @@ from crawlers.extraction import PageComment, read_page
 # An extracted comment matches a known one if their texts have this F1.
 MATCH = 0.5
 _NAMING = re.compile(
-    r"""(\s(?:class|id|data-(?:role|hook|testid))=|href=["'][^"'#]*#)("[^"]*"|'[^']*'|[\w-]+)"""
+    r"""(\s(?:class|id|data-role|data-hook|data-testid)=["']|href=["'][^"'#]*#)([^"']*)"""
 )
 _SCHEMA = re.compile(r"""\s(?:itemprop|itemtype|typeof)=("[^"]*"|'[^']*')|ld\+json""")
 

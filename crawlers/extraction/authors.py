@@ -3,13 +3,11 @@
 import re
 from collections import defaultdict
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
-from crawlers.extraction.nodes import INLINE, Node, position
+from crawlers.extraction.nodes import INLINE, Node
 from crawlers.extraction.stamps import Stamp
 from crawlers.extraction.template import Template
-from crawlers.extraction.tree import Tree
 from crawlers.extraction.vocabulary import (
     ACTION,
     AUTHOR,
@@ -40,17 +38,6 @@ class Author(NamedTuple):
     node: Node
     # Whether the markup says so. If not, it merely stands where a name would.
     is_marked: bool
-
-
-def name_landmarks(tree: Tree) -> list[Node]:
-    named = {
-        node for node in tree.named if 0 < node.size < 60 and not AUTHOR.isdisjoint(node.words)
-    }
-    linked = (
-        link for link in tree.tagged("a") if 0 < link.size < 30 and is_profile(link.get("href"))
-    )
-    found = sorted(named.union(linked), key=position)
-    return [node for node, after in pairwise([*found, tree.root]) if not node.holds(after)]
 
 
 def bare_name(line: str) -> str:

@@ -1,18 +1,17 @@
 """Finds the blocks that are a page's comments."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from crawlers.extraction.authors import name_landmarks
 from crawlers.extraction.entries import Entry, read_blocks
 from crawlers.extraction.groups import Group, find_groups, with_lookalikes
-from crawlers.extraction.nodes import Node
+from crawlers.extraction.landmarks import find_landmarks
+from crawlers.extraction.nodes import HEADINGS, Node
 from crawlers.extraction.outliers import opening_post, other_replies
-from crawlers.extraction.stamps import Stamp, is_other_event
+from crawlers.extraction.stamps import Stamp
 from crawlers.extraction.template import is_ping
 from crawlers.extraction.tree import Tree
 from crawlers.extraction.verdict import Judge
-from crawlers.extraction.vocabulary import PING
 
 # These bound the work on a page with very many lists.
 _MAX_JUDGED = 60
@@ -20,11 +19,8 @@ _MAX_READ = 8
 
 
 def find_entries(tree: Tree, judge: Judge, stamps: dict[Node, Stamp]) -> list[Entry]:
-    dates = [node for node, stamp in stamps.items() if not is_other_event(stamp)]
-    names = name_landmarks(tree)
-    pings = (node for node in tree.named if node.size < 2_000 and not PING.isdisjoint(node.words))
-    in_pings = {part for node in pings for part in node.subtree()}
-    groups = find_groups(node for node in (*dates, *names) if node not in in_pings)
+    landmarks = find_landmarks(tree, stamps)
+    groups = find_groups(landmarks)
     entries = _best_reading(tree, judge, stamps, groups)
     if not entries:
         return []
@@ -32,7 +28,7 @@ def find_entries(tree: Tree, judge: Judge, stamps: dict[Node, Stamp]) -> list[En
         blocks = [entry.block for entry in entries]
         entries = read_blocks(blocks, stamps, [reply.block for reply in replies]) + replies
         entries.sort(key=lambda entry: entry.block.index)
-    if judge.is_forum and (opening := opening_post(tree, entries, [*dates, *names], stamps)):
+    if judge.is_forum and (opening := opening_post(tree, entries, landmarks, stamps)):
         entries.insert(0, opening)
     return _without_copies(entries)
 
@@ -62,7 +58,10 @@ def _best_reading(
         entries = _without_strays(read_blocks(blocks, stamps, [])) if blocks else []
         if 2 * len(entries) > len(blocks) and _are_comments(entries, evidence):
             best = max(best, entries, key=_completeness)
-            if sum(bool(entry.author and entry.stamp) for entry in best) >= 0.9 * len(best):
+            is_last = len(best) > 1 or all(len(g.blocks) == 1 or e < 3 for g, e in judged)
+            if is_last and sum(bool(entry.author and entry.stamp) for entry in best) >= 0.9 * len(
+                best
+            ):
                 break
     return best
 
@@ -93,8 +92,8 @@ def _promise(judged: tuple[Group, int]) -> tuple[float, int]:
     group, evidence = judged
     first = group.blocks[0]
     # A lone comment has no neighbours to show where it ends, but its id does.
-    is_numbered = len(group.blocks) == 1 and first.get("id")[-1:].isdigit()
-    return group.weight * (1 + evidence / 3) * (1 + is_numbered / 2), -first.depth
+    is_vague = len(group.blocks) == 1 and not first.get("id")[-1:].isdigit()
+    return group.weight * (1 + evidence / 3) * (0.6 if is_vague else 1), -first.depth
 
 
 def _completeness(entries: list[Entry]) -> float:
@@ -112,13 +111,23 @@ def _without_strays(entries: list[Entry]) -> list[Entry]:
 
 
 def _are_comments(entries: list[Entry], evidence: int) -> bool:
-    half = len(entries) / 2
-    is_dated = sum(bool(entry.stamp) for entry in entries) > half
-    is_signed = sum(bool(entry.author) for entry in entries) > half
-    is_marked = sum(entry.has_marked_author for entry in entries) > half
+    """The less evidence there is around them, the more they must look like comments themselves."""
+
+    def most(is_so: Callable[[Entry], object]) -> bool:
+        return 2 * len(list(filter(is_so, entries))) > len(entries)
+
+    is_dated, is_signed = most(lambda entry: entry.stamp), most(lambda entry: entry.author)
+    is_marked = most(lambda entry: entry.has_marked_author)
     if len(entries) == 1:
-        return evidence + is_marked + is_dated + is_signed >= 4 and (is_marked or is_dated)
-    if is_dated and is_signed:
-        names = {entry.author.name for entry in entries if entry.author}
-        return evidence + (len(names) > 2 and is_marked) >= 1
-    return (is_dated or is_marked) and evidence >= 3
+        signs = evidence + is_marked + 2 * is_dated + is_signed
+        is_numbered = entries[0].block.get("id")[-1:].isdigit() or evidence > 4
+        return signs >= 5 and entries[0].has_prose and (is_dated or (is_marked and is_numbered))
+    if evidence < 4 and 3 * sum(entry.has_prose for entry in entries) < len(entries):
+        return False
+    if not (is_dated and is_signed):
+        return (is_dated or is_marked) and evidence >= 3
+    names = {entry.author.name for entry in entries if entry.author}
+    has_titles = most(lambda entry: any(node.tag in HEADINGS for node in entry.parts))
+    is_timed = most(lambda entry: entry.stamp and ":" in (entry.stamp.read("dmy") or ""))
+    is_talk = len(names) > 2 and (is_marked or is_timed) and not has_titles
+    return evidence > 0 or is_talk

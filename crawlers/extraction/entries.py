@@ -4,13 +4,15 @@ import re
 from typing import NamedTuple
 
 from crawlers.extraction.authors import Author, choose_authors
-from crawlers.extraction.bodies import Body, find_bodies
-from crawlers.extraction.nodes import Node
+from crawlers.extraction.bodies import Body, find_bodies, is_marked_as_text
+from crawlers.extraction.nodes import HEADINGS, Node
 from crawlers.extraction.stamps import Stamp, choose_stamps
 from crawlers.extraction.template import Template
+from crawlers.extraction.vocabulary import BODY
 
 # How WordPress excerpts the page that sent a pingback.
 _PING_EXCERPT = re.compile(r"\[(?:…|\.\.\.)\].*\[(?:…|\.\.\.)\]", re.S)
+_NOT_PROSE = HEADINGS | {"a"}
 
 
 class Entry(NamedTuple):
@@ -24,6 +26,18 @@ class Entry(NamedTuple):
     @property
     def has_marked_author(self) -> bool:
         return bool(self.author and self.author.is_marked)
+
+    @property
+    def has_prose(self) -> bool:
+        """Whether the body is something that a person wrote, and not links, counts or labels."""
+        root, texts = self.body.root, [node for node in self.body.nodes if not node.tag]
+        if is_marked_as_text(root) or (BODY & root.words and root.link_size < root.size):
+            return True
+        for text in texts:
+            is_long = text.size > 25 or (text.size > 3 and text.parent and text.parent.tag == "p")
+            if is_long and not any(node.tag in _NOT_PROSE for node in text.lineage(3)):
+                return True
+        return False
 
 
 def read_blocks(blocks: list[Node], stamps: dict[Node, Stamp], others: list[Node]) -> list[Entry]:

@@ -31,7 +31,7 @@ def find_groups(landmarks: Iterable[Node]) -> list[Group]:
         path = 0
         for node in landmark.lineage(_MAX_LEVELS):
             # Whether a name is a link differs from one comment to the next.
-            if node.tag != "a":
+            if node.tag not in ("", "a"):
                 path = hash((path, node.tag))
             if node.tag not in _NEVER_BLOCKS and node.size > landmark.size:
                 if node in by_path[path]:
@@ -45,6 +45,7 @@ def find_groups(landmarks: Iterable[Node]) -> list[Group]:
                 members[shared].append(node)
         found.update(dict.fromkeys(map(tuple, members.values())))
     in_company = {block for blocks in found if len(blocks) > 2 for block in blocks}
+    in_company -= {block for block in in_company if block.get("id") or COMMENT & block.words}
     rows = (with_their_rows(list(each)) for each in found if each[1:] or each[0] not in in_company)
     return sorted((Group(blocks, _weight(blocks)) for blocks in rows), key=lambda g: -g.weight)
 

@@ -139,3 +139,14 @@ def names_of(node: Node) -> tuple[str, ...]:
 @lru_cache(20_000)
 def _classes(classes: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name.rstrip("0123456789") for name in classes.split()[:8]))
+
+
+def type_of(node: Node) -> str:
+    """Its schema.org type, in microdata or RDFa."""
+    return node.get("itemtype") or node.get("typeof")
+
+
+def most(blocks: list[Node], is_so: Callable[[Node], object]) -> bool:
+    """Whether it holds for most of a sample."""
+    sample = blocks[:: max(1, len(blocks) // 5)]
+    return 2 * len(list(filter(is_so, sample))) > len(sample)

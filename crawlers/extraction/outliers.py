@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 
-from crawlers.extraction.bodies import is_marked_as_text
 from crawlers.extraction.entries import Entry, read_blocks
 from crawlers.extraction.groups import Group
 from crawlers.extraction.nodes import Node
@@ -49,17 +48,11 @@ def _is_reply(block: Node) -> bool:
 
 def _is_whole(entry: Entry) -> bool:
     is_shown = not any(_is_hidden(node) for node in entry.block.lineage(3))
-    return bool(entry.stamp and entry.author) and _has_prose(entry) and is_shown
+    return bool(entry.stamp and entry.author) and entry.has_prose and is_shown
 
 
 def _is_hidden(node: Node) -> bool:
     return bool({"modal", "popover", "template"} & node.words)
-
-
-def _has_prose(entry: Entry) -> bool:
-    root = entry.body.root
-    is_running = any(node.size > 40 and not node.tag for node in entry.body.nodes)
-    return is_running or is_marked_as_text(root) or (root.size > 20 and bool(BODY & root.words))
 
 
 def opening_post(
@@ -85,7 +78,7 @@ def opening_post(
 
 
 def _could_open(entry: Entry, first: Entry) -> bool:
-    if not (entry.author and entry.has_marked_author and _has_prose(entry)):
+    if not (entry.author and entry.has_marked_author and entry.has_prose):
         return False
     is_named = any(BODY & node.words for node in entry.body.root.lineage(1))
     if first.author and first.author.name == entry.author.name:

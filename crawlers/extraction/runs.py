@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from crawlers.extraction.nodes import Node, names_of
+from crawlers.extraction.nodes import INLINE, Node, names_of
 
 
 def with_their_rows(blocks: list[Node]) -> list[Node]:
@@ -14,8 +14,7 @@ def with_their_rows(blocks: list[Node]) -> list[Node]:
     place = {row: number for number, row in enumerate(rows)}
     starts = [place[block] for block in blocks]
     gaps = [rows[start + 1 : end] for start, end in pairwise(starts)]
-    kind = blocks[0].tag, names_of(blocks[0])
-    if not all(gaps) or any((row.tag, names_of(row)) == kind and kind[1] for row in gaps[0]):
+    if not all(gaps) or any(_outline(row) == _outline(blocks[0]) for row in gaps[0][:10]):
         return blocks
     # The landmark's row need not be the first: what closes a gap may also precede the first block.
     before = 0
@@ -28,12 +27,17 @@ def with_their_rows(blocks: list[Node]) -> list[Node]:
     if parent.tag in ("table", "tbody") and after_last >= len(gaps[-1]):
         before = 0
     starts = [start - before for start in starts]
-    tags = {row.tag for gap in gaps for row in gap} | {kind[0]}
+    tags = {row.tag for gap in gaps for row in gap} | {blocks[0].tag}
     end = starts[-1] + before + 1
     longest = len(rows) if "p" in tags or "" in tags else starts[-1] + 1 + max(map(len, gaps))
     while end < min(longest, len(rows)) and rows[end].tag in tags:
         end += 1
     return [_run(rows[start], rows[stop - 1].end) for start, stop in pairwise([*starts, end])]
+
+
+def _outline(row: Node) -> list[str]:
+    parts = row.nodes[row.index : min(row.end, row.index + 30)]
+    return [node.tag + node.get("class")[:3] for node in parts if node.tag not in INLINE][:4]
 
 
 def run_between(start: Node, stop: Node) -> Node | None:

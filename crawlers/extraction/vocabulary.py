@@ -80,4 +80,5 @@ _PROFILE_ADDRESS = re.compile(
 
 
 def is_profile(href: str) -> bool:
-    return bool(_PROFILE_ADDRESS.search(f"/{href}".replace("?", "/"))) or "=profile" in href
+    path = href.partition("//")[2].partition("/")[2] if "//" in href else href
+    return bool(_PROFILE_ADDRESS.search(f"/{path}".replace("?", "/"))) or "=profile" in path
