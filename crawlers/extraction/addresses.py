@@ -6,6 +6,8 @@ from urllib.parse import unquote, urljoin
 from crawlers.extraction.paging import without_paging
 from crawlers.extraction.tree import Tree
 
+_MAX_LENGTH = 2_000
+
 
 class Addresses:
     def __init__(self, tree: Tree, url: str) -> None:
@@ -23,7 +25,7 @@ class Addresses:
 
     def absolute(self, href: str) -> str | None:
         """None for what is no web address."""
-        if not (href := href.strip()):
+        if not 0 < len(href := href.strip()) <= _MAX_LENGTH:
             return None
         if href.startswith(("https://", "http://")):
             return href
@@ -45,7 +47,7 @@ class Addresses:
     def leads_away(self, href: str) -> bool:
         """Whether it leads to another page of the same site."""
         address = self.absolute(href)
-        if not address or unquote(address.partition("#")[2]) in self._targets and _numbered(href):
+        if not address or (unquote(address.partition("#")[2]) in self._targets and _numbered(href)):
             return False
         bare = _bare(address)
         return bare not in self._own and any(_host(bare) == _host(own) for own in self._own)

@@ -19,14 +19,17 @@ from crawlers.extraction.vocabulary import (
 
 _BY = r"(?:\w+ )?(?:by|von|par|por|door|przez)"
 _LEAD = re.compile(rf"^[^\w@(\[]*(?:(?:{_BY}|from|author|autor|name)(?::? |:|$))?", re.I)
+# Not the "said" in the middle of a sentence.
+_SAYING = rf"(?:^| )(?:{SAYS})(?= ?(?:$|[:….,(\d]|(?:on|am|at|le|el|op|um)\b))"
 _TAIL = re.compile(
-    rf"(?:(?:^| )(?:{SAYS})\b.*|(?:^|[ ,]+)(?:on|am|vom|at|le|el|op|il)|[\s:,|/·•»«@(–—…-])$", re.I
+    rf"(?:{_SAYING}.*|(?:^|[ ,]+)(?:on|am|vom|at|le|el|op|il)|[\s:,|/·•»«@(–—…-])$", re.I
 )
-_SAYS = re.compile(rf"(?:^| )(?:{SAYS})\b", re.I)
+_SAYS = re.compile(_SAYING, re.I)
 _ENDS_WITH_BY = re.compile(rf"\W*{_BY}:?$", re.I)
 _NO_NAME = re.compile(
-    r"[\W\d]*$|(?:um |at )?\d\d?[:.h]\d\d|\(.*\)$|(?:re|aw):|https?:|@|[\d.,]+k? \w+|.*: .|(?:posted|post|on|am|in|anonymous user of)$"
-    r"|(?:posts|joined|messages|beiträge|location|online|offline|member|username|author|op)\W*$",
+    r"[\W\d]*$|(?:um |at )?\d\d?[:.h]\d\d|\(.*\)$|(?:re|aw):|https?:|@|[\d.,]+k? \w+|.*: ."
+    r"|(?:posted|post|on|am|in|posts|joined|messages|beiträge|location|online|offline|member"
+    r"|username|author|op|thread starter)\W*$",
     re.I,
 )
 _EMPHASIS = frozenset({"b", "strong", "h2", "h3", "h4", "h5", "h6", "dt"})
@@ -109,7 +112,7 @@ def _name_in(node: Node, stamps: dict[Node, Stamp]) -> str | None:
     line = node.text
     if (stamp := stamps.get(node)) and stamp.shown:
         sides = line[: stamp.shown.start], line[stamp.shown.start + len(stamp.shown.text) :]
-        line = sides[0] if re.search(r"[^\W\d]{3}", bare_name(sides[0])) else sides[1]
+        line = sides[0] if re.search(r"[^\W\d]{2}", bare_name(sides[0])) else sides[1]
         if re.fullmatch(r"\W*\w{2,3}\W*|.*(?:day|tag)\W*", line):
             return None
     elif any(each in stamps for each in node.lineage(2)):

@@ -107,7 +107,9 @@ def _without_strays(entries: list[Entry]) -> list[Entry]:
     """An advertisement or a heading in a comment's clothes has no date and no profile."""
     if sum(bool(entry.stamp) for entry in entries) < 0.7 * len(entries):
         return entries
-    return [entry for entry in entries if entry.stamp or entry.has_marked_author]
+    return [
+        entry for entry in entries if entry.stamp or (entry.has_marked_author and entry.has_prose)
+    ]
 
 
 def _are_comments(entries: list[Entry], evidence: int) -> bool:

@@ -17,6 +17,8 @@ from crawlers.extraction.vocabulary import COMMENT
 
 _MAX_LEVELS = 12
 _NEVER_BLOCKS = (INLINE - {"span"}) | {"html", "body", "document", "head", "main", "form", "nav"}
+# These may hold a landmark alone, with the text in the next sibling.
+_ROWS = frozenset({"h3", "h4", "h5", "h6", "dt", "dd", "tr", "p"})
 
 
 class Group(NamedTuple):
@@ -33,7 +35,7 @@ def find_groups(landmarks: Iterable[Node]) -> list[Group]:
             # Whether a name is a link differs from one comment to the next.
             if node.tag not in ("", "a"):
                 path = hash((path, node.tag))
-            if node.tag not in _NEVER_BLOCKS and node.size > landmark.size:
+            if node.tag not in _NEVER_BLOCKS and (node.size > landmark.size or node.tag in _ROWS):
                 if node in by_path[path]:
                     break
                 by_path[path].add(node)

@@ -62,17 +62,19 @@ def find_identities(entries: list[Entry]) -> list[Identity | None]:
 def _offers(entry: Entry) -> Iterator[tuple[tuple[int, str], Identity]]:
     """What could be the id, under its rank and the place where it was found."""
     block = entry.block
-    outer = [node for node in block.lineage(2) if _opens_with(node, block)]
+    outer = _outer(block)
     inner = (node for node in entry.parts[:150] if node.attrs and node.tag != "blockquote")
     for node in chain(outer, inner):
         anchor = node.get("id") or (node.get("name") if node.tag == "a" else "")
         if found := _WORDPRESS_ID.fullmatch(anchor):
             yield (0, ""), Identity(found[1], f"comment-{found[1]}")
             return
-        if found := anchor and _PREFIXED.fullmatch(anchor[:100]):
+        if found := _PREFIXED.fullmatch(anchor[:100]):
             prefix = found[1] or found[3] or ""
             words = words_of(prefix)
-            is_short = len(prefix) < 4 and found[2] and (node in outer or node.tag == "a")
+            is_short = (
+                len(prefix.strip("-_")) < 4 and found[2] and (node in outer or node.tag == "a")
+            )
             if is_short or (_SUBJECTS & words and not AUTHOR & words):
                 rank = 2 if node in outer else 3
                 yield (rank, prefix), Identity(found[2] or found[4], anchor)
@@ -81,16 +83,19 @@ def _offers(entry: Entry) -> Iterator[tuple[tuple[int, str], Identity]]:
                 yield (1, name), Identity(node.get(name), block.get("id") or None)
 
 
-def _opens_with(node: Node, block: Node) -> bool:
-    """Whether it is the block, or a wrapper of that one block and its replies."""
-    if node is block:
-        return True
-    is_first = not any(
-        each.size and not each.tag for each in node.nodes[node.index : block.index][-30:]
-    )
-    return is_first and (
-        node.tag == "li" or (node.size == block.size and node.depth + 1 == block.depth)
-    )
+def _outer(block: Node) -> list[Node]:
+    """The block, what wraps only it and its replies, and an empty anchor just before it."""
+    found = [block]
+    for node in block.lineage(2)[1:]:
+        is_first = block.index - node.index < 30 and not any(
+            each.size and not each.tag for each in node.nodes[node.index : block.index]
+        )
+        if is_first and (node.tag == "li" or (node.size == block.size and node is block.parent)):
+            found.append(node)
+    before = block.nodes[block.index - 1]
+    if before.tag == "a" and before.parent is block.parent and "href" not in before.attrs:
+        found.append(before)
+    return found
 
 
 def _are_positions(ids: list[str]) -> bool:

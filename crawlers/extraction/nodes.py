@@ -89,13 +89,14 @@ class Node:
 
     @property
     def text(self) -> str:
+        """For names, labels and headings: of a large subtree, only the beginning."""
         if not self.tag:
             return " ".join(self.raw.split())
         if self.end == self.index + 2 and not self.children[0].tag:
             return " ".join(self.children[0].raw.split())
         parts = [
             " " if node.tag not in _JOINED else node.raw
-            for node in self.nodes[self.index : self.end]
+            for node in self.nodes[self.index : min(self.end, self.index + 200)]
         ]
         return " ".join("".join(parts).split())
 

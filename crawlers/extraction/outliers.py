@@ -22,7 +22,11 @@ def other_replies(
     used = sorted(
         node.index
         for entry in entries
-        for node in (entry.block, *(each.node for each in (entry.author, entry.stamp) if each))
+        for node in (
+            entry.block,
+            entry.body.root,
+            *(each.node for each in (entry.author, entry.stamp) if each),
+        )
     )
     end = (entries[-1].block.parent or entries[-1].block).end
 
@@ -47,12 +51,8 @@ def _is_reply(block: Node) -> bool:
 
 
 def _is_whole(entry: Entry) -> bool:
-    is_shown = not any(_is_hidden(node) for node in entry.block.lineage(3))
-    return bool(entry.stamp and entry.author) and entry.has_prose and is_shown
-
-
-def _is_hidden(node: Node) -> bool:
-    return bool({"modal", "popover", "template"} & node.words)
+    is_signed = entry.has_marked_author or OWNER_RESPONSE.search(entry.block.text[:100])
+    return bool(entry.stamp and is_signed) and entry.has_prose
 
 
 def opening_post(

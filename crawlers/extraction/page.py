@@ -49,14 +49,11 @@ def _read(tree: Tree, url: str, date_order: Order | None) -> Page:
     comments = _comments(entries, addresses, order) if entries else listed_comments(items)
     author, published_at = facts.author(), facts.published_at(stamps, order)
     if comments and judge.is_forum:
-        is_opening = without_paging(url) == url.partition("#")[0]
-        if is_opening and (comments[0].created_at or "")[:1].isdigit():
-            published_at = published_at or machine_date(comments[0].created_at or "")
-        author = comments[0].author if is_opening else None
-        comments = [
-            c._replace(is_thread_author=True) if author and c.author == author else c
-            for c in comments
-        ]
+        is_first_page = without_paging(url) == url.partition("#")[0]
+        author = comments[0].author if is_first_page else None
+        if is_first_page:
+            published_at = machine_date(comments[0].created_at or "") or published_at
+        comments = _as_forum_posts(comments, author)
     anchors = _anchors(tree, entries, addresses)
     return Page(
         comments=comments,
@@ -78,6 +75,19 @@ def _read(tree: Tree, url: str, date_order: Order | None) -> Page:
         ],
         script_system=None if comments else script_system(tree),
     )
+
+
+def _as_forum_posts(posts: list[PageComment], starter: str | None) -> list[PageComment]:
+    # Posts that all hang from the first answer the thread. A chain is a tag left open.
+    is_one_tree = all(post.parent is not None for post in posts[1:])
+    is_chain = len(posts) > 3 and all(post.parent == n for n, post in enumerate(posts[1:]))
+    return [
+        post._replace(
+            parent=None if is_chain or (is_one_tree and post.parent == 0) else post.parent,
+            is_thread_author=post.is_thread_author or bool(starter and post.author == starter),
+        )
+        for post in posts
+    ]
 
 
 def _anchors(tree: Tree, entries: list[Entry], addresses: Addresses) -> list[tuple[str, Node]]:
@@ -125,7 +135,10 @@ def _is_by_thread_author(entry: Entry) -> bool:
                 node.get("class").lower()
             ):
                 return True
-        elif node.size < 50 and node not in body:
-            if _AUTHOR_BADGE.match(label := node.raw.strip()) or OWNER_RESPONSE.match(label):
-                return True
+        elif node.size < 50 and node not in body and _is_badge(node.raw.strip()):
+            return True
     return False
+
+
+def _is_badge(label: str) -> bool:
+    return bool(_AUTHOR_BADGE.match(label) or OWNER_RESPONSE.match(label))

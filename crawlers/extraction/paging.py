@@ -16,7 +16,8 @@ _QUERY_PAGING = re.compile(
     rf"(?:(?:c|comments?[-_]?)?(?:{_PAGE})(?:d|[-_]?(?:no|nr|num|number))?|pg|start|offset)=\d*",
     re.I,
 )
-_ANY_PAGING = re.compile(rf"(?:{_PAGE}|Page|pg=|start=|offset=)")
+_OFFSET_IN_TOPIC = re.compile(r"\b((?:topic|board)=\d+)\.\d+")
+_ANY_PAGING = re.compile(rf"(?:{_PAGE}|Page|pg=|start=|offset=|topic=|board=)")
 _SESSION = re.compile(r"(?:s|sid|phpsessid|jsessionid)=\w{20}", re.I)
 _PAGER = frozenset({"pagination", "pager", "paging", "pagenav", "pages", "paginator"})
 _PAGER_LABEL = re.compile(
@@ -36,6 +37,7 @@ def without_paging(url: str) -> str:
     while found:
         path, found = _PATH_PAGING.subn("", path)
     query = "&".join(pair for pair in parts.query.split("&") if not _QUERY_PAGING.fullmatch(pair))
+    query = _OFFSET_IN_TOPIC.sub(r"\1.0", query)
     return urlunsplit((parts.scheme, parts.netloc, path or parts.path[:1], query, ""))
 
 
@@ -85,6 +87,8 @@ def _differs_by_a_number(page: str, here: str, link: Node) -> bool:
     if not number.isdecimal():
         return False
     stems = {_stem(here), re.sub(r"\W\D{0,8}\d{1,3}$", "", _stem(here))}
+    # The only number in an address is its id.
+    stems = {stem for stem in stems if stem == _stem(here) or re.search(r"[^/]/.*\d", stem[8:])}
     added = (_stem(page).removeprefix(stem) for stem in stems if _stem(page).startswith(stem))
     return any(re.fullmatch(rf"\W\D{{0,12}}{number}", each) for each in added) and not (
         re.search(r"/(?:19|20)\d\d(?:/\d\d)?$", _stem(here))

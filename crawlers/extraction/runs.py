@@ -10,6 +10,8 @@ def with_their_rows(blocks: list[Node]) -> list[Node]:
     parent = blocks[0].parent
     if len(blocks) < 2 or not parent or any(block.parent is not parent for block in blocks):
         return blocks
+    if len(parent.children) > 30 * len(blocks) + 50:
+        return blocks
     rows = [row for row in parent.children if row.size or row.tag == "hr"]
     place = {row: number for number, row in enumerate(rows)}
     starts = [place[block] for block in blocks]

@@ -12,7 +12,7 @@ from crawlers.extraction.wording import Order, Wording, find_date, machine_date
 MAX_LINE = 110
 _ATTRIBUTES = any_of(
     "datetime content title data-time data-timestamp data-date data-datetime data-utime data-ts"
-    " data-created data-published data-tippy-content data-original-title data-content data-livestamp"
+    " data-created data-published data-tippy-content data-original-title data-content"
 )
 _DIGIT = re.compile("[0-9]")
 _AGE = re.compile(r"[0-9]{1,2} ?(?:[smhdwy]|mo|min)")
@@ -47,9 +47,10 @@ def find_stamps(tree: Tree) -> dict[Node, Stamp]:
     stamps: dict[Node, Stamp] = {}
     covered = 0
     dated = {node for node in tree.named if not DATE.isdisjoint(node.words)}
+    dated.update(tree.tagged("time"))
     dated.update(
         node
-        for node in tree.tagged("time", "abbr", "span", "a", "relative-time", "time-ago")
+        for node in tree.tagged("abbr", "span", "a", "relative-time", "time-ago")
         if node.size < 40 and not _ATTRIBUTES.isdisjoint(node.attrs)
     )
     dated.update(
@@ -76,7 +77,12 @@ def _of_element(node: Node) -> Stamp | None:
         exact = Wording(value, 0, iso, iso) if iso else find_date(value)
         if exact and (exact.day_first or exact.month_first):
             shown = find_date(node.text)
-            if is_named or shown or (node.size < 12 and len(exact.text) > len(value) / 2):
+            if (
+                is_named
+                or shown
+                or "time" in name
+                or (node.size < 12 and len(exact.text) > len(value) / 2)
+            ):
                 return _narrowed(Stamp(node, shown, exact))
     if is_named and node.size < 5 and _AGE.fullmatch(age := node.text):
         return Stamp(node, Wording(age, 0, f"{age} ago", f"{age} ago"))

@@ -11,6 +11,7 @@ from crawlers.extraction.wording import find_date
 _ARTICLE_TYPE = re.compile(r"(?:Article|BlogPosting|Product|Recipe|Event)$")
 _READ_ON = re.compile(r"\W*(?:continue reading|read (?:more|on)|weiterlesen|lire la suite)", re.I)
 _TO_A_COMMENT = re.compile(r"#\D*comment(?:s$|\D?\d)")
+_PERMALINK = re.compile(r"#|(?:posts?|comments?|reply|msg|p)[-/=]?\d|/\d+/\d+$")
 _OWN_PAGE = re.compile(r"review|/comments?/", re.I)
 
 
@@ -33,9 +34,8 @@ class Teasers:
             if link not in self._is_title:
                 self._is_title[link] = _looks_like_a_title(link)
             is_long = link.size > 15 and (link.size > 0.3 * block.size or (is_bare and place < 3))
-            if (self._is_title[link] or (is_long and _is_phrase(link))) and self._leads_on(
-                link, block
-            ):
+            is_title = self._is_title[link] or (is_long and _is_phrase(link))
+            if (is_title or (is_bare and _dates_an_article(link))) and self._leads_on(link, block):
                 return True
         return False
 
@@ -60,3 +60,8 @@ def _looks_like_a_title(link: Node) -> bool:
 def _is_phrase(link: Node) -> bool:
     text = link.text
     return text.count(" ") > 1 and "//" not in text and not find_date(text)
+
+
+def _dates_an_article(link: Node) -> bool:
+    is_short = 5 < link.size < 40
+    return is_short and not _PERMALINK.search(link.get("href")) and bool(find_date(link.text))

@@ -93,7 +93,7 @@ class Judge:
             if ELSEWHERE & node.words and node.size < 0.5 * self._tree.root.size:
                 return True
         heading = self._headings.before(block)
-        if heading and block.index - heading.end < 15 and _OTHER_COMMENTS.search(heading.text):
+        if heading and self._follows_heading(block) and _OTHER_COMMENTS.search(heading.text):
             is_beside = any(node.tag == "aside" or SIDE & node.words for node in block.lineage(5))
             return is_beside or not (
                 self._actions.within(block) or "review" in heading.text.lower()
@@ -121,7 +121,7 @@ class Judge:
             + 2 * most(blocks, self._is_called_a_comment)
             + self.is_forum * (1 + bool(first.words & POST or first.words & REPLY))
             + any(map(_is_comment_area, first.lineage(4)[1:]))
-            + self._has_heading(first)
+            + self._has_heading(first) * (1 + self._follows_heading(first))
             + most(blocks, self._actions.within)
             + most(blocks, self._says.within)
             + most(blocks, self._links_to_itself)
@@ -145,6 +145,10 @@ class Judge:
             for line in lines
         )
 
+    def _follows_heading(self, block: Node) -> bool:
+        heading = self._headings.before(block)
+        return bool(heading and block.index - heading.end < 8)
+
     def _target(self, link: Node) -> Node | None:
         href = link.get("href")
         return self._tree.targets.get(href.partition("#")[2]) if href[-1].isdigit() else None
@@ -159,7 +163,8 @@ def _announces_comments(heading: Node) -> bool:
     text = heading.text.lower()
     found = _COMMENTS.search(text, 0, 50)
     return bool(
-        found and (len(text) < 30 or not heading.link_size and text[: found.start()].count(" ") < 3)
+        found
+        and (len(text) < 30 or (not heading.link_size and text[: found.start()].count(" ") < 3))
     )
 
 

@@ -58,7 +58,8 @@ ACTION = re.compile(
 )
 BUTTON = re.compile(
     r"\W*(?:(?:read|show|see|view) (?:more|less)|mehr(?: anzeigen| lesen)?|weiterlesen|aufklappen"
-    r"|lire la suite|leer más|(?:click to )?expand(?: full comment)?|like|liked by.*|gefällt mir|loading|wird geladen"
+    r"|lire la suite|leer más"
+    r"|(?:click to )?expand(?: full comment)?|like|liked by.*|gefällt mir|loading|wird geladen"
     r"|share|teilen|edit|bearbeiten|delete|löschen|link|top|reply(?: to .{,40})?|quote|report"
     r"|permalink|antworten|zitieren|melden|répondre|responder|rispondi|log in to reply)\W*",
     re.I,

@@ -26,7 +26,8 @@ _SYSTEMS = {
 }
 _SOURCE = re.compile(r"data-.*(?:url|src|endpoint|api|id)$")
 _LOADING = re.compile(
-    r"(?:loading|load|enable javascript to (?:view|see) the) comments|kommentare (?:werden ge)?laden",
+    r"(?:loading|load|enable javascript to (?:view|see) the) comments"
+    r"|kommentare (?:werden ge)?laden",
     re.I,
 )
 

@@ -77,7 +77,7 @@ def find_date(line: str) -> Wording | None:
             return Wording(either.text, either.start, day_first, month_first, needs_order=True)
     months = _months()
     words = (word for word in _WORD.finditer(line) if word[0].lower() in months)
-    spelled = [found for word in words if (found := _around_month(line, word))]
+    spelled = [each for word in words if (each := _around_month(line, word))]
     with_year = next((found for found in spelled if found.day_first), None)
     return with_year or _relative(line) or next(iter(spelled), None)
 

@@ -33,6 +33,9 @@ read = DateReader("UTC", lambda: "dmy").read
         ),
         ("2020-08-06 12:30 UTC+2", "2020-08-06 10:30", "minute"),
         ("20200806123015", "2020-08-06 12:30:15", "second"),
+        ("6 août 2020 à 12:30", "2020-08-06 12:30", "minute"),
+        ("6 de agosto de 2020", "2020-08-06", "day"),
+        ("Monday, 3 August 2020", "2020-08-03", "day"),
         ("2020-08", "2020-08-01", "month"),
         ("August 2020", "2020-08-01", "month"),
     ],
@@ -63,12 +66,26 @@ def test_what_is_no_date_is_not_guessed(text):
     [
         ("vor 3 Stunden", timedelta(hours=3), "hour"),
         ("2 weeks ago (edited)", timedelta(14), "week"),
+        ("il y a 5 minutes", timedelta(minutes=5), "minute"),
+        ("hace un día", timedelta(1), "day"),
+        ("about an hour ago", timedelta(hours=1), "hour"),
+        ("1 day, 2 hours ago", timedelta(hours=26), "hour"),
+        ("3h ago", timedelta(hours=3), "hour"),
+        ("gerade eben", timedelta(0), "minute"),
     ],
 )
 def test_relative_dates_keep_their_precision(text, age, precision):
     date = read(text)
     assert (date.precision, date.is_relative) == (precision, True)
     assert abs(datetime.now(UTC) - age - date.moment) < timedelta(minutes=1)
+
+
+def test_a_named_day_is_the_last_such_day():
+    today = datetime.now(UTC).date()
+    yesterday, monday = read("Yesterday at 3:15 PM"), read("Montag um 09:05 Uhr")
+    assert yesterday.moment.isoformat() == f"{today - timedelta(1)}T15:15:00+00:00"
+    assert f"{monday.moment:%w %H:%M}" == "1 09:05"
+    assert 1 <= (today - monday.moment.date()).days <= 7
 
 
 def test_the_order_is_decided_by_the_whole_source():
