@@ -118,7 +118,7 @@ def with_belowline(path: Path, url: str) -> float:
 
 
 def with_pandas(path: Path, url: str) -> float:
-    """It neither merges with earlier rows nor pseudonymises, and its table has no index."""
+    """It neither merges with earlier rows nor pseudonymises."""
     import pandas
     import sqlalchemy
     from backports import zstd
