@@ -34,6 +34,7 @@ _NO_NAME = re.compile(
 )
 _EMPHASIS = frozenset({"b", "strong", "h2", "h3", "h4", "h5", "h6", "dt"})
 _CANDIDATES = 25
+_CONVINCING = 5
 
 
 class Author(NamedTuple):
@@ -105,6 +106,8 @@ def _candidates(
             - 2 * (name[-1] in "!?" or len(name) == 1)
         )
         candidates.append((merit, Author(name, node, marks >= 2)))
+        if merit > _CONVINCING:
+            break
     return candidates
 
 

@@ -1,6 +1,7 @@
 """Finds the blocks that are a page's comments."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from crawlers.extraction.entries import Entry, read_blocks
@@ -70,21 +71,24 @@ def _plausible(groups: list[Group], judge: Judge, nodes: int) -> Iterator[tuple[
     """Groups that could be comments, with their evidence."""
     is_elsewhere = bytearray(nodes)
     heaviest = 0.0
-    several = [group for group in groups if len(group.blocks) > 1][:_MAX_JUDGED]
-    single = [g for g in groups if len(g.blocks) == 1 and judge.may_be_alone(g.blocks[0])]
-    for group in sorted(several + single[:_MAX_JUDGED], key=lambda group: -group.weight):
+    judged = Counter[bool]()
+    for group in groups:
         blocks = group.blocks
-        if group.weight < 0.6 * heaviest:
+        if group.weight < 0.7 * heaviest:
             return
         if 2 * sum(is_elsewhere[block.index] for block in blocks) > len(blocks):
             continue
+        is_alone = len(blocks) == 1
+        if judged[is_alone] == _MAX_JUDGED or (is_alone and not judge.may_be_alone(blocks[0])):
+            continue
+        judged[is_alone] += 1
         evidence = judge.evidence(blocks)
         if judge.is_elsewhere(blocks):
             # A teaser's lower half would pass for a comment.
             for block in blocks if len(blocks) > 1 and evidence < 3 else ():
                 is_elsewhere[block.index : block.end] = b"\1" * (block.end - block.index)
         elif evidence >= 3 - len(blocks):
-            heaviest = max(heaviest, group.weight * (evidence > 3 and len(blocks) > 1))
+            heaviest = max(heaviest, group.weight * (evidence > 2 and not is_alone))
             yield group, evidence
 
 

@@ -64,14 +64,14 @@ def _read(tree: Tree, url: str, date_order: Order | None) -> Page:
         announced=facts.announced(len(comments)),
         other_pages=other_pages(anchors, url, addresses.canonical),
         links=[
-            (address, node.text if node.size < 500 else "")
+            (address, node.text)
             for address, node in anchors
             if node.tag == "a" and "nofollow" not in node.get("rel").lower()
         ],
         feeds=[
             address
             for address, node in anchors
-            if node.get("rel") == "alternate" and re.search("rss|atom", node.get("type"))
+            if node.tag == "link" and re.search("rss|atom", node.get("type"))
         ],
         script_system=None if comments else script_system(tree),
     )

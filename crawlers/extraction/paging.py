@@ -17,7 +17,7 @@ _QUERY_PAGING = re.compile(
     re.I,
 )
 _OFFSET_IN_TOPIC = re.compile(r"\b((?:topic|board)=\d+)\.\d+")
-_ANY_PAGING = re.compile(rf"(?:{_PAGE}|Page|pg=|start=|offset=|topic=|board=)")
+_ANY_PAGING = re.compile(rf"(?:{_PAGE}|pg=|start=|offset=|topic=|board=)")
 _SESSION = re.compile(r"(?:s|sid|phpsessid|jsessionid)=\w{20}", re.I)
 _PAGER = frozenset({"pagination", "pager", "paging", "pagenav", "pages", "paginator"})
 _PAGER_LABEL = re.compile(
@@ -29,6 +29,8 @@ _PAGER_LABEL = re.compile(
 
 def without_paging(url: str) -> str:
     """The address of the first page."""
+    if not _ANY_PAGING.search(url.lower()):
+        return url.partition("#")[0]
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -54,7 +56,7 @@ def other_pages(anchors: Iterable[tuple[str, Node]], url: str, canonical: str | 
             continue
         page = address.partition("#")[0]
         if page in seen or not (
-            _ANY_PAGING.search(page) or (node.size < 30 and _is_in_pager(node))
+            _ANY_PAGING.search(page.lower()) or (node.size < 30 and _is_in_pager(node))
         ):
             continue
         seen.add(page)

@@ -19,6 +19,7 @@ _IGNORED = frozenset({"style", "svg", "select", "object", "input", "source"})
 _RESOURCES = frozenset({"stylesheet", "preload", "icon", "apple-touch-icon", "dns-prefetch"})
 # Of a menu, the links are enough.
 _MENU_LAYOUT = frozenset({"ul", "li", "div", "span", "i", "img", "button"})
+_MENU = frozenset({"menu", "nav", "submenu", "navbar"})
 _OTHER_NAMING = ("itemprop", "property", "data-role", "data-hook", "data-testid")
 _IS_NAMING = frozenset(_OTHER_NAMING)
 _MAX_NAMING = 400
@@ -38,13 +39,14 @@ class Tree:
         # What an address's fragment can point to.
         self.targets: dict[str, Node] = {}
         self._by_tag: defaultdict[str, list[Node]] = defaultdict(list)
-        self._depth = self._unseen_depth = self._menus = 0
+        self._depth = self._unseen_depth = self._menu_depth = 0
         self._follows_inline = False
         self._pieces: list[str] = []
         self.data = self._pieces.append
         options: dict[str, Any] = {"target": self, "encoding": "utf-8", "huge_tree": True}
         with suppress(_TooDeepError, etree.XMLSyntaxError):
             etree.fromstring(html.encode(errors="replace"), etree.HTMLParser(**options))
+        self._menu_depth = 0
         for _ in range(self._open.depth + self._unseen_depth + 1):
             self.end(self._open.tag)
 
@@ -62,9 +64,8 @@ class Tree:
         if self._unseen_depth:
             self._unseen_depth += 1
             return
-        if self._menus and tag in _MENU_LAYOUT:
+        if self._menu_depth and tag in _MENU_LAYOUT:
             return
-        self._menus += tag == "nav"
         is_inline = tag in INLINE
         if self._pieces:
             self._add_text(is_inline)
@@ -91,6 +92,8 @@ class Tree:
             if naming:
                 node.words = words_of(naming[:_MAX_NAMING])
                 self.named.append(node)
+        if tag == "nav" or (tag == "ul" and not _MENU.isdisjoint(node.words)):
+            self._menu_depth = self._menu_depth or self._depth
 
     def end(self, tag: str) -> None:
         node = self._open
@@ -104,9 +107,11 @@ class Tree:
             self._pieces.clear()
             if is_ignored:
                 return
-        elif self._menus and tag != node.tag:
-            return
-        self._menus -= tag == "nav"
+        elif self._menu_depth:
+            if self._depth < self._menu_depth:
+                self._menu_depth = 0
+            elif tag in _MENU_LAYOUT:
+                return
         is_inline = tag in INLINE
         if self._pieces:
             self._add_text(is_inline)

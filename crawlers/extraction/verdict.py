@@ -44,7 +44,7 @@ class Judge:
     def __init__(self, tree: Tree, addresses: Addresses) -> None:
         self._tree = tree
         self._addresses = addresses
-        labels = [text for text in tree.texts if 1 < text.size < 40]
+        labels = [text for text in tree.texts if 1 < text.size < 32]
         self._actions = Places(text for text in labels if ACTION.match(text.raw))
         self._says = Places(
             text for text in labels if text.raw.rstrip()[-1] in ":.…" and _SAYS.search(text.raw)
@@ -162,10 +162,9 @@ def _announces_comments(heading: Node) -> bool:
     """As "3 thoughts on Bike lanes" does, and a post's subject "My review of the plan" does not."""
     text = heading.text.lower()
     found = _COMMENTS.search(text, 0, 50)
-    return bool(
-        found
-        and (len(text) < 30 or (not heading.link_size and text[: found.start()].count(" ") < 3))
-    )
+    if not found:
+        return False
+    return len(text) < 30 or (not heading.link_size and text[: found.start()].count(" ") < 3)
 
 
 def _is_comment_area(node: Node) -> bool:

@@ -13,6 +13,7 @@ Order = Literal["dmy", "mdy"]
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?"
 )
+_TWO_NUMBERS = re.compile(r"[-/.年년] ?[0-9]")
 _YEAR_FIRST = re.compile(
     r"(?<!\d)((?:19|20)\d\d) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)(?!\d)[日일]?"
 )
@@ -26,8 +27,7 @@ _ZONE = r"(?: ?(?P<zone>UTC|GMT|[+-][01]\d:?[03]0)(?![+\d-]))?"
 _CLOCK_AFTER = re.compile(rf"\D{{0,12}}?{CLOCK}{_ZONE}(?: uhr)?", re.I)
 _CLOCK_BEFORE = re.compile(rf"(?<!\d){CLOCK}{_ZONE}\D{{0,14}}$", re.I)
 _MAY_BE_RELATIVE = re.compile(
-    r"ago|vor|il y a|hace|há| fa\b|geleden|temu|atrás|назад|just now|eben|\d[:h.]\d\d|^\D{3,12}$",
-    re.I,
+    r"ago|vor|il y a|hace|há| fa\b|geleden|temu|atrás|назад|just now|eben|\d[:h.]\d\d|^\D{3,12}$"
 )
 
 
@@ -61,6 +61,18 @@ def _months() -> dict[str, int]:
 
 @lru_cache(20_000)
 def find_date(line: str) -> Wording | None:
+    if _TWO_NUMBERS.search(line) and (found := _in_numbers(line)):
+        return found
+    months = _months()
+    if months.keys().isdisjoint(_WORD.findall(line.lower())):
+        return _relative(line)
+    words = (word for word in _WORD.finditer(line) if word[0].lower() in months)
+    spelled = [each for word in words if (each := _around_month(line, word))]
+    with_year = next((each for each in spelled if each.day_first), None)
+    return with_year or _relative(line) or next(iter(spelled), None)
+
+
+def _in_numbers(line: str) -> Wording | None:
     if found := _ISO.search(line):
         iso = machine_date(found[0])
         return Wording(found[0], found.start(), iso, iso) if iso else None
@@ -75,11 +87,7 @@ def find_date(line: str) -> Wording | None:
         if either := as_dmy or as_mdy:
             day_first, month_first = (each.day_first if each else None for each in (as_dmy, as_mdy))
             return Wording(either.text, either.start, day_first, month_first, needs_order=True)
-    months = _months()
-    words = (word for word in _WORD.finditer(line) if word[0].lower() in months)
-    spelled = [each for word in words if (each := _around_month(line, word))]
-    with_year = next((found for found in spelled if found.day_first), None)
-    return with_year or _relative(line) or next(iter(spelled), None)
+    return None
 
 
 def _around_month(line: str, word: re.Match[str]) -> Wording | None:
@@ -121,7 +129,7 @@ def _dated(
 
 
 def _relative(line: str) -> Wording | None:
-    if not _MAY_BE_RELATIVE.search(line):
+    if not _MAY_BE_RELATIVE.search(line.lower()):
         return None
     for found in RELATIVE.finditer(line):
         # "Today" and "hier" are everyday words too.
