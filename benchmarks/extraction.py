@@ -10,6 +10,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -130,8 +131,15 @@ def _baseline(page: Saved) -> str:
 
 
 def _compare(name: str, pages: list[Saved]) -> None:
-    results, seconds = timed(lambda: extract(pages))
-    texts, baseline_seconds = timed(lambda: [_baseline(page) for page in pages])
+    results: list[tuple[Saved, list[PageComment]]] = []
+    texts: list[str] = []
+    seconds = baseline_seconds = 0.0
+    # They take turns, so that other load on the machine slows both.
+    for start in range(0, len(pages), 20):
+        ours, our_time = timed(partial(extract, pages[start : start + 20]))
+        theirs, their_time = timed(partial(list, map(_baseline, pages[start : start + 20])))
+        results, texts = results + ours, texts + theirs
+        seconds, baseline_seconds = seconds + our_time, baseline_seconds + their_time
     parts: dict[str, Callable[[dict[str, Any]], bool]] = {
         "all": lambda gold: True,
         "comment-N": lambda gold: gold.get("markup") == "comment-N",

@@ -22,7 +22,9 @@ _LEAD = re.compile(rf"^[^\w@(\[]*(?:(?:{_BY}|from|author|autor|name)(?::? |:|$))
 # Not the "said" in the middle of a sentence.
 _SAYING = rf"(?:^| )(?:{SAYS})(?= ?(?:$|[:….,(\d]|(?:on|am|at|le|el|op|um)\b))"
 _TAIL = re.compile(
-    rf"(?:{_SAYING}.*|(?:^|[ ,]+)(?:on|am|vom|at|le|el|op|il)|[\s:,|/·•»«@(–—…-])$", re.I
+    rf"(?:{_SAYING}.*| \((?:not verified|nicht überprüft|non vérifié)\)"
+    r"|(?:^|[ ,]+)(?:on|am|vom|at|le|el|op|il)|[\s:,|/·•»«@(–—…-])$",
+    re.I,
 )
 _SAYS = re.compile(_SAYING, re.I)
 _ENDS_WITH_BY = re.compile(rf"\W*{_BY}:?$", re.I)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crawlers.extraction.nodes import HEADINGS, INLINE, Node, names_of
 from crawlers.extraction.template import Template, is_quote
-from crawlers.extraction.vocabulary import AUTHOR, BODY, BUTTON, FURNITURE
+from crawlers.extraction.vocabulary import AUTHOR, BODY, BUTTON, COMMENT, FURNITURE
 
 _PARAGRAPHS = (INLINE - {"span"}) | HEADINGS | {"p", "pre", "ul", "ol"}
 _TEXT_PROPERTIES = frozenset({"text", "reviewBody", "commentText", "articleBody", "description"})
@@ -116,7 +116,11 @@ class _Finder:
         root = block
         while inner := self._inner(root, self._headers[block]):
             root = inner
-        return root
+        if _is_named_body(root) or any(map(root.holds, self._headers[block])):
+            return root
+        # Wrappers without a name may hide a body that has one.
+        named = (n for n in self._template.unquoted(block) if root.holds(n) and _is_named_body(n))
+        return next((n for n in named if self._prose[n] > 0.85 * self._prose[root]), root)
 
     def _inner(self, node: Node, headers: Collection[Node]) -> Node | None:
         """The one child that holds the body, if the body is not spread over several."""
@@ -179,7 +183,7 @@ class _Finder:
             return False
         if node.tag in ("form", "footer", "header"):
             return True
-        if node.tag in HEADINGS and "title" in node.words:
+        if node.tag in HEADINGS and ("title" in node.words or node.text.startswith(("Re:", "AW:"))):
             return True
         return node.size < 200 and node.tag != "a" and bool(FURNITURE & node.words)
 
@@ -195,6 +199,10 @@ class _Finder:
 def _weight(text: Node) -> float:
     """Labels, counts and times are short."""
     return 1 if text.size > 25 else 0.5 if any(map(str.isalpha, text.raw)) else 0.1
+
+
+def _is_named_body(node: Node) -> bool:
+    return not BODY.isdisjoint(node.words) and not COMMENT.isdisjoint(node.words)
 
 
 def _is_named_otherwise(node: Node) -> bool:

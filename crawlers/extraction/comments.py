@@ -13,6 +13,7 @@ from crawlers.extraction.stamps import Stamp
 from crawlers.extraction.template import is_ping
 from crawlers.extraction.tree import Tree
 from crawlers.extraction.verdict import Judge
+from crawlers.extraction.vocabulary import BODY
 
 # These bound the work on a page with very many lists.
 _MAX_JUDGED = 60
@@ -131,7 +132,8 @@ def _are_comments(entries: list[Entry], evidence: int) -> bool:
     if evidence < 4 and 3 * sum(entry.has_prose for entry in entries) < len(entries):
         return False
     if not (is_dated and is_signed):
-        return (is_dated or is_marked) and evidence >= 3
+        is_named = most(lambda entry: BODY & entry.body.root.words)
+        return (is_dated or is_marked) and evidence + (is_marked and is_named) >= 3
     names = {entry.author.name for entry in entries if entry.author}
     has_titles = most(lambda entry: any(node.tag in HEADINGS for node in entry.parts))
     is_timed = most(lambda entry: entry.stamp and ":" in (entry.stamp.read("dmy") or ""))

@@ -75,7 +75,7 @@ def _offers(entry: Entry) -> Iterator[tuple[tuple[int, str], Identity]]:
             is_short = (
                 len(prefix.strip("-_")) < 4 and found[2] and (node in outer or node.tag == "a")
             )
-            if is_short or (_SUBJECTS & words and not AUTHOR & words):
+            if is_short or ((_SUBJECTS & words or "comment" in prefix) and not AUTHOR & words):
                 rank = 2 if node in outer else 3
                 yield (rank, prefix), Identity(found[2] or found[4], anchor)
         for name in sorted(_ID_ATTRIBUTES.intersection(node.attrs)):

@@ -1,13 +1,15 @@
 """What every comment has one of: a date, or something marked as a person's name."""
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 
 from crawlers.extraction.nodes import Node, position
 from crawlers.extraction.stamps import Stamp, is_other_event
 from crawlers.extraction.tree import Tree
-from crawlers.extraction.vocabulary import AUTHOR, PING, is_profile
+from crawlers.extraction.vocabulary import AUTHOR, PING, SAYS, is_profile
 
+_SAYS = re.compile(rf"\b(?:{SAYS})\s?(?::|…|\.\.\.)\s*$", re.I)
 _FORM = frozenset({"form", "commentform", "respond"})
 
 
@@ -16,7 +18,15 @@ def find_landmarks(tree: Tree, stamps: dict[Node, Stamp]) -> list[Node]:
     in_forms = _inside(node for node in tree.named if not _FORM.isdisjoint(node.words))
     dates = [node for node, stamp in stamps.items() if not is_other_event(stamp)]
     names = [node for node in _names(tree) if node not in in_forms]
+    # Where there are dates, these would only lead to the same blocks.
+    names += sayings(tree) if len(dates) < 4 else []
     return [node for node in (*dates, *names) if node not in in_pings]
+
+
+def sayings(tree: Tree) -> list[Node]:
+    """Texts that end like "Ann says:"."""
+    labels = (text for text in tree.texts if 3 < text.size < 40 and text.raw.rstrip()[-1] in ":.…")
+    return [text for text in labels if _SAYS.search(text.raw)]
 
 
 def _inside(boxes: Iterable[Node]) -> set[Node]:

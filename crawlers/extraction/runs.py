@@ -18,6 +18,8 @@ def with_their_rows(blocks: list[Node]) -> list[Node]:
     gaps = [rows[start + 1 : end] for start, end in pairwise(starts)]
     if not all(gaps) or any(_outline(row) == _outline(blocks[0]) for row in gaps[0][:10]):
         return blocks
+    if not any(row.size for row in gaps[0]):
+        return blocks
     # The landmark's row need not be the first: what closes a gap may also precede the first block.
     before = 0
     for row, closing in zip(reversed(rows[: starts[0]]), reversed(gaps[0]), strict=False):

@@ -23,6 +23,7 @@ class Teasers:
     def __init__(self, tree: Tree, addresses: Addresses) -> None:
         self._addresses = addresses
         self._links = Places(link for link in tree.tagged("a") if 0 < link.size < 200)
+        self._subjects = {node.text for node in tree.tagged("h1")}
         self._is_title: dict[Node, bool] = {}
 
     def points_away(self, block: Node, is_bare: bool) -> bool:
@@ -43,6 +44,8 @@ class Teasers:
         """Whether it leads to another article or thread, not to a person or to this one review."""
         href = link.get("href")
         if is_profile(href) or (COMMENT & block.words and _OWN_PAGE.search(href)):
+            return False
+        if link.text.removeprefix("Re: ").removeprefix("AW: ") in self._subjects:
             return False
         is_name = any(AUTHOR & node.words for node in link.wrappers(link.size + 10))
         return not is_name and self._addresses.leads_away(href)

@@ -21,6 +21,13 @@ def is_ping(block: Node) -> bool:
     return any(PING & node.words for node in block.lineage(1))
 
 
+def _is_foreign(node: Node) -> bool:
+    if _FOREIGN.isdisjoint(node.words):
+        return False
+    # On some sites the "signature" is the line with the author and the date.
+    return not any("author" in part.words for part in node.subtree()[1:60])
+
+
 class Template:
     """A slot is a place in the template: the same number for the same part of each block."""
 
@@ -50,9 +57,7 @@ class Template:
             if not node.tag:
                 if node.size:
                     parts.append(node)
-            elif (
-                node in self._apart or node.tag in _CONTROLS or not _FOREIGN.isdisjoint(node.words)
-            ):
+            elif node in self._apart or node.tag in _CONTROLS or _is_foreign(node):
                 index = node.end
             else:
                 parts.append(node)

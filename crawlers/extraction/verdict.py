@@ -8,6 +8,7 @@ import re
 from functools import cached_property
 
 from crawlers.extraction.addresses import Addresses
+from crawlers.extraction.landmarks import sayings
 from crawlers.extraction.nodes import HEADINGS, Node, Places, most, type_of
 from crawlers.extraction.teasers import Teasers, is_article
 from crawlers.extraction.tree import Tree
@@ -19,7 +20,6 @@ from crawlers.extraction.vocabulary import (
     PING,
     POST,
     REPLY,
-    SAYS,
     SIDE,
 )
 
@@ -28,7 +28,6 @@ _OTHER_COMMENTS = re.compile(
     r"recent|latest|related|similar|letzte|neueste|aktuelle|derniers|récents|últimos|recientes",
     re.I,
 )
-_SAYS = re.compile(rf"\b(?:{SAYS})\s?(?::|…|\.\.\.)\s*$", re.I)
 _FORUM_ADDRESS = re.compile(
     r"//[^/]*(?:forum|communit|discuss|boards?\.)|/(?:forums?|foro|threads?|t|discussions?|talk)/"
     r"|(?:view|show)(?:topic|thread)|/(?:topic|thread)\.\w+\?|/(?:topic|questions?)/\d|[?&]topic=\d",
@@ -46,9 +45,7 @@ class Judge:
         self._addresses = addresses
         labels = [text for text in tree.texts if 1 < text.size < 32]
         self._actions = Places(text for text in labels if ACTION.match(text.raw))
-        self._says = Places(
-            text for text in labels if text.raw.rstrip()[-1] in ":.…" and _SAYS.search(text.raw)
-        )
+        self._says = Places(sayings(tree))
         links = tree.tagged("a")
         self._permalinks = Places(
             link for link in links if "#" in link.attrs.get("href", "") and self._target(link)
@@ -102,7 +99,9 @@ class Judge:
 
     def may_be_alone(self, block: Node) -> bool:
         """Whether it could be a page's only comment, rather than the area around that."""
-        is_area = block.tag in ("ol", "ul") or (block.tag != "li" and _AREAS & block.words)
+        is_area = block.tag in ("ol", "ul") or (
+            block.tag not in ("li", "dl") and _AREAS & block.words
+        )
         if is_area or self._around_comments.within(block):
             return False
         is_likely = self.is_forum or self._named.within(block) or self._actions.within(block)
@@ -119,7 +118,7 @@ class Judge:
         return (
             2 * bool(_COMMENT_TYPE.search(type_of(blocks[-1])))
             + 2 * most(blocks, self._is_called_a_comment)
-            + self.is_forum * (1 + bool(first.words & POST or first.words & REPLY))
+            + self.is_forum * (1 + _are_called_posts(blocks))
             + any(map(_is_comment_area, first.lineage(4)[1:]))
             + self._has_heading(first) * (1 + self._follows_heading(first))
             + most(blocks, self._actions.within)
@@ -165,6 +164,12 @@ def _announces_comments(heading: Node) -> bool:
     if not found:
         return False
     return len(text) < 30 or (not heading.link_size and text[: found.start()].count(" ") < 3)
+
+
+def _are_called_posts(blocks: list[Node]) -> bool:
+    first = blocks[0]
+    parts = first.children[:3] if len(blocks) > 1 else []
+    return bool(first.words & REPLY) or any(POST & node.words for node in (first, *parts))
 
 
 def _is_comment_area(node: Node) -> bool:

@@ -117,6 +117,10 @@ LAYOUTS = {
     "table": "<table><tr><td><b>{name}</b><br>{date}</td><td>{text}</td></tr></table>",
     "rdfa": '<div typeof="schema:Comment"><span property="schema:author">{name}</span>'
     '<span>{date}</span><div property="schema:text">{text}</div></div>',
+    "signature line": '<div class="answer"><div class="post-body">{text}</div>'
+    '<div class="signature">answered <span>{date}</span> <a class="author">{name}</a></div></div>',
+    "linked subject": '<div><h5><a href="/m/{n}">Re: Bike lanes</a></h5><a class="user">{name}</a>'
+    "<span>{date}</span><p>{text}</p></div>",
     "custom elements": "<x-post><x-head><a href='/u/{n}'>{name}</a> · {date}</x-head>"
     "<x-say>{text}</x-say></x-post>",
 }
@@ -134,6 +138,13 @@ def test_layouts(layout, count):
 def test_a_lone_comment(layout):
     comments = read_page(page_of(LAYOUTS[layout], PEOPLE[:1]), URL).comments
     assert [(c.author, plain(c)) for c in comments] == [(NAMES[0], TEXTS[0])]
+
+
+def test_comments_without_dates():
+    html = page_of("<div><strong>{name}</strong> writes:<p>{text}</p></div>")
+    assert [(c.author, plain(c)) for c in read_page(html, URL).comments] == [
+        (name, text) for name, _, text in PEOPLE
+    ]
 
 
 def test_structure_alone_is_enough():
