@@ -10,6 +10,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
+from crawlers.columns import numbered
 from flows.terminal import inert, log
 
 MAX_TABLE_ROWS = 1000
@@ -80,8 +81,7 @@ def _print_csv(columns: Sequence[str], rows: Rows) -> None:
 
 
 def _print_jsonl(columns: Sequence[str], rows: Rows) -> None:
-    # Two columns called "count" must not become one.
-    keys = [f"{c}_{n + 1}" if (n := columns[:i].count(c)) else c for i, c in enumerate(columns)]
+    keys = numbered(list(columns))
     for row in rows:
         # JSON has no NaN.
         values = (

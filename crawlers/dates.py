@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?!\d)(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)(.*)")
+_ALL_DIGITS = re.compile(r"(\d\d?)([-/.])(\d\d?)\2([12]\d{3})(?:,? (\d\d?):(\d\d)(?::(\d\d))?)?")
 # dateutil would read the "GMT+1" of people and JavaScript as POSIX does, an hour behind.
 _FILLER = re.compile(
     r"\([^\d()]+\)|\b(?:gmt|utc)(?=[+-])|\b(?:uhr|um|am(?= \d))\b|(?<=\d)\.(?= \D)", re.I
@@ -169,6 +170,12 @@ class DateReader:
 
     def _spelled(self, text: str) -> Date | None:
         text = " ".join(unicodedata.normalize("NFKC", text).split())
+        # Spreadsheets have a million of these, and dateutil would take most of the loading time.
+        if plain := _ALL_DIGITS.fullmatch(text):
+            day, month = self._day_and_month(*plain.group(1, 2, 3))
+            clock = [int(part) for part in plain.group(5, 6, 7) if part]
+            moment = datetime(int(plain[4]), int(month), int(day), *clock)  # type: ignore[arg-type]  # noqa: DTZ001
+            return self._date(moment, "second" if plain[7] else "minute" if clock else "day")
         if (found := RELATIVE.search(text)) and all(
             map(_AROUND_RELATIVE.fullmatch, (text[: found.start()], text[found.end() :]))
         ):
@@ -178,9 +185,8 @@ class DateReader:
         if match := _YEAR_FIRST.match(text):
             year, month, day, clock = match.groups()
         elif match := _YEAR_LAST.match(text):
-            day, separator, month, year, clock = match.groups()
-            if separator != "." and day != month and self._order == "mdy":
-                day, month = month, day
+            day, month = self._day_and_month(*match.group(1, 2, 3))
+            year, clock = match.group(4, 5)
         if match:
             calendar_day = datetime.strptime(  # noqa: DTZ007
                 f"{day} {month} {year}", "%d %m %Y" if len(year) == 4 else "%d %m %y"
@@ -191,6 +197,10 @@ class DateReader:
             return None
         is_month = re.fullmatch(r"\D*\d{4}\D*|\d{4}[-/]\d\d?|\d\d?[/.]\d{4}", text)
         return self._date(moment, "month" if is_month else _precision(text))
+
+    def _day_and_month(self, first: str, separator: str, second: str) -> tuple[str, str]:
+        is_month_first = separator != "." and first != second and self._order == "mdy"
+        return (second, first) if is_month_first else (first, second)
 
     def _relative(self, found: re.Match[str]) -> Date:
         moment = datetime.now(self._zone).replace(tzinfo=None, microsecond=0)

@@ -74,6 +74,7 @@ def _as_comment(row: Row) -> dict[str, Any]:
         "parent_id": row.parent_external_id,
         "author": row.author,
         "created_at": row.created_at or row.date_text,
+        "date_precision": row.date_precision,
         "url": row.url,
         "title": row.title,
         "rating": row.rating,

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select, update
 
 from db.connection import execute
-from db.tables import ROW_COUNTS, rejects, source_runs
+from db.tables import ROW_COUNTS, source_runs
 
 _READS_THAT_SET_THE_USUAL = 7
 
@@ -62,22 +62,6 @@ def earlier_reads(connection: Connection, source: str, before: int) -> Sequence[
         .order_by(source_runs.c.id.desc())
         .limit(_READS_THAT_SET_THE_USUAL)
     ).all()
-
-
-def repeat(connection: Connection, source_run_id: int, earlier: Row[Any]) -> None:
-    """Records what reading the same rows again would find, without reading them."""
-    counts = {
-        "rows_unchanged": earlier.rows_read - earlier.rows_skipped - earlier.rows_rejected,
-        "rows_skipped": earlier.rows_skipped,
-        "rows_rejected": earlier.rows_rejected,
-    }
-    profile = {key: n for key, n in earlier.profile.items() if not key.startswith("new")}
-    save_counts(connection, source_run_id, counts, profile)
-    connection.execute(
-        update(rejects)
-        .where(rejects.c.source_run_id == earlier.id)
-        .values(source_run_id=source_run_id)
-    )
 
 
 def stranded_outlet(connection: Connection, source: str, outlet: str) -> str | None:
