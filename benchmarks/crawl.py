@@ -9,9 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import belowline, cost_of, data_file, read_rows, report, scratch
+from benchmarks.harness import cost_of, data_file, read_rows, report, scratch
 from db.connection import connect, execute
 from flows.project import Project
+from flows.server.launch import prefect_server
 
 COMMENTS_A_PAGE, LINKS_A_PAGE = 50, 50
 _RECIPE = """
@@ -59,7 +60,7 @@ def site_of(texts: list[str]) -> dict[str, bytes]:
 def serving(pages: dict[str, bytes]) -> Iterator[str]:
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
-        wbufsize = -1
+        disable_nagle_algorithm = True  # Or each reply would stall for 40 ms.
 
         def do_GET(self) -> None:
             page = pages.get(self.path, b"")
@@ -79,21 +80,23 @@ def serving(pages: dict[str, bytes]) -> Iterator[str]:
 
 
 def ours(url: str, recipe: str) -> tuple[int, float]:
-    """The comments stored, and the seconds of the collect stage."""
+    """The comments stored, and the seconds of the collect stage, with its crawler's start."""
     with scratch() as folder:
         source = f'[sources.site]\nurl = "{url}"\ndelay_seconds = 0\n{recipe}'
         (folder / "belowline.toml").write_text(source)
-        with Project(folder).database() as database, connect(database) as connection:
-            belowline(folder, "run")
-            stage = "SELECT rows_out, seconds FROM run_stages WHERE stage = 'collect'"
-            comments, seconds = execute(connection, stage).one()
+        project = Project(folder)
+        with project.database() as database, prefect_server(project, database):
+            cost_of([sys.executable, "-c", "from flows.collect import collect; collect()"], folder)
+            with connect(database) as connection:
+                stage = "SELECT rows_out, seconds FROM run_stages WHERE stage = 'collect'"
+                comments, seconds = execute(connection, stage).one()
     return comments, seconds
 
 
 def plain(url: str) -> tuple[int, float]:
     with scratch() as folder, Project(folder).database() as database:
-        script = Path(__file__).with_name("plain_spider.py")
-        cost = cost_of([sys.executable, script, url, database], folder)
+        command = [sys.executable, "-m", "benchmarks.plain_spider", url, database]
+        cost = cost_of(command, Path(__file__).parents[1])
         with connect(database, schema=None) as connection:
             return execute(connection, "SELECT count(*) FROM scraped").scalar_one(), cost.seconds
 

@@ -51,7 +51,7 @@ def cost_of(command: Sequence[str | Path], folder: Path) -> Cost:
             peak = max(peak, sum(p.memory_info().rss for p in family if p.name() != "postgres"))
         with suppress(psutil.TimeoutExpired):
             if process.wait(0.25):
-                raise SystemExit(f"{command} failed")
+                raise SystemExit(f"{command[:3]} failed")
             return Cost(time.perf_counter() - start, peak / 1e9)
 
 
