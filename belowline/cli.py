@@ -38,6 +38,7 @@ Columns = Annotated[
     list[str] | None, Option("--column", metavar="FIELD=NAME", help="As in text=Body. Repeatable.")
 ]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 02/05/2019.")]
+Classifier = Annotated[str, Argument(help="Its name, such as outlet or label.")]
 Count = Annotated[int, Option("--limit", "-k", min=1, max=10_000, help="How many to show.")]
 _DAY = ["%Y-%m-%d"]
 Encoding = Annotated[str | None, Option(help="The file's encoding, as in cp1251.")]
@@ -171,7 +172,7 @@ def preview(
 @app.command()
 def predict(
     context: typer.Context,
-    classifier: Annotated[str, Argument(help="For instance: outlet.")],
+    classifier: Classifier,
     file: Annotated[str, Argument(help="A file of comments.")],
     output: FormatOption = Format.table,
     columns: Columns = None,
@@ -181,6 +182,75 @@ def predict(
     from belowline.commands.predict import predict
 
     predict(classifier, file, _given(context), output)
+
+
+@app.command()
+def explain(
+    classifier: Classifier,
+    text: Annotated[str | None, Argument(help="Without one, many comments are added up.")] = None,
+    title: Annotated[str | None, Option(help="The title of the text's thread.")] = None,
+    file: Annotated[
+        str | None, Option(help="Add up this file's comments, not stored ones.")
+    ] = None,
+    count: Annotated[int, Option("--comments", min=1, max=100_000, help="How many.")] = 200,
+    output: FormatOption = Format.table,
+) -> None:
+    """Show the words that move a prediction."""
+    from belowline.commands.explain import explain_many, explain_text
+
+    if text is None:
+        explain_many(classifier, file, count, output)
+    else:
+        explain_text(classifier, text, title, output)
+
+
+@app.command()
+def label(
+    classifier: Classifier,
+    labels: Annotated[str | None, Option(metavar="A,B", help="For a new classifier.")] = None,
+    only_random: Annotated[
+        bool, Option("--random", help="Only random comments, which measure the classifier.")
+    ] = False,
+) -> None:
+    """Label the most useful comments, one key each."""
+    from belowline.commands.label import label
+
+    label(classifier, labels, only_random)
+
+
+@app.command()
+def curves(classifier: Classifier, output: FormatOption = Format.table) -> None:
+    """Show whether more labels would help, and whether a classifier overfits."""
+    from belowline.commands.models import curves
+
+    raise typer.Exit(curves(classifier, output))
+
+
+@app.command()
+def pin(
+    classifier: Classifier,
+    model: Annotated[int | None, Argument(help="Its id; without one, the current model.")] = None,
+) -> None:
+    """Keep one model of a classifier, whatever labels come."""
+    from belowline.commands.models import pin
+
+    raise typer.Exit(pin(classifier, model))
+
+
+@app.command()
+def rollback(classifier: Classifier) -> None:
+    """Go back to a classifier's previous model, and pin it."""
+    from belowline.commands.models import pin
+
+    raise typer.Exit(pin(classifier, None, previous=True))
+
+
+@app.command()
+def unpin(classifier: Classifier) -> None:
+    """Let a classifier learn again."""
+    from belowline.commands.models import unpin
+
+    unpin(classifier)
 
 
 @app.command()

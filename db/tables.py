@@ -6,6 +6,7 @@ from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
     BigInteger,
     Boolean,
+    CheckConstraint,
     Column,
     DateTime,
     Double,
@@ -249,6 +250,40 @@ labels = Table(
     Column("origin", Text, primary_key=True, server_default="person"),
     _required("label", Text),
     _required("created_at", Time, default=func.now()),
+    Column("picked_as", Text),
+    CheckConstraint("btrim(classifier) <> '' AND btrim(label) <> ''", "label_is_not_blank"),
+    CheckConstraint("picked_as IN ('informative', 'random')", "picked_as_is_known"),
+    Index("ix_internal_labels_classifier", "classifier"),
+)
+
+# How many labels each statement has touched. Rows are only added, so no writer waits for another.
+label_changes = Table(
+    "label_changes", metadata, _required("classifier", Text), _required("changes", BigInteger)
+)
+
+label_queue = Table(
+    "label_queue",
+    metadata,
+    Column("classifier", Text, primary_key=True),
+    Column("comment_id", BigInteger, primary_key=True),
+    _required("position", Integer),
+    _required("picked_as", Text),
+)
+
+rules = Table(
+    "rules",
+    metadata,
+    _id(),
+    *(_required(name, Text) for name in ("classifier", "name", "label", "condition")),
+    # It has been tried on the comments up to this one.
+    _required("revision", BigInteger, default="0"),
+)
+
+rule_matches = Table(
+    "rule_matches",
+    metadata,
+    Column("comment_id", BigInteger, primary_key=True),
+    Column("rule_id", ForeignKey(rules.c.id, ondelete="CASCADE"), primary_key=True, index=True),
 )
 
 models = Table(
@@ -342,4 +377,59 @@ metrics = Table(
     _required("name", Text),
     *(Column(name, Double) for name in ("value", "low", "high", "chance")),
     Column("n", BigInteger),
+)
+
+classifiers = Table(
+    "classifiers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("pinned_model_id", ForeignKey(models.c.id)),
+    # The label of comments that no rule matches.
+    *_texts("otherwise", "note"),
+    # Labels that are newer have not been compared with the current model's predictions yet.
+    _required("measured_at", Time, default=func.now()),
+    # The sum of `label_changes` when its queue was last filled.
+    Column("queued_at_changes", BigInteger),
+    # When the labels that have changed will have waited long enough for a challenger.
+    Column("refit_at", Time),
+)
+
+class_words = Table(
+    "class_words",
+    metadata,
+    _required("model_id", ForeignKey(models.c.id), index=True),
+    _required("label", Text),
+    _required("rank", Integer),
+    _required("word", Text),
+    _required("weight", Double),
+)
+
+typical_comments = Table(
+    "typical_comments",
+    metadata,
+    _required("model_id", ForeignKey(models.c.id), index=True),
+    _required("label", Text),
+    _required("rank", Integer),
+    _required("comment_id", BigInteger),
+)
+
+# See analysis.classifiers.prevalence. `n` counts the known comments whose label is `other`.
+corrections = Table(
+    "corrections",
+    metadata,
+    Column("model_id", ForeignKey(models.c.id), primary_key=True),
+    Column("label", Text, primary_key=True),
+    Column("other", Text, primary_key=True),
+    *(Column(name, Double) for name in ("weight", "variance")),
+    _required("n", BigInteger),
+)
+
+learning_curves = Table(
+    "learning_curves",
+    metadata,
+    _required("classifier", Text),
+    _required("run_id", ForeignKey(runs.c.id)),
+    _required("varied", Text),
+    _required("size", BigInteger),
+    *(_required(name, Double) for name in ("train", "validation")),
 )

@@ -1,101 +1,73 @@
-"""classify: keeps the `outlet` classifier, its predictions and its metrics up to date."""
+"""classify: keeps each classifier, its predictions and its metrics up to date."""
 
-from collections import Counter
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from prefect import State, flow
 
-from db.queries import models, predictions, progress, texts, upkeep
-from flows.batches.scoring import score_span
-from flows.fitting import fit_candidate
-from flows.learning import publish
+from db.queries import classifiers, progress
+from flows.classifying.questions import Question, all_questions
+from flows.classifying.queueing import refill_if_stale
+from flows.classifying.refreshing import Refreshed, refresh
+from flows.classifying.rules import apply_rules
 from flows.parameters import Retrain
-from flows.running import IDLE, Outcome, Run, as_stage
+from flows.pending import classifier_inputs
+from flows.running import IDLE, Outcome, Run, as_stage, describe_failure
 from flows.wording import counted
-from flows.working import work_through
-
-MIN_COMMENTS_AN_OUTLET = 30
-MAX_OUTLETS = 50
-# A refit scores every comment again, so it waits until there is this much more to learn from.
-REFIT_AT_GROWTH = 0.2
-BATCH_ROWS = 10_000
 
 
 @flow(name="classify")
 def classify(retrain: Retrain = False) -> State[Any]:
-    """Scores new and edited comments, and refits the classifier when enough has changed."""
+    """Scores new and edited comments, and refits each classifier whose labels have changed."""
     return as_stage("classify", lambda run: _classify(run, retrain))
 
 
 def _classify(run: Run, retrain: bool) -> Outcome:
-    connection = run.connection
-    # A candidate that is already there was interrupted while it was scoring.
-    last = models.latest(connection, "classifier", "outlet", "candidate", "current", "declined")
-    done = []
-    if last is None or last.state != "candidate":
-        sizes, classes = _outlets(run, since=last)
-        if last is None or retrain or _is_outdated(last, sizes, classes):
-            sizes, classes = _outlets(run, since=None) if last else (sizes, classes)
-            if len(classes) >= 2:
-                done.append(_describe(fit_candidate(run, dict(sizes), classes), len(sizes)))
-            elif last is None:
-                return Outcome(_what_is_needed(sizes), "skipped")
+    connection, failures = run.connection, list[str]()
 
-    model = models.latest(connection, "classifier", "outlet", "candidate", "current")
-    assert model
-    rows = _score(run, model)
-    progress.advance(connection, "classify", progress.latest_revision(connection))
-    if model.state == "candidate":
-        publish(run, model, "predictions")
-    elif not rows and not done:
-        return IDLE
-    upkeep.refresh_statistics(connection, "predictions", rows)
-    return Outcome(
-        ", ".join([*done, f"scored {counted(rows, 'comment')}"]), rows_in=rows, rows_out=rows
-    )
+    @contextmanager
+    def sparing_the_others(question: Question) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            failures.append(f"`{question.name}`: {describe_failure(run, error)}")
+        connection.commit()
+
+    questions = all_questions(connection, run.settings)
+    for question in questions:
+        with sparing_the_others(question):
+            apply_rules(run, question, afresh=retrain)
+    inputs, changes = classifier_inputs(run), classifiers.label_changes(connection)
+    results = []
+    for question in questions:
+        with sparing_the_others(question):
+            results.append(_tend(run, question, changes.get(question.name, 0), retrain))
+    if not failures:
+        progress.advance(connection, "classify", progress.latest_revision(connection))
+        progress.advance(connection, "classifier inputs", inputs)
+    return _outcome(run, results, failures)
 
 
-def _outlets(run: Run, since: models.Model | None) -> tuple[Counter[str], list[str]]:
-    """Training comments by outlet, and the outlets that have enough of them to be classes."""
-    sizes = Counter[str](since.settings["outlet_sizes"] if since else {})
-    sizes.update(
-        texts.training_counts_by_outlet(run.connection, after=since.revision if since else 0)
-    )
-    largest = sizes.most_common(MAX_OUTLETS)
-    return sizes, sorted(outlet for outlet, size in largest if size >= MIN_COMMENTS_AN_OUTLET)
+def _tend(run: Run, question: Question, label_changes: int, retrain: bool) -> Refreshed:
+    name, is_configured = question.name, question.name in run.settings.classifiers
+    is_asked = name == "outlet" or is_configured or classifiers.has_labels(run.connection, name)
+    if not (is_asked and question.settings.enabled):
+        classifiers.drop(run.connection, name)
+        return Refreshed([], 0, has_model=False)
+    refreshed = refresh(run, question, label_changes, retrain)
+    if not question.is_derived:
+        refill_if_stale(run.connection, run.database_url, name, label_changes)
+    return refreshed
 
 
-def _is_outdated(model: models.Model, sizes: Counter[str], classes: list[str]) -> bool:
-    before: dict[str, int] = model.settings["outlet_sizes"]
-    has_grown = sizes.total() >= (1 + REFIT_AT_GROWTH) * sum(before.values())
-    # A small outlet can multiply while the whole hardly grows.
-    has_doubled = any(sizes[outlet] >= 2 * before.get(outlet, 0) for outlet in classes)
-    return has_grown or has_doubled or len(classes) > len(model.settings["classes"])
-
-
-def _score(run: Run, model: models.Model) -> int:
-    step = f"score {model.id}"
-    backlog = progress.comments_past(run.connection, step, BATCH_ROWS)
-    batch = partial(score_span, run.database_url, model.id)
-    save = partial(predictions.save, run.connection, model.id)
-    work_through(run, step, "scoring", backlog, batch, save)
-    return backlog.rows
-
-
-def _describe(model: models.Model, outlets: int) -> str:
-    fitted = f"fitted `outlet` on {counted(model.rows_trained, 'comment')}"
-    if (classes := len(model.settings["classes"])) < outlets:
-        fitted += f" of the {classes} largest of {outlets:,} outlets"
-    if model.state == "declined":
-        return f"{fitted}, kept the current model as it does better on validation data"
-    return fitted
-
-
-def _what_is_needed(sizes: Counter[str]) -> str:
-    so_far = ", ".join(f"{outlet} has {size:,}" for outlet, size in sizes.most_common(3))
-    return (
-        f"`outlet` needs two outlets with {MIN_COMMENTS_AN_OUTLET} different training "
-        f"comments each; "
-        f"so far {'only ' if len(sizes) == 1 else ''}{so_far or 'there are none'}"
-    )
+def _outcome(run: Run, results: list[Refreshed], failures: list[str]) -> Outcome:
+    did = [line for result in results for line in result.did]
+    rows = max((result.rows for result in results), default=0)
+    did += [f"scored {counted(rows, 'comment')}"] if rows else []
+    if failures:
+        return Outcome("; ".join([*failures, *did]), "failed", rows, rows)
+    if not any(result.has_model for result in results):
+        needs = [f"`{name}` {note}" for name, note in classifiers.notes(run.connection).items()]
+        return Outcome("; ".join(needs), "skipped") if needs else IDLE
+    return Outcome(", ".join(did), rows_in=rows, rows_out=rows) if did else IDLE

@@ -16,3 +16,4 @@ Recrawl = Annotated[
     bool,
     Field(title="Recrawl", description="Visit every known thread again, however long it is quiet."),
 ]
+ClassifierName = Annotated[str, Field(title="Classifier", description="For instance: outlet.")]

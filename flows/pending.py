@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from db.queries import models, progress, purge, raw, sources
+from xxhash import xxh3_64_intdigest
+
+from db.queries import classifiers, models, progress, purge, raw, sources
 from flows.running import Run
 
 
@@ -17,6 +19,13 @@ def has_other_pretrained_vectors(run: Run) -> bool:
     return model is not None and model.settings["pretrained"] != (wanted and wanted.name)
 
 
+def classifier_inputs(run: Run) -> int:
+    """A hash of what a classifier depends on beside the comments: labels, settings and pins."""
+    stored = classifiers.label_changes(run.connection), classifiers.pins(run.connection)
+    parts = [sorted(part.items()) for part in stored], run.settings.classifiers
+    return xxh3_64_intdigest(ascii(parts).encode()) - 2**63 if any((*stored, parts[1])) else 0
+
+
 # In the order in which `nightly` runs them.
 STAGES: dict[str, Callable[[Run], bool]] = {
     "collect": lambda run: True,
@@ -27,5 +36,9 @@ STAGES: dict[str, Callable[[Run], bool]] = {
     ),
     "embed": lambda run: _is_behind(run, "embed"),
     "words": lambda run: _is_behind(run, "words") or has_other_pretrained_vectors(run),
-    "classify": lambda run: _is_behind(run, "classify"),
+    "classify": lambda run: (
+        _is_behind(run, "classify")
+        or classifier_inputs(run) != progress.position(run.connection, "classifier inputs")
+        or classifiers.is_any_refit_due(run.connection)
+    ),
 }

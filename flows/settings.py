@@ -5,7 +5,7 @@ import os
 import tomllib
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import tomlkit
 from cronsim import CronSim, CronSimError
@@ -13,10 +13,10 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 from tzlocal import get_localzone_name
 
-from crawlers.recipes import CssRecipe, JsonRecipe
 from crawlers.sources import Source, TimeZone
 from crawlers.strict import Strict
 from db.errors import BelowlineError
+from flows.classifying.settings import Classifier
 
 
 class Schedule(Strict):
@@ -45,6 +45,7 @@ class Settings(Strict):
     words: Words = Words()
     schedule: Schedule = Field(default_factory=Schedule)
     sources: dict[str, Source] = Field(default_factory=dict)
+    classifiers: dict[str, Classifier] = Field(default_factory=dict)
 
 
 def starter_text() -> str:
@@ -94,15 +95,21 @@ def _explain_one(mistake: ErrorDetails) -> str:
     where = ".".join(map(str, mistake["loc"]))
     if mistake["type"] != "extra_forbidden":
         return f"{where}: {mistake['msg'].removeprefix('Value error, ')}".removeprefix(": ")
-    by_depth: list[type[Strict]] = [
-        Settings,
-        Words if mistake["loc"][0] == "words" else Schedule,
-        Source,
-        JsonRecipe if "json" in mistake["loc"][2:3] else CssRecipe,
-    ]
-    table = by_depth[len(mistake["loc"]) - 1]
-    key = str(mistake["loc"][-1])
-    known = [field.alias or name for name, field in table.model_fields.items()]
+    *path, key = map(str, mistake["loc"])
+    known = list(_keys_at(path))
     if close := difflib.get_close_matches(key.lower(), known, n=1):
         return f"{where} is not a setting. Did you mean {close[0]}?"
     return f"{where} is not a setting. The settings there are: {', '.join(known)}."
+
+
+def _keys_at(path: list[str]) -> dict[str, Any]:
+    """Those of the table that the path leads to, each with its type."""
+    kind: Any = Settings
+    for step in path:
+        kind = get_args(kind)[1] if get_origin(kind) is dict else _keys_of(kind)[step]
+    return _keys_of(kind)
+
+
+def _keys_of(kind: Any) -> dict[str, Any]:
+    table = next(iter(get_args(kind)), kind)  # An optional one is a union with None.
+    return {field.alias or name: field.annotation for name, field in table.model_fields.items()}

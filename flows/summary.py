@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from db.queries import overview, runs
+from db.queries import classifiers, overview, runs
+from db.queries.answers import DERIVED
 
 NOTHING_NEW = "nothing new"
 
@@ -34,14 +35,14 @@ def of_run(connection: Connection, run_id: int) -> Summary:
     scores = score_table(connection)
     attention = [trouble_with(row) for row in sources if row.message]
     attention += [f"{row.stage}: {row.message}" for row in stages if row.status == "failed"]
+    attention += classifier_notes(connection)
     if any(row.rows_rejected for row in sources):
         next_query = (
             f"SELECT source, position, reason FROM rejects WHERE run_id = {run_id} LIMIT 20"
         )
     elif scores.rows:
         next_query = (
-            "SELECT outlet, label, count(*) FROM comments JOIN predictions ON comment_id = id "
-            "GROUP BY 1, 2 ORDER BY 3 DESC LIMIT 10"
+            "SELECT classifier, label, count(*) FROM predictions GROUP BY 1, 2 ORDER BY 1, 3 DESC"
         )
     else:
         next_query = "SELECT outlet, count(*) FROM comments GROUP BY 1"
@@ -64,6 +65,16 @@ def trouble_with(read: Any) -> str:
     return f"{read.source}: {read.message.rstrip('.')}.{way_out}"
 
 
+def classifier_notes(connection: Connection) -> list[str]:
+    """That one outlet gives no `outlet` classifier is no cause for concern."""
+    notes = classifiers.notes(connection)
+    return [
+        f"`{name}` {note}"
+        for name, note in notes.items()
+        if name not in DERIVED or "accepts" in note
+    ]
+
+
 def source_table(sources: Sequence[Any]) -> Table:
     counts = ["read", "new", "changed", "unchanged", "skipped", "rejected"]
     rows = [
@@ -79,7 +90,7 @@ def score_table(connection: Connection) -> Table:
             row.name,
             f"{row.value:.3f}",
             "" if row.low is None else f"{row.low:.3f} to {row.high:.3f}",
-            f"{row.chance:.3f}",
+            "" if row.chance is None else f"{row.chance:.3f}",
             row.n,
         )
         for row in overview.headline_scores(connection)

@@ -4,8 +4,6 @@ import numpy as np
 
 from analysis.arrays import Integers
 
-FOLDS = 4
-
 
 def fair_order(labels: Integers, seed: int = 0) -> Integers:
     """A shuffle in which classes take turns, so that a cap spares the rare ones."""
@@ -17,19 +15,30 @@ def fair_order(labels: Integers, seed: int = 0) -> Integers:
     return shuffled[np.argsort(turns, kind="stable")]
 
 
-def assign_folds(labels: Integers, threads: Integers) -> Integers:
-    """Threads stay whole, as they do in the split, and each fold gets its share of each class.
+def fold_count(labelled_rows: int) -> int:
+    """Few labels can spare few rows, and many labels make each fold costly."""
+    return 10 if labelled_rows <= 10_000 else 5 if labelled_rows <= 50_000 else 3
 
-    A class that has too few threads for that, or nearly all its rows in one, is dealt row by row.
+
+def assign_folds(labels: Integers, groups: Integers, count: int) -> Integers:
+    """Groups stay whole, as threads do in the split, and each fold gets its share of each class.
+
+    A class that would have nearly all its rows in one fold is dealt row by row.
     """
-    _, first_rows, thread_of_row, sizes = np.unique(
-        threads, return_index=True, return_inverse=True, return_counts=True
-    )
-    dealing_order = np.lexsort((-sizes, labels[first_rows]))
-    folds: Integers = (np.argsort(dealing_order) % FOLDS)[thread_of_row]
-    for label in np.unique(labels):
+    _, group_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    class_sizes = np.bincount(labels[labels >= 0])
+    ranks = np.append(np.argsort(np.argsort(class_sizes, kind="stable")), len(class_sizes))
+    rarest = np.full(len(sizes), len(class_sizes))
+    np.minimum.at(rarest, group_of_row, ranks[labels])
+    folds: Integers = (np.argsort(np.lexsort((-sizes, rarest))) % count)[group_of_row]
+    for label in np.flatnonzero(class_sizes):
         rows = np.flatnonzero(labels == label)
-        its_sizes = np.bincount(folds[rows], minlength=FOLDS)
-        if its_sizes.min() == 0 or its_sizes.max() > 0.9 * len(rows):
-            folds[rows] = np.arange(len(rows)) % FOLDS
+        if np.bincount(folds[rows]).max() > 0.9 * len(rows):
+            folds[rows] = np.arange(len(rows)) % count
     return folds
+
+
+def labelled_first(labels: Integers) -> Integers:
+    """The labelled rows in `fair_order`, then the others."""
+    labelled = np.flatnonzero(labels >= 0)
+    return np.append(labelled[fair_order(labels[labelled])], np.flatnonzero(labels < 0))

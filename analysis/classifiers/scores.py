@@ -2,14 +2,18 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from analysis.arrays import Floats, Integers
+from analysis.classifiers.inputs import Flags
 
 _RESAMPLES = 400
+_RANK_BINS = 2000
+_CALIBRATION_BINS = 10
 
 
 class Score(NamedTuple):
@@ -31,25 +35,71 @@ def score(
     Comments in one thread are alike, so intervals come from resampling whole threads.
     """
     width = len(classes) + 1
-    _, thread_of_row = np.unique(threads, return_inverse=True)
-    thread_count = thread_of_row.max() + 1
-    by_thread = sparse.csr_array(
-        (np.ones(len(truth)), (truth * width + predicted % width, thread_of_row)),
-        shape=(len(classes) * width, thread_count),
-    )
-    rng = np.random.default_rng(0)
-    draws = (
-        np.bincount(rng.integers(thread_count, size=thread_count), minlength=thread_count)
-        for _ in range(_RESAMPLES)
-    )
-    # The first table is the real one.
-    tables = np.array([by_thread.sum(axis=1), *(by_thread @ draw for draw in draws)])
-    tables = tables.reshape(-1, len(classes), width)
+    tables = _resampled(threads, truth * width + predicted % width, len(classes) * width)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # 0 / 0 is NaN
-        return list(_scores(classes, tables, has_interval=thread_count > 1))
+        return list(_scores(classes, tables.reshape(-1, len(classes), width)))
 
 
-def _scores(classes: Sequence[str], tables: Floats, has_interval: bool) -> Iterator[Score]:
+def score_probabilities(
+    truth: Integers, predicted: Integers, probabilities: Floats, threads: Integers
+) -> list[Score]:
+    """ROC AUC of each class against the rest, averaged, and the expected calibration error."""
+    columns = [1] if probabilities.shape[1] == 2 else range(probabilities.shape[1])
+    said = np.flatnonzero(predicted >= 0)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        areas = [_areas(truth == k, probabilities[:, k], threads) for k in columns]
+        scores = [_measured("roc_auc", np.nanmean(areas, axis=0), 0.5, len(truth))]
+    if len(said):
+        chances = probabilities[said, predicted[said]]
+        bins = np.minimum(chances * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+        gaps = np.bincount(bins, chances - (truth == predicted)[said])
+        # Resampling only adds noise to each gap, so it would give no fair interval.
+        scores.append(Score("calibration_error", float(np.abs(gaps).sum() / len(said)), len(said)))
+    return scores
+
+
+def balanced_accuracy(truth: Integers, predicted: Integers) -> float:
+    """Rows whose truth is -1 are left out."""
+    labels = np.unique(truth[truth >= 0])
+    return float(np.mean([np.mean(predicted[truth == label] == label) for label in labels]))
+
+
+def _resampled(threads: Integers, cells: Integers, cell_count: int) -> Floats:
+    """How many rows fall into each cell: really, and then in each resample of the threads."""
+    _, thread_of_row = np.unique(threads, return_inverse=True)
+    ones = np.ones(len(cells), np.float32)
+    by_thread = sparse.csr_array((ones, (cells, thread_of_row)), (cell_count, thread_of_row.max() + 1))
+    tables: Floats = (by_thread @ _draws(by_thread.shape[1])).T.astype(float)
+    return tables
+
+
+@lru_cache(1)
+def _draws(threads: int) -> Floats:
+    rng = np.random.default_rng(0)
+    draws = np.ones((threads, 1 + _RESAMPLES * (threads > 1)), np.float32)
+    for column in draws.T[1:]:
+        column[:] = np.bincount(rng.integers(threads, size=threads), minlength=threads)
+    return draws
+
+
+def _areas(is_positive: Flags, scores: Floats, threads: Integers) -> Floats:
+    distinct, ranks = np.unique(scores, return_inverse=True)
+    bins = ranks * _RANK_BINS // len(distinct)
+    tables = _resampled(threads, is_positive * _RANK_BINS + bins, 2 * _RANK_BINS)
+    negatives, positives = tables[:, :_RANK_BINS], tables[:, _RANK_BINS:]
+    beaten = (positives * (negatives.cumsum(axis=1) - negatives / 2)).sum(axis=1)
+    areas: Floats = beaten / (positives.sum(axis=1) * negatives.sum(axis=1))
+    return areas
+
+
+def _measured(name: str, values: Floats, chance: float, n: float, label: str | None = None) -> Score:
+    if np.isnan(values[0]):
+        return Score(name, None, int(n), chance=float(chance), label=label)
+    low, high = np.nanpercentile(values, [2.5, 97.5]).tolist() if len(values) > 1 else (None, None)
+    return Score(name, float(values[0]), int(n), low, high, float(chance), label)
+
+
+def _scores(classes: Sequence[str], tables: Floats) -> Iterator[Score]:
     right = np.diagonal(tables, axis1=1, axis2=2)
     actual, guessed = tables.sum(axis=2), tables.sum(axis=1)[:, :-1]
     recall, precision = right / actual, right / guessed
@@ -59,24 +109,16 @@ def _scores(classes: Sequence[str], tables: Floats, has_interval: bool) -> Itera
     one_in_k = 1 / len(classes)
     chance_f1 = 2 * shares * one_in_k / (shares + one_in_k)
 
-    def measured(
-        name: str, values: Floats, chance: float, n: float, label: str | None = None
-    ) -> Score:
-        if np.isnan(values[0]):
-            return Score(name, None, int(n), chance=float(chance), label=label)
-        low, high = np.nanpercentile(values, [2.5, 97.5]).tolist() if has_interval else (None, None)
-        return Score(name, float(values[0]), int(n), low, high, float(chance), label)
-
     # Always naming the commonest class would get this far.
-    yield measured("accuracy", right.sum(axis=1) / actual.sum(axis=1), shares.max(), total)
-    yield measured("balanced_accuracy", np.nanmean(recall, axis=1), one_in_k, total)
-    yield measured("f1_macro", np.nanmean(f1, axis=1), chance_f1.mean(), total)
+    yield _measured("accuracy", right.sum(axis=1) / actual.sum(axis=1), shares.max(), total)
+    yield _measured("balanced_accuracy", np.nanmean(recall, axis=1), one_in_k, total)
+    yield _measured("f1_macro", np.nanmean(f1, axis=1), chance_f1.mean(), total)
     yield Score("chance", one_in_k, total)
     yield Score("coverage", float(guessed[0].sum() / total), total)
     for i, label in enumerate(classes):
-        yield measured("precision", precision[:, i], shares[i], guessed[0, i], label)
-        yield measured("recall", recall[:, i], one_in_k, actual[0, i], label)
-        yield measured("f1", f1[:, i], chance_f1[i], actual[0, i], label)
+        yield _measured("precision", precision[:, i], shares[i], guessed[0, i], label)
+        yield _measured("recall", recall[:, i], one_in_k, actual[0, i], label)
+        yield _measured("f1", f1[:, i], chance_f1[i], actual[0, i], label)
         for j, other in enumerate(classes):
             count = float(tables[0, i, j])
             yield Score("confusion", count, int(actual[0, i]), label=label, predicted_label=other)

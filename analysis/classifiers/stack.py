@@ -1,169 +1,184 @@
-"""A classifier: linear members, whose out-of-fold scores a logistic regression combines."""
+"""A classifier: the members that help, blended on their out-of-fold scores."""
 
-import warnings
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.special import softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from analysis.arrays import Floats, Integers, State, nest, unnest
-from analysis.classifiers.features import Characters, Words
-from analysis.classifiers.members import KINDS, MEMBERS, Features, Linear, linear
-from analysis.classifiers.sampling import FOLDS, assign_folds
+from analysis.classifiers import threads
+from analysis.classifiers.blending import Blend, Jury
+from analysis.classifiers.features.words import Words
+from analysis.classifiers.inputs import Comments, Embeddings, Flags, Training
+from analysis.classifiers.members import BASELINE, KINDS, kinds_of
+from analysis.classifiers.panel import FoldPanels, Panel
+from analysis.classifiers.sampling import assign_folds, fold_count
+from analysis.classifiers.threads import ShapeMember
 from analysis.embeddings.projection import Projection
-from analysis.text.corpus import Corpus
+from analysis.text.corpus import Corpus, numbers_in
 
-MAX_ROWS = max(kind.max_rows for kind in KINDS.values())
-_MAX_COMBINER_ROWS = 60_000
-_TEXTS_AT_ONCE = 10_000
-# Memory goes by tokens, so texts that are longer than this on average lower the caps on rows.
-_TOKENS_A_ROW = 75
-_ROWS_HOWEVER_LONG = 5000
 NO_LABEL = -1
+MAX_ROWS = max(kind.max_rows for kind in KINDS.values())
+MAX_THREAD_ROWS = 120_000
+# Beside that of its kind of features, which members share.
+_COST_OF_A_MEMBER = 0.25
 
 
 class Predictions(NamedTuple):
     labels: Integers  # Places in `Stack.classes`, or NO_LABEL.
-    probabilities: Floats
+    probabilities: Floats  # Rows by classes.
+
+
+class Fit(NamedTuple):
+    stack: "Stack"
+    out_of_fold: Predictions  # For every row of the training set.
+    # Each candidate's own labels, also of those that were not kept.
+    member_labels: Callable[[Comments], dict[str, Integers]]
+    word_weights: Floats  # Of the bag of words: `stack.words` by classes.
 
 
 @dataclass(frozen=True)
 class Stack:
     classes: list[str]
-    shares: Floats  # Of each class among all training comments.
-    features: dict[str, Features]
-    members: dict[str, Linear]
-    combiner: Linear
+    shares: Floats  # Of each class in the population.
+    words: Words  # All that it has read, whichever members were kept.
+    panel: Panel
+    blend: Blend
+    shape: ShapeMember | None
 
     @classmethod
-    def fit(
-        cls,
-        corpus: Corpus,
-        labels: Integers,
-        threads: Integers,
-        class_sizes: dict[str, int],
-        embedding: Projection | None,
-        advance: Callable[[int], None] = lambda _: None,
-    ) -> tuple[Self, Predictions]:
-        """Also returns each row's out-of-fold prediction. Rows must be in `fair_order`."""
-        folds = assign_folds(labels, threads)
-        kinds = [kind for kind in KINDS if KINDS[kind].feature_type or embedding]
-        features: dict[str, Features] = {}
-        members: dict[str, Linear] = {}
-        out_of_fold = []
-        # The heavy parts release Python's lock. More threads would cost too much memory.
-        with ThreadPoolExecutor(2) as pool:
-            fit = partial(_fit_kind, corpus, labels, folds, embedding)
-            for kind, (fitted, its_members, its_scores) in zip(
-                kinds, pool.map(fit, kinds), strict=True
-            ):
-                features[kind] = fitted
-                members |= its_members
-                out_of_fold += list(its_scores)
-                advance(1)
+    def fit(cls, training: Training, embeddings: Embeddings) -> Fit:
+        # BLAS's own threads would compete with ours, and make sums depend on the machine.
+        with threadpool_limits(1, "blas"):
+            return _fit(training, embeddings)
 
-        scores = np.hstack(out_of_fold)
-        first = labels[:_MAX_COMBINER_ROWS]
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            combiner = linear(
-                LogisticRegression(class_weight="balanced"), scores[: len(first)], first
-            )
-        shares = np.array(list(class_sizes.values())) / sum(class_sizes.values())
-        stack = cls(list(class_sizes), shares, features, members, combiner)
-        advance(1)
-        return stack, stack._combine(scores)
+    @property
+    def member_names(self) -> list[str]:
+        return [*self.panel.members, *([threads.NAME] if self.shape else [])]
 
-    def member_scores(self, corpus: Corpus) -> dict[str, Floats]:
-        matrices = {kind: features.features(corpus) for kind, features in self.features.items()}
-        return {
-            name: each.scores(matrices[MEMBERS[name].kind]) for name, each in self.members.items()
-        }
+    @property
+    def uses_titles(self) -> bool:
+        return any(KINDS[kind].reads_titles for kind in self.panel.features)
 
-    def predict(self, corpus: Corpus, scores: dict[str, Floats] | None = None) -> Predictions:
-        """A text with nothing familiar in it gets no label, rather than a plausible guess."""
-        predictions = self._combine(
-            np.hstack(list((scores or self.member_scores(corpus)).values()))
-        )
-        words, characters = self.features["words"], self.features["characters"]
-        assert isinstance(words, Words) and isinstance(characters, Characters)
-        is_familiar = [
-            term in words.vocabulary or characters.knows_part_of(spelling)
-            for term, spelling in zip(corpus.terms, corpus.spellings, strict=True)
-        ]
-        familiar = corpus.matrix(corpus.tokens, len(is_familiar)) @ np.array(is_familiar, bool)
-        return predictions._replace(labels=np.where(familiar, predictions.labels, NO_LABEL))
+    def text_logits(self, comments: Comments) -> Floats:
+        return self.blend.logits(self.panel.scores(comments))
 
-    def _combine(self, scores: Floats) -> Predictions:
+    def logits(self, comments: Comments) -> Floats:
+        logits = self.text_logits(comments)
+        return self.shape.logits(comments, logits) if self.shape else logits
+
+    def predict(self, comments: Comments) -> Predictions:
+        return self.decide(comments.texts, self.logits(comments))
+
+    def decide(self, texts: Corpus, logits: Floats) -> Predictions:
         """The label is chosen as if all classes were equally common, so that rare ones count.
 
-        Its probability is the real one, with the classes' shares taken into account.
+        A text with nothing familiar in it gets none, rather than a plausible guess.
         """
-        evidence = self.combiner.scores(scores.astype(np.float64))
-        labels = evidence.argmax(axis=1)
-        probabilities = softmax(evidence + np.log(self.shares), axis=1)
-        return Predictions(labels, probabilities[np.arange(len(labels)), labels])
+        labels = _evenly(logits, self.shares)
+        if not self.shape:
+            labels[~self._is_familiar(texts)] = NO_LABEL
+        return Predictions(labels, softmax(logits, axis=1))
+
+    def unknown_share(self, corpus: Corpus) -> float:
+        is_unknown = corpus.look_up(self.words.vocabulary) < 0
+        return float(is_unknown.sum() / max(len(is_unknown), 1))
+
+    def _is_familiar(self, texts: Corpus) -> Flags:
+        is_known = numbers_in(self.words.vocabulary, texts.terms) >= 0
+        unknown = np.flatnonzero(~is_known)
+        for features in self.panel.features.values():
+            is_known[unknown] |= features.knows_part_of([texts.spellings[i] for i in unknown])
+        known_so_far = np.append(0, np.cumsum(is_known[texts.tokens], dtype=np.int32))
+        return np.diff(known_so_far[texts.bounds]) > 0
 
     def state(self) -> State:
-        """All but the embedding, which is a model of its own."""
-        state = {"classes": self.classes, "shares": self.shares, "members": list(self.members)}
-        for name, model in (self.members | {"combiner": self.combiner}).items():
-            state |= nest(name, model._asdict())
-        for kind, features in self.features.items():
-            if KINDS[kind].feature_type:
-                state |= nest(f"features/{kind}", features.state())
-        return state
+        """All but the Doc2Vec version, which is a model of its own."""
+        state = {"classes": self.classes, "shares": self.shares}
+        state |= nest("panel", self.panel.state()) | nest("blend", self.blend._asdict())
+        if "words" not in self.panel.features:
+            state |= nest("words", self.words.state())
+        return state | (nest("shape", self.shape.state()) if self.shape else {})
 
     @classmethod
-    def from_state(cls, state: State, embedding: Projection | None) -> Self:
-        members = {name: Linear(**unnest(name, state)) for name in state["members"]}
-        features: dict[str, Features] = {}
-        for kind in dict.fromkeys(MEMBERS[name].kind for name in members):
-            feature_type = KINDS[kind].feature_type
-            restored = (
-                feature_type(**unnest(f"features/{kind}", state)) if feature_type else embedding
-            )
-            assert restored is not None
-            features[kind] = restored
-        combiner = Linear(**unnest("combiner", state))
-        return cls(state["classes"], state["shares"], features, members, combiner)
+    def from_state(cls, state: State, doc2vec: Projection | None) -> Self:
+        panel = Panel.from_state(unnest("panel", state), doc2vec)
+        words = panel.features.get("words") or Words(**unnest("words", state))
+        assert isinstance(words, Words)
+        shape = unnest("shape", state)
+        return cls(
+            state["classes"],
+            state["shares"],
+            words,
+            panel,
+            Blend(**unnest("blend", state)),
+            ShapeMember.from_state(shape) if shape else None,
+        )
 
 
-def _fit_kind(
-    corpus: Corpus, labels: Integers, folds: Integers, embedding: Projection | None, kind: str
-) -> tuple[Features, dict[str, Linear], Floats]:
-    """One kind of features, its members, and their out-of-fold scores for the whole corpus."""
-    feature_type, max_rows = KINDS[kind]
-    rows_that_fit = int(np.searchsorted(corpus.bounds, max_rows * _TOKENS_A_ROW))
-    size = min(len(corpus), max_rows, max(rows_that_fit, _ROWS_HOWEVER_LONG))
-    sample = corpus.part(0, size)
-    features = feature_type.fit(sample) if feature_type else embedding
-    assert features is not None
-    names = [name for name, member in MEMBERS.items() if member.kind == kind]
-    parts = [features.features(part) for part in sample.parts(_TEXTS_AT_ONCE)]
-    matrix = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
-    del parts, sample
-    fits = []
-    for fold in range(FOLDS):
-        rows = np.flatnonzero(folds[:size] != fold)
-        others = matrix[rows]
-        fits.append([MEMBERS[name].learn(others, labels[rows]) for name in names])
-        del others
+def _fit(training: Training, embeddings: Embeddings) -> Fit:
+    comments, labels = training.comments, training.labels
+    folds = assign_folds(labels, training.groups, fold_count(int(np.sum(labels >= 0))))
+    candidates = FoldPanels.fit(training, folds, embeddings)
+    everyone = candidates.mean()
+    names = list(everyone.members)
 
-    scores = np.empty((len(names), len(corpus), labels.max() + 1), np.float32)
-    start = 0
-    for block in chain(
-        [matrix], map(features.features, corpus.part(size, len(corpus)).parts(_TEXTS_AT_ONCE))
-    ):
-        for fold, its_fits in enumerate(fits):
-            rows = np.flatnonzero(folds[start : start + block.shape[0]] == fold)
-            scores[:, start + rows] = [fit.scores(block[rows]) for fit in its_fits]
-        start += block.shape[0]
-    return features, {name: MEMBERS[name].learn(matrix, labels[:size]) for name in names}, scores
+    jury = Jury.of(training, folds)
+    judged = candidates.out_of_fold(comments, folds, jury.rows)
+    chosen = jury.choose(judged, lambda places: _cost([names[place] for place in places]))
+    kept = [names[place] for place in chosen]
+    scores = np.empty((len(kept), len(labels), len(training.classes)), np.float32)
+    scores[:, jury.rows] = judged[chosen]
+    others = np.setdiff1d(np.arange(len(labels)), jury.rows)
+    scores[:, others] = candidates.only(kept).out_of_fold(comments, folds, others)
+    blend, logits = jury.blend(scores, folds)
+
+    shape, is_shape_kept = None, False
+    if comments.shape and (fitted := ShapeMember.fit(training, folds, jury, logits)):
+        shape, its_logits, is_shape_kept = fitted
+        logits = its_logits if is_shape_kept else logits
+    words = everyone.features["words"]
+    assert isinstance(words, Words)
+    stack = Stack(
+        training.classes,
+        _shares(training, logits),
+        words,
+        everyone.only(kept),
+        blend,
+        shape if is_shape_kept else None,
+    )
+
+    def member_labels(comments: Comments) -> dict[str, Integers]:
+        scores = everyone.scores(comments)
+        labels = dict(zip(names, scores.argmax(axis=2), strict=True))
+        if shape:
+            its_logits = shape.logits(comments, blend.logits(scores[chosen]))
+            labels[threads.NAME] = _evenly(its_logits, stack.shares)
+        return labels
+
+    word_weights = everyone.members[BASELINE].weights
+    return Fit(stack, stack.decide(comments.texts, logits), member_labels, word_weights)
+
+
+def _cost(names: list[str]) -> float:
+    return sum(KINDS[kind].cost for kind in kinds_of(names)) + _COST_OF_A_MEMBER * len(names)
+
+
+def _shares(training: Training, logits: Floats) -> Floats:
+    """Picked labels misstate the shares, but not a comment's chances, so those are added up."""
+    if training.shares is not None:
+        return np.maximum(training.shares, 1e-9)
+    chances = softmax(logits, axis=1)
+    is_given = (training.labels >= 0) & ~training.is_rule
+    chances[is_given] = np.eye(len(training.classes))[training.labels[is_given]]
+    shares: Floats = chances.mean(axis=0)
+    return shares
+
+
+def _evenly(logits: Floats, shares: Floats) -> Integers:
+    labels: Integers = (logits - np.log(shares)).argmax(axis=1)
+    return labels

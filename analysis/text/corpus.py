@@ -46,12 +46,24 @@ class Corpus:
 
     def part(self, start: int, stop: int) -> "Corpus":
         bounds = self.bounds[start : stop + 1]
-        tokens = self.tokens[bounds[0] : bounds[-1]]
-        is_used = np.bincount(tokens, minlength=len(self.spellings)) > 0
+        if len(bounds) == len(self.bounds):
+            return self
+        return self.with_tokens(self.tokens[bounds[0] : bounds[-1]], bounds - bounds[0])
+
+    def take(self, rows: Integers) -> "Corpus":
+        starts = self.bounds[rows]
+        lengths = self.bounds[rows + 1] - starts
+        bounds = np.append(0, np.cumsum(lengths))
+        places = np.repeat((starts - bounds[:-1]).astype(np.int32), lengths)
+        places += np.arange(len(places), dtype=np.int32)
+        return self.with_tokens(self.tokens[places], bounds)
+
+    def with_tokens(self, tokens: Integers, bounds: Integers) -> "Corpus":
+        """Other texts made of the same spellings. Those that they do not use are dropped."""
+        is_used = np.zeros(len(self.spellings), bool)
+        is_used[tokens] = True
         spellings = [self.spellings[place] for place in np.flatnonzero(is_used).tolist()]
-        return Corpus(
-            spellings, (np.cumsum(is_used, dtype=np.int32) - 1)[tokens], bounds - bounds[0]
-        )
+        return Corpus(spellings, (np.cumsum(is_used, dtype=np.int32) - 1)[tokens], bounds)
 
     def parts(self, size: int) -> Iterator["Corpus"]:
         return (self.part(start, start + size) for start in range(0, len(self), size))

@@ -67,6 +67,7 @@ def _attention(
                 f"{read.source}: {counted(read.rows_rejected, 'row')} rejected. The view "
                 f"`rejects` says why."
             )
+    yield from summary.classifier_notes(connection)
     for stage in overview.last_stages(connection):
         if stage.status == "failed" or (
             stage.status == "skipped" and stage.message != summary.NOTHING_NEW

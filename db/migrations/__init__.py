@@ -41,6 +41,7 @@ def _upgrade(connection: Connection) -> None:
     from alembic.config import Config
 
     from db.functions import create_functions
+    from db.triggers import create_triggers
     from db.views import create_views
 
     config = Config(attributes={"connection": connection})
@@ -56,3 +57,4 @@ def _upgrade(connection: Connection) -> None:
         ) from error
     create_views(connection)
     create_functions(connection)
+    create_triggers(connection)

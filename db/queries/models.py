@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Row, insert, select, update
 from db.connection import copy_rows, driver, execute
 from db.tables import metrics, models
 
+KEPT_FOR_ROLLBACK = 2
 _CHUNK_BYTES = 8_000_000
 _LIBRARIES = ("belowline", "gensim", "numpy", "scikit-learn", "scipy")
 
@@ -89,8 +90,15 @@ def prune(connection: Connection) -> None:
     """Frees the weights and predictions of versions that nothing uses. Their record stays."""
     unused = execute(
         connection,
-        """WITH used AS (SELECT id, embedding_id FROM models
-            WHERE state IN ('current', 'candidate'))
+        f"""WITH used AS (
+               SELECT id, embedding_id FROM (
+                   SELECT *, rank() OVER (PARTITION BY kind, subject, state ORDER BY id DESC)
+                   FROM models
+               ) AS ranked
+               WHERE state IN ('current', 'candidate')
+                  OR id IN (SELECT pinned_model_id FROM classifiers)
+                  OR (kind = 'classifier' AND state = 'retired' AND rank <= {KEPT_FOR_ROLLBACK})
+           )
            DELETE FROM model_chunks
            WHERE NOT EXISTS (SELECT FROM used WHERE model_id IN (used.id, used.embedding_id))
            RETURNING model_id""",
@@ -102,7 +110,16 @@ def prune(connection: Connection) -> None:
            WHERE id = model_id AND state = 'retired' AND starts_with(name, 'learned/')""",
     )
     for model_id in set(unused.scalars()):
-        execute(connection, "DELETE FROM predictions WHERE model_id = %(id)s", id=model_id)
+        for table in ("predictions", "class_words", "typical_comments", "corrections"):
+            execute(connection, f"DELETE FROM {table} WHERE model_id = %(id)s", id=model_id)
+
+
+def with_weights(connection: Connection, classifier: str) -> list[int]:
+    """The versions that have been current and can be again, oldest first."""
+    ids = """SELECT id FROM models WHERE kind = 'classifier' AND subject = %(name)s
+             AND state IN ('current', 'retired')
+             AND EXISTS (SELECT FROM model_chunks WHERE model_id = id) ORDER BY id"""
+    return list(execute(connection, ids, name=classifier).scalars())
 
 
 def add_metrics(
@@ -110,3 +127,18 @@ def add_metrics(
 ) -> None:
     if values := [{"run_id": run_id, "model_id": model_id, **row} for row in rows]:
         connection.execute(insert(metrics), values)
+
+
+def drop_held_out_scores(connection: Connection, model_id: int) -> None:
+    """Of the whole model, before it is measured on more labels."""
+    execute(
+        connection,
+        """DELETE FROM metrics WHERE model_id = %(id)s AND member IS NULL
+           AND split IN ('validation', 'test', 'test_newest')""",
+        id=model_id,
+    )
+
+
+def measured_splits(connection: Connection, model_id: int) -> set[str]:
+    query = "SELECT DISTINCT split FROM metrics WHERE model_id = %(id)s AND name = 'accuracy'"
+    return set(execute(connection, query, id=model_id).scalars())

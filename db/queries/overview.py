@@ -12,7 +12,8 @@ def headline_scores(connection: Connection) -> Sequence[Any]:
     return execute(
         connection,
         """SELECT * FROM public.metrics WHERE is_current AND member IS NULL AND split = 'test'
-           AND name IN ('accuracy', 'balanced_accuracy') ORDER BY subject, name""",
+           AND name IN ('accuracy', 'balanced_accuracy', 'accepted_precision', 'accepted_recall')
+           AND value IS NOT NULL ORDER BY subject, name""",
     ).all()
 
 

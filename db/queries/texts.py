@@ -1,6 +1,7 @@
 """Reads texts for the models. What may be learned from is decided by the views that these use."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,22 +57,41 @@ def sample_training_ids(connection: Connection, until: int, size: int, seed: int
     return np.array(drawn[np.isin(drawn, found.scalars().all())][:size])
 
 
-def training_counts_by_outlet(connection: Connection, after: int) -> dict[str, int]:
-    query = "SELECT outlet, count(*) FROM training_comments WHERE revision > %(after)s GROUP BY 1"
-    return mapping(connection, query, after=after)
+def titles(connection: Connection, ids: Iterable[int]) -> list[str]:
+    """Of the comments' threads, in the order of `ids`."""
+    ids = list(map(int, ids))
+    query = """SELECT c.id, t.title FROM comments c JOIN threads t ON t.id = c.thread_id
+               WHERE c.id = ANY(%(ids)s::bigint[]) AND t.title IS NOT NULL"""
+    found = mapping(connection, query, ids=array(sorted(ids)))
+    return [found.get(comment_id, "") for comment_id in ids]
 
 
-def outlet_examples(connection: Connection, split: str, outlets: list[str]) -> tuple[Ids, Ids, Ids]:
-    """Comment ids, places in `outlets`, and threads. A comment without a thread is its own."""
-    view = "training_comments" if split == "train" else "held_out_comments"
-    columns = execute(
-        connection,
-        f"""SELECT array_agg(id), array_agg(array_position(%(outlets)s, outlet) - 1),
-                   array_agg(coalesce(thread_id, -id))
-            FROM {view} WHERE outlet = ANY(%(outlets)s) AND split = %(split)s""",
-        outlets=outlets,
-        split=split,
-    ).one()
-    ids, labels, threads = (np.array(column or [], np.int64) for column in columns)
-    order = np.argsort(ids)
-    return ids[order], labels[order], threads[order]
+def of_threads(connection: Connection, threads: Iterable[int], only_training: bool) -> list[Any]:
+    """Thread by thread, each in order of time. A negative thread is the comment of that id alone.
+
+    Rows of id, revision, tokens, thread, key, parent's key and seconds.
+    """
+    columns = """c.id, revision, CASE WHEN deleted_at IS NULL OR NOT %(training)s THEN tokens END,
+                 thread, key, parent_key, date_part('epoch', created_at) AS seconds"""
+    return (
+        driver(connection)
+        .execute(
+            f"""SELECT {columns} FROM unnest(%(threads)s::bigint[]) WITH ORDINALITY AS w (thread, n),
+                LATERAL (SELECT * FROM comments WHERE thread_id = thread
+                         UNION ALL SELECT * FROM comments WHERE id = -thread) AS c
+                WHERE split = 'train' OR NOT %(training)s ORDER BY n, seconds, c.id""",
+            {"threads": array(threads), "training": only_training},
+            binary=True,
+        )
+        .fetchall()
+    )
+
+
+def sample_with_titles(connection: Connection, count: int) -> list[Any]:
+    """Token lines and their threads' titles. The sample is the same each time."""
+    query = """SELECT tokens, t.title FROM (
+                   SELECT tokens, thread_id FROM comments
+                   WHERE tokens <> '' AND duplicate_of IS NULL AND deleted_at IS NULL
+                   ORDER BY hashint8(id) LIMIT %(count)s
+               ) AS c LEFT JOIN threads t ON t.id = thread_id"""
+    return list(execute(connection, query, count=count))

@@ -59,3 +59,13 @@ def add_usage(connection: Connection, usage: Usage) -> None:
         "UPDATE outlets SET words = words + %s WHERE name = %s",
         [(sum(counts.values()), outlet) for outlet, counts in usage.items()],
     )
+
+
+def vectors(connection: Connection) -> tuple[list[str], NDArray[np.float32]] | None:
+    query = "SELECT word, halfvec_send(embedding) FROM word_vectors ORDER BY count DESC, word"
+    rows = driver(connection).execute(query, binary=True).fetchall()
+    if not rows:
+        return None
+    # The first two numbers of each are pgvector's header.
+    stored = np.frombuffer(b"".join(row[1] for row in rows), ">f2").reshape(len(rows), -1)[:, 2:]
+    return [row[0] for row in rows], stored.astype(np.float32)

@@ -1,52 +1,100 @@
 """Comments to predictions."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any, NamedTuple
 
-from analysis.classifiers.stack import NO_LABEL, Stack
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.classifiers.inputs import Comments
+from analysis.classifiers.stack import NO_LABEL, Predictions, Stack
 from analysis.text.corpus import Corpus
 from db.connection import connect
-from db.queries import models, predictions
-from db.queries.predictions import Prediction
+from db.queries import models, predictions, texts
+from db.queries.predictions import Prediction, Scored
 from db.queries.progress import Span
 from flows.batches.embedding import load_projection
+from flows.classifying import inputs
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A model, with the settings that say which of its predictions are accepted."""
+
+    stack: Stack
+    settings: dict[str, Any]
+
+    def accepted(self, said: Predictions) -> NDArray[np.bool_]:
+        if self.settings["min_precision"] is None:
+            return np.asarray(said.labels != NO_LABEL)
+        positive = self.stack.classes.index(self.settings["positive_label"])
+        threshold = self.settings["threshold"]
+        is_sure = said.probabilities[:, positive] >= (np.inf if threshold is None else threshold)
+        return np.asarray((said.labels == positive) & is_sure)
+
+    def as_rows(self, said: Predictions, token_lines: Sequence[str | None]) -> list[Prediction]:
+        """A line of None stands for a placeholder."""
+        chances = said.probabilities[np.arange(len(said.labels)), said.labels]
+        columns = (column.tolist() for column in (said.labels, chances, self.accepted(said)))
+        return [
+            Prediction(self.stack.classes[label], chance, is_accepted, None)
+            if label != NO_LABEL and line is not None
+            else Prediction(None, None, False, _reason(line))
+            for line, label, chance, is_accepted in zip(token_lines, *columns, strict=True)
+        ]
+
+    def score(self, comments: Comments, token_lines: Sequence[str | None]) -> list[Prediction]:
+        return self.as_rows(self.stack.predict(comments), token_lines)
+
+
+class ScoredBatch(NamedTuple):
+    rows: list[Scored]
+    words: int = 0
+    unknown_words: float = 0
 
 
 @lru_cache(1)
-def load_classifier(database_url: str, model_id: int) -> Stack:
+def load_scorer(database_url: str, model_id: int) -> Scorer:
     """With the embedding version that it was fitted on."""
     with connect(database_url) as connection:
-        embedding_id = models.get(connection, model_id).embedding_id
-        state = models.load(connection, model_id)
-    return Stack.from_state(
-        state, load_projection(database_url, embedding_id) if embedding_id else None
-    )
+        model, state = models.get(connection, model_id), models.load(connection, model_id)
+    embedding = load_projection(database_url, model.embedding_id) if model.embedding_id else None
+    return Scorer(Stack.from_state(state, embedding), model.settings)
 
 
-def score_span(database_url: str, model_id: int, span: Span) -> list[tuple[int, int, Prediction]]:
+def score_span(database_url: str, model_id: int, span: Span) -> ScoredBatch:
     with connect(database_url) as connection:
         rows = predictions.unscored(connection, model_id, span)
-    if not rows:
-        return []
-    ids, revisions, lines = zip(*rows, strict=True)
-    return list(
-        zip(
-            ids, revisions, score_lines(load_classifier(database_url, model_id), lines), strict=True
-        )
-    )
+        if not rows:
+            return ScoredBatch([])
+        scorer = load_scorer(database_url, model_id)
+        ids, revisions, lines = zip(*rows, strict=True)
+        titles = texts.titles(connection, ids) if scorer.stack.uses_titles else None
+    corpus = Corpus.of_lines(line or "" for line in lines)
+    said = scorer.score(Comments(corpus, inputs.title_corpus(titles) if titles else None), lines)
+    return _batch(scorer, corpus, list(zip(ids, revisions, said, strict=True)))
 
 
-def score_lines(classifier: Stack, token_lines: Sequence[str | None]) -> list[Prediction]:
-    """A line of None stands for a placeholder."""
-    labels, probabilities = classifier.predict(Corpus.of_lines(line or "" for line in token_lines))
-    return [
-        Prediction(classifier.classes[label], probability, True, None)
-        if label != NO_LABEL
-        else Prediction(None, None, False, _reason(line))
-        for line, label, probability in zip(
-            token_lines, labels.tolist(), probabilities.tolist(), strict=True
+def score_threads(database_url: str, model_id: int, span: Span) -> ScoredBatch:
+    """A new reply says something about its neighbours too, so a thread is scored as a whole."""
+    with connect(database_url) as connection:
+        threads = predictions.unscored_threads(connection, model_id, span)
+        if not threads:
+            return ScoredBatch([])
+        scorer = load_scorer(database_url, model_id)
+        ids, revisions, lines, comments = inputs.by_thread(
+            connection, threads, scorer.stack.uses_titles
         )
-    ]
+        learned = predictions.out_of_fold(connection, model_id, ids)
+    rows = zip(ids, revisions, scorer.score(comments, lines), strict=True)
+    return _batch(scorer, comments.texts, [row for row in rows if learned.get(row[0]) != row[1]])
+
+
+def _batch(scorer: Scorer, corpus: Corpus, rows: list[Scored]) -> ScoredBatch:
+    words = len(corpus.tokens)
+    return ScoredBatch(rows, words, words and words * scorer.stack.unknown_share(corpus))
 
 
 def _reason(token_line: str | None) -> str:

@@ -25,7 +25,7 @@ def serve(schedule: Schedule, when_ready: Callable[[], None]) -> None:
             limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
         )
         cron = Cron(schedule.cron, timezone=schedule.timezone, slug="nightly")
-        for flow in [nightly, *map(stage_flow, STAGES)]:
+        for flow in [nightly, *map(stage_flow, [*STAGES, "curves"])]:
             deployment = await flow.ato_deployment(
                 flow.name,
                 schedule=cron if flow is nightly else None,

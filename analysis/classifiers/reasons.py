@@ -1,0 +1,99 @@
+"""Why a classifier says what it says."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from analysis.arrays import Integers
+from analysis.classifiers.inputs import Comments, Training
+from analysis.classifiers.stack import NO_LABEL, Fit, Stack
+from analysis.text.corpus import Corpus
+from analysis.text.tokens import is_word
+
+_ROWS_THAT_COUNT_WORDS = 50_000
+_FEWEST_TEXTS_A_WORD = 3
+_FEWEST_TOKENS = 5
+_MOST_OVERLAP = 0.4
+_CANDIDATES_A_COMMENT = 30
+_VARIANTS, _MOST_VARIED_WORDS = 1000, 300
+
+
+class Explanation(NamedTuple):
+    label: int
+    probability: float
+    weights: list[float]  # What each token adds to the label's log-odds.
+
+
+def strongest_words(fit: Fit, training: Training, count: int) -> dict[str, list[tuple[str, float]]]:
+    """By their weight in the bag of words. One that hardly occurs may have got it by accident."""
+    words = fit.stack.words
+    rows = np.flatnonzero(training.labels >= 0)[:_ROWS_THAT_COUNT_WORDS]
+    uses = np.bincount(words.matrix(training.comments.texts.take(rows)).indices, minlength=1)
+    fewest = _FEWEST_TEXTS_A_WORD if len(rows) > 100 else 1
+    usual = np.array([n for n in np.flatnonzero(uses >= fewest) if is_word(words.words[n])], int)
+    strongest = {}
+    for label, weights in zip(fit.stack.classes, fit.word_weights.T, strict=True):
+        best = usual[np.argsort(-weights[usual], kind="stable")[:count]]
+        strongest[label] = [(words.words[n], float(weights[n])) for n in best if weights[n] > 0]
+    return strongest
+
+
+def typical_rows(fit: Fit, training: Training, count: int) -> dict[str, Integers]:
+    """Surely right out of fold, from different threads and with few words in common.
+
+    Evidence grows with length, so the longest quarter of a class is left out.
+    """
+    texts, (predicted, probabilities) = training.comments.texts, fit.out_of_fold
+    lengths, typical = np.diff(texts.bounds), {}
+    for place, label in enumerate(fit.stack.classes):
+        rows = np.flatnonzero(training.labels == place)
+        shortest, longest = np.percentile(lengths[rows], [25, 75], method="nearest")
+        is_usual = (lengths[rows] >= min(shortest, _FEWEST_TOKENS)) & (lengths[rows] <= longest)
+        rows = rows[is_usual & (predicted[rows] == place)]
+        surest = rows[np.argsort(-probabilities[rows, place], kind="stable")]
+        kept: dict[int, set[str]] = {}
+        for row in surest[: count * _CANDIDATES_A_COMMENT].tolist():
+            terms = {texts.terms[t] for t in texts.tokens[texts.bounds[row] : texts.bounds[row + 1]]}
+            if len(kept) < count and not any(
+                training.groups[other] == training.groups[row]
+                or len(terms & its) > _MOST_OVERLAP * len(terms | its)
+                for other, its in kept.items()
+            ):
+                kept[row] = terms
+        typical[label] = np.array(list(kept), int)
+    return typical
+
+
+def explain(stack: Stack, tokens: Sequence[str], title: Sequence[str] = ()) -> Explanation:
+    """Scores variants of the text with words left out, and fits a line to that, as LIME does."""
+    text, titles = Corpus.of([tokens]), Corpus.of([title])
+    [label], [probabilities] = stack.predict(Comments(text, titles))
+    if label == NO_LABEL or not tokens:
+        return Explanation(NO_LABEL, 0, [0] * len(tokens))
+    # A word comes and goes with all its occurrences. Those of a very long text share their fate.
+    word_of = np.unique(text.terms, return_inverse=True)[1][text.tokens] % _MOST_VARIED_WORDS
+    rng = np.random.default_rng(0)
+    has_word = rng.random((_VARIANTS, word_of.max() + 1)) < rng.uniform(0.5, 1, (_VARIANTS, 1))
+    has_token = has_word[:, word_of]
+    variants = text.with_tokens(
+        np.broadcast_to(text.tokens, has_token.shape)[has_token],
+        np.append(0, np.cumsum(has_token.sum(axis=1))),
+    )
+    logits = stack.logits(Comments(variants, titles.take(np.zeros(_VARIANTS, int))))
+    log_odds = logits[:, label] - logsumexp(np.delete(logits, label, axis=1), axis=1)
+    weights = np.linalg.lstsq(has_word - has_word.mean(axis=0), log_odds)[0]
+    return Explanation(int(label), float(probabilities[label]), weights[word_of].tolist())
+
+
+def add_up(explained: Iterable[tuple[list[str], Explanation]]) -> list[tuple[int, str, float, int]]:
+    """Label, word, its weights' sum and in how many comments, the largest sum first."""
+    sums, comments = defaultdict[tuple[int, str], float](float), Counter[tuple[int, str]]()
+    for tokens, found in explained:
+        for word, weight in dict(zip(map(str.lower, tokens), found.weights, strict=True)).items():
+            sums[found.label, word] += weight
+            comments[found.label, word] += 1
+    rows = [(*key, total, comments[key]) for key, total in sums.items() if total > 0]
+    return sorted(rows, key=lambda row: -row[2])

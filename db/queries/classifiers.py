@@ -1,0 +1,101 @@
+"""What is kept about each classifier, and about each of its models beside the weights."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from db.connection import copy_rows, execute, mapping
+from db.tables import classifiers, learning_curves
+
+
+def get(connection: Connection, name: str) -> Row[Any]:
+    connection.execute(insert(classifiers).values(name=name).on_conflict_do_nothing())
+    return connection.execute(select(classifiers).where(classifiers.c.name == name)).one()
+
+
+def save(connection: Connection, name: str, **values: object) -> None:
+    connection.execute(update(classifiers).where(classifiers.c.name == name).values(values))
+
+
+def names(connection: Connection) -> list[str]:
+    return list(connection.execute(select(classifiers.c.name).order_by("name")).scalars())
+
+
+def drop(connection: Connection, name: str) -> None:
+    """Its predictions go with its models. Its labels stay."""
+    connection.execute(delete(classifiers).where(classifiers.c.name == name))
+    execute(connection, "DELETE FROM label_queue WHERE classifier = %(name)s", name=name)
+    execute(
+        connection,
+        """UPDATE models SET state = 'retired'
+           WHERE kind = 'classifier' AND subject = %(name)s AND state IN ('current', 'candidate')""",
+        name=name,
+    )
+
+
+def label_changes(connection: Connection) -> dict[str, int]:
+    """For each classifier that has ever had a label, a count that grows with each change."""
+    return mapping(
+        connection, "SELECT classifier, sum(changes)::int8 FROM label_changes GROUP BY 1"
+    )
+
+
+def has_labels(connection: Connection, name: str) -> bool:
+    query = "SELECT EXISTS (SELECT FROM answers WHERE classifier = %(name)s)"
+    return bool(execute(connection, query, name=name).scalar())
+
+
+def pins(connection: Connection) -> dict[str, int]:
+    query = "SELECT name, pinned_model_id FROM classifiers WHERE pinned_model_id IS NOT NULL"
+    return mapping(connection, query)
+
+
+def is_any_refit_due(connection: Connection) -> bool:
+    query = "SELECT EXISTS (SELECT FROM classifiers WHERE refit_at < now())"
+    return bool(execute(connection, query).scalar())
+
+
+def notes(connection: Connection) -> dict[str, str]:
+    return mapping(
+        connection, "SELECT name, note FROM classifiers WHERE note IS NOT NULL ORDER BY 1"
+    )
+
+
+def save_reasons(
+    connection: Connection,
+    model_id: int,
+    words: dict[str, list[tuple[str, float]]],
+    typical: dict[str, list[int]],
+) -> None:
+    copy_rows(
+        connection,
+        "class_words",
+        ["model_id", "label", "rank", "word", "weight"],
+        ((model_id, label, n, *word) for label in words for n, word in enumerate(words[label], 1)),
+    )
+    copy_rows(
+        connection,
+        "typical_comments",
+        ["model_id", "label", "rank", "comment_id"],
+        ((model_id, label, *row) for label in typical for row in enumerate(typical[label], 1)),
+    )
+
+
+def save_corrections(connection: Connection, model_id: int, rows: Iterable[Sequence[Any]]) -> None:
+    columns = ["model_id", "label", "other", "weight", "variance", "n"]
+    copy_rows(connection, "corrections", columns, ((model_id, *row) for row in rows))
+
+
+def replace_curves(
+    connection: Connection, name: str, run_id: int, points: Iterable[Sequence[Any]]
+) -> None:
+    connection.execute(delete(learning_curves).where(learning_curves.c.classifier == name))
+    columns = learning_curves.columns.keys()
+    copy_rows(connection, "learning_curves", columns, ((name, run_id, *p) for p in points))
+
+
+def curves(connection: Connection, name: str) -> Sequence[Any]:
+    query = "SELECT varied, size, train, validation FROM public.learning_curves"
+    return execute(connection, f"{query} WHERE classifier = %(name)s", name=name).all()

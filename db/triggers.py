@@ -1,0 +1,62 @@
+"""What happens when labels are written, by belowline or through the view `labels`."""
+
+from sqlalchemy import Connection
+
+from db.connection import driver
+
+# Whoever may write to the view need not be allowed into the working tables.
+_TRIGGER = "LANGUAGE plpgsql SECURITY DEFINER SET search_path = internal, pg_temp"
+
+_TRIGGERS = f"""
+CREATE OR REPLACE FUNCTION internal.count_label_changes() RETURNS trigger {_TRIGGER} AS $$ BEGIN
+    INSERT INTO label_changes SELECT classifier, count(*) FROM changed GROUP BY 1;
+    RETURN NULL;
+END $$;
+CREATE OR REPLACE TRIGGER inserted AFTER INSERT ON internal.labels
+    REFERENCING NEW TABLE AS changed EXECUTE FUNCTION count_label_changes();
+CREATE OR REPLACE TRIGGER updated AFTER UPDATE ON internal.labels
+    REFERENCING NEW TABLE AS changed EXECUTE FUNCTION count_label_changes();
+CREATE OR REPLACE TRIGGER updated_from AFTER UPDATE ON internal.labels
+    REFERENCING OLD TABLE AS changed EXECUTE FUNCTION count_label_changes();
+CREATE OR REPLACE TRIGGER deleted AFTER DELETE ON internal.labels
+    REFERENCING OLD TABLE AS changed EXECUTE FUNCTION count_label_changes();
+
+-- A label that somebody corrects becomes theirs, so that no file or rule overwrites it.
+CREATE OR REPLACE FUNCTION internal.note_correction() RETURNS trigger {_TRIGGER} AS $$ BEGIN
+    IF NEW.origin IN ('file', 'rule') AND NOT EXISTS (
+        SELECT FROM labels
+        WHERE (comment_id, classifier, origin) = (NEW.comment_id, NEW.classifier, 'person')
+    ) THEN
+        NEW.origin = 'person';
+        -- Which of a rule's labels get corrected is no matter of chance.
+        NEW.picked_as = CASE OLD.origin WHEN 'rule' THEN 'informative' END;
+    END IF;
+    NEW.created_at = now();
+    RETURN NEW;
+END $$;
+-- belowline's own updates set `created_at`.
+CREATE OR REPLACE TRIGGER corrected BEFORE UPDATE ON internal.labels FOR EACH ROW
+    WHEN (NEW.label <> OLD.label AND NEW.created_at = OLD.created_at)
+    EXECUTE FUNCTION note_correction();
+
+-- Labels that follow the queue are a biased sample. Those of a large import that merely overlaps
+-- it are not.
+CREATE OR REPLACE FUNCTION internal.note_queue() RETURNS trigger {_TRIGGER} AS $$ BEGIN
+    WITH given AS (
+        SELECT classifier, comment_id, origin, q.picked_as,
+               avg((q.picked_as IS NOT NULL)::int) OVER (PARTITION BY classifier) AS share_queued
+        FROM changed LEFT JOIN label_queue q USING (classifier, comment_id)
+        WHERE origin NOT IN ('file', 'rule') AND changed.picked_as IS NULL
+    )
+    UPDATE labels l SET picked_as = given.picked_as FROM given
+    WHERE (l.classifier, l.comment_id, l.origin) = (given.classifier, given.comment_id, given.origin)
+      AND share_queued >= 0.9 AND given.picked_as IS NOT NULL;
+    RETURN NULL;
+END $$;
+CREATE OR REPLACE TRIGGER from_queue AFTER INSERT ON internal.labels
+    REFERENCING NEW TABLE AS changed EXECUTE FUNCTION note_queue();
+"""
+
+
+def create_triggers(connection: Connection) -> None:
+    driver(connection).execute(_TRIGGERS)

@@ -1,0 +1,26 @@
+"""Schema `public`: the documented interface.
+
+Views are replaced after every migration, so a change here needs one, if only an empty one. Users
+build their own views on these, so add columns at the end.
+"""
+
+from psycopg import sql
+from sqlalchemy import Connection
+
+from db.connection import driver
+from db.views import comments, labels, models, predictions, runs
+from db.views.internal import INTERNAL_VIEWS
+
+VIEWS = [view for module in (comments, labels, predictions, models, runs) for view in module.VIEWS]
+
+
+def create_views(connection: Connection) -> None:
+    cursor = driver(connection).cursor()
+    cursor.execute(INTERNAL_VIEWS)
+    for name, meaning, source, columns in VIEWS:
+        selected = ", ".join(columns)
+        cursor.execute(f"CREATE OR REPLACE VIEW public.{name} AS SELECT {selected} FROM {source}")
+        cursor.execute(f"COMMENT ON VIEW public.{name} IS {sql.quote(meaning)}")
+        for expression, about in columns.items():
+            column = expression.split()[-1].split(".")[-1]
+            cursor.execute(f"COMMENT ON COLUMN public.{name}.{column} IS {sql.quote(about)}")

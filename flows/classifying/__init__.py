@@ -1,0 +1,1 @@
+"""What the classify stage does for each classifier. `refreshing` has the order of it."""

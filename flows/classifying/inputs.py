@@ -1,0 +1,53 @@
+"""Stored comments, in the form that a classifier takes."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
+
+from analysis.arrays import Integers
+from analysis.classifiers.inputs import Comments, Shape
+from analysis.text.corpus import Corpus
+from analysis.text.tokens import token_line
+from db.queries import texts
+
+_ROWS_AT_ONCE = 10_000
+
+
+class Threads(NamedTuple):
+    ids: list[int]
+    revisions: list[int]
+    lines: list[str | None]
+    comments: Comments
+
+
+def by_id(connection: Connection, ids: Integers, with_titles: bool) -> Comments:
+    chunks = (ids[start : start + _ROWS_AT_ONCE] for start in range(0, len(ids), _ROWS_AT_ONCE))
+    lines = chain.from_iterable(texts.token_lines(connection, chunk) for chunk in chunks)
+    titles = title_corpus(texts.titles(connection, ids)) if with_titles else None
+    return Comments(Corpus.of_lines(lines), titles)
+
+
+def by_thread(
+    connection: Connection, threads: Iterable[int], with_titles: bool, only_training: bool = False
+) -> Threads:
+    rows = texts.of_threads(connection, threads, only_training)
+    ids, revisions, lines, *places = ([row[column] for row in rows] for column in range(7))
+    titles = title_corpus(texts.titles(connection, ids)) if with_titles else None
+    corpus = Corpus.of_lines(line or "" for line in lines)
+    return Threads(ids, revisions, lines, Comments(corpus, titles, shape_of(*places)))
+
+
+def title_corpus(titles: Iterable[str]) -> Corpus:
+    return Corpus.of(map(cache(lambda title: token_line(title).split()), titles))
+
+
+def shape_of(*columns: Sequence[Any]) -> Shape:
+    """From each comment's thread, key, parent's key and time in seconds."""
+    threads, keys, parent_keys, seconds = columns
+    rows = {key: row for row, key in enumerate(keys) if key is not None}
+    parents = [rows.get(key, -1) for key in parent_keys]
+    return Shape(np.array(threads, int), np.array(parents, int), np.array(seconds, float))

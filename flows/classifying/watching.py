@@ -1,0 +1,65 @@
+"""Scores new and edited comments, and keeps a night-by-night record of how the model fares."""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+from sqlalchemy import func
+
+from analysis.classifiers.scores import Score, score
+from db.queries import answers, classifiers, models, predictions, progress, upkeep
+from flows.batches.scoring import ScoredBatch, score_span, score_threads
+from flows.classifying import measuring
+from flows.classifying.examples import MAX_HELD_OUT_ROWS
+from flows.classifying.questions import Question
+from flows.running import Run
+from flows.working import work_through
+
+BATCH_ROWS = 10_000
+
+
+def score_backlog(run: Run, question: Question, model: models.Model) -> int:
+    """Says how many comments it scored."""
+    step, labels = _step(model), Counter[str | None]()
+    if question.sees_threads:
+        backlog, batch = predictions.threads_past(run.connection, step, BATCH_ROWS), score_threads
+    else:
+        backlog, batch = progress.comments_past(run.connection, step, BATCH_ROWS), score_span
+
+    def save(scored: ScoredBatch) -> tuple[int, float]:
+        predictions.save(run.connection, model.id, scored.rows)
+        labels.update(said.label for *_, said in scored.rows)
+        return scored.words, scored.unknown_words
+
+    job = partial(batch, run.database_url, model.id)
+    counts = work_through(run, step, f"scoring {question.name}", backlog, job, save)
+    upkeep.refresh_statistics(run.connection, "predictions", rows := labels.total())
+    if rows and model.state == "current":
+        words, unknown = np.sum(counts, axis=0).tolist()
+        shifts = [Score("unknown_word_share", unknown / max(words, 1), rows)] + [
+            Score("predicted_share", labels[label] / rows, rows, label=label)
+            for label in model.settings["classes"]
+        ]
+        models.add_metrics(run.connection, run.id, model.id, measuring.as_metrics("night", shifts))
+    return rows
+
+
+def follow(run: Run, question: Question, model: models.Model) -> int:
+    """`score_backlog`, and then the model's marks on answers that it has not learned from yet."""
+    connection, classes = run.connection, model.settings["classes"]
+    after = progress.position(connection, _step(model))
+    rows = score_backlog(run, question, model)
+    new = answers.beside_predictions(connection, question.name, model.id, after, MAX_HELD_OUT_ROWS)
+    truth, said = (measuring.places(classes, [row[column] for row in new]) for column in (0, 1))
+    if (is_class := truth >= 0).any():
+        threads = np.array([thread for *_, thread in new])
+        scores = score(classes, truth[is_class], said[is_class], threads[is_class])
+        metrics = measuring.as_metrics("new_labels", (s for s in scores if s.name != "confusion"))
+        models.add_metrics(connection, run.id, model.id, metrics)
+    classifiers.save(connection, question.name, measured_at=func.now())
+    connection.commit()
+    return rows
+
+
+def _step(model: models.Model) -> str:
+    return f"score {model.id}"

@@ -1,0 +1,38 @@
+"""curves: would more labels help a classifier, and does it overfit? It runs only on request."""
+
+from typing import Any
+
+import numpy as np
+from prefect import State, flow
+
+from db.errors import BelowlineError
+from db.queries import answers, classifiers
+from flows.classifying.questions import Question
+from flows.parameters import ClassifierName
+from flows.running import Outcome, Run, as_stage
+from flows.terminal import waiting
+
+
+@flow(name="curves")
+def curves(classifier: ClassifierName) -> State[Any]:
+    """Fits the classifier with fewer labels and fewer features, and fills `learning_curves`."""
+    return as_stage("curves", lambda run: _curves(run, Question.named(classifier, run.settings)))
+
+
+def _curves(run: Run, question: Question) -> Outcome:
+    from analysis.classifiers.curves import learning_curves
+
+    from flows.classifying import examples
+    from flows.classifying.fitting import embeddings
+
+    sizes = answers.training_sizes(run.connection, question.name)
+    if not (classes := question.classes(sizes)):
+        raise BelowlineError(f"`{question.name}` {question.what_is_needed(sizes)}.")
+    _, training = examples.training(run.connection, question, sizes, classes)
+    validation = examples.held_out(run.connection, question, "validation", classes)
+    labels = np.full(len(validation.ids), -1)
+    labels[validation.rows] = validation.known.labels
+    with waiting("fitting"):
+        points = learning_curves(training, validation.comments, labels, embeddings(run)[1])
+    classifiers.replace_curves(run.connection, question.name, run.id, points)
+    return Outcome(f"fitted `{question.name}` {len(points)} times", rows_in=sizes.total())
