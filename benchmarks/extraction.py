@@ -137,7 +137,7 @@ def _compare(name: str, pages: list[Saved]) -> None:
     # They take turns, so that other load on the machine slows both.
     for start in range(0, len(pages), 20):
         ours, our_time = timed(partial(extract, pages[start : start + 20]))
-        theirs, their_time = timed(partial(list, map(_baseline, pages[start : start + 20])))
+        theirs, their_time = timed(partial(list[str], map(_baseline, pages[start : start + 20])))
         results, texts = results + ours, texts + theirs
         seconds, baseline_seconds = seconds + our_time, baseline_seconds + their_time
     parts: dict[str, Callable[[dict[str, Any]], bool]] = {

@@ -173,9 +173,9 @@ class DateReader:
         # Spreadsheets have a million of these, and dateutil would take most of the loading time.
         if plain := _ALL_DIGITS.fullmatch(text):
             day, month = self._day_and_month(*plain.group(1, 2, 3))
-            clock = [int(part) for part in plain.group(5, 6, 7) if part]
-            moment = datetime(int(plain[4]), int(month), int(day), *clock)  # type: ignore[arg-type]  # noqa: DTZ001
-            return self._date(moment, "second" if plain[7] else "minute" if clock else "day")
+            hour, minute, second = (int(part or 0) for part in plain.group(5, 6, 7))
+            moment = datetime(int(plain[4]), int(month), int(day), hour, minute, second)  # noqa: DTZ001
+            return self._date(moment, "second" if plain[7] else "minute" if plain[5] else "day")
         if (found := RELATIVE.search(text)) and all(
             map(_AROUND_RELATIVE.fullmatch, (text[: found.start()], text[found.end() :]))
         ):

@@ -49,7 +49,8 @@ CREATE OR REPLACE FUNCTION internal.note_queue() RETURNS trigger {_TRIGGER} AS $
         WHERE origin NOT IN ('file', 'rule') AND changed.picked_as IS NULL
     )
     UPDATE labels l SET picked_as = given.picked_as FROM given
-    WHERE (l.classifier, l.comment_id, l.origin) = (given.classifier, given.comment_id, given.origin)
+    WHERE (l.classifier, l.comment_id, l.origin)
+        = (given.classifier, given.comment_id, given.origin)
       AND share_queued >= 0.9 AND given.picked_as IS NOT NULL;
     RETURN NULL;
 END $$;

@@ -21,7 +21,6 @@ def curves(classifier: ClassifierName) -> State[Any]:
 
 def _curves(run: Run, question: Question) -> Outcome:
     from analysis.classifiers.curves import learning_curves
-
     from flows.classifying import examples
     from flows.classifying.fitting import embeddings
 

@@ -99,4 +99,4 @@ def _place(number: int, row: Row) -> tuple[int, object, object, float | None]:
     key, parent = (
         (thread, name) if name else None for name in (row.external_id, row.parent_external_id)
     )
-    return thread, key, parent, row.created_at and row.created_at.timestamp()
+    return thread, key, parent, row.created_at.timestamp() if row.created_at else None

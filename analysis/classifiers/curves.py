@@ -81,4 +81,4 @@ def _asked(training: Training) -> tuple[Comments, Integers]:
 
 
 def _sizes(smallest: int, largest: int) -> list[int]:
-    return np.unique(np.geomspace(min(smallest, largest), largest, _POINTS).round().astype(int)).tolist()  # type: ignore[no-any-return]
+    return sorted({round(size) for size in np.geomspace(min(smallest, largest), largest, _POINTS)})

@@ -13,8 +13,8 @@ from analysis.text.corpus import Corpus
 
 _SHORTLIST = 1500
 # How far being like a comment that is already picked counts against one.
-_REPULSION = 1.0
-RARE = 1.0
+_REPULSION = 4.0
+_RARE = 0.5
 
 
 class Picker:
@@ -40,17 +40,17 @@ class Picker:
         return rows[order]
 
     def _worth(self, labels: Integers, class_count: int) -> Floats:
+        """How likely a row is of the class with the fewest labels, or else how doubtful."""
         known = np.flatnonzero(labels >= 0)
         sizes = np.bincount(labels[known], minlength=class_count)
         if np.count_nonzero(sizes) < 2:
             return np.random.default_rng(len(known)).random(len(labels))
-        scores = sum(
-            ridge(Lesson(matrix[known], labels[known], np.ones(len(known)), class_count)).scores(matrix)
-            for matrix in self._matrices
-        )
-        scores = np.asarray(scores) / max(np.std(scores), 1e-9)
-        rarest = int(np.argmin(np.where(sizes > 0, sizes, len(labels))))
-        if sizes[rarest] < RARE * sizes.max():
-            return scores[:, rarest]
-        second, first = np.partition(scores, -2, axis=1)[:, -2:].T
-        return second - first
+        rarest = np.argmin(np.where(sizes > 0, sizes, len(labels)))
+        is_rarest, weights = (labels[known] == rarest) * 1, np.ones(len(known))
+        scores = np.zeros(len(labels))
+        for matrix in self._matrices:
+            scores += ridge(Lesson(matrix[known], is_rarest, weights, 2)).scores(matrix)[:, 1]
+        scores /= max(scores.std(), 1e-9)
+        # Of a class that is not rare, the clearest examples would teach nothing.
+        is_rare = sizes[rarest] < _RARE * sizes.max()
+        return scores if is_rare else -np.abs(scores)

@@ -56,7 +56,9 @@ def typical_rows(fit: Fit, training: Training, count: int) -> dict[str, Integers
         surest = rows[np.argsort(-probabilities[rows, place], kind="stable")]
         kept: dict[int, set[str]] = {}
         for row in surest[: count * _CANDIDATES_A_COMMENT].tolist():
-            terms = {texts.terms[t] for t in texts.tokens[texts.bounds[row] : texts.bounds[row + 1]]}
+            terms = {
+                texts.terms[t] for t in texts.tokens[texts.bounds[row] : texts.bounds[row + 1]]
+            }
             if len(kept) < count and not any(
                 training.groups[other] == training.groups[row]
                 or len(terms & its) > _MOST_OVERLAP * len(terms | its)

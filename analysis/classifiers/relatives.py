@@ -3,7 +3,7 @@
 import numpy as np
 
 from analysis.arrays import Floats, Integers
-from analysis.classifiers.inputs import Shape
+from analysis.classifiers.inputs import Flags, Shape
 
 _MAX_DEPTH = 30
 
@@ -59,7 +59,7 @@ class _Family:
             position,
             size - position,
             position / size,
-            children,
+            children.astype(float),
             _at(children, self.parent),
             _at(children, self.grandparent),
             _total(self.root, ones),
@@ -111,11 +111,11 @@ def _at(values: Floats | Integers, rows: Integers) -> Floats:
     return np.append(values, np.nan)[rows]
 
 
-def _total(groups: Integers, values: Floats) -> Floats:
-    return np.bincount(groups, values)[groups]
+def _total(groups: Integers, values: Floats | Flags) -> Floats:
+    return np.bincount(groups, values)[groups].astype(float)
 
 
-def _ratio(totals: Floats, counts: Floats) -> Floats:
+def _ratio(totals: Floats, counts: Floats | Integers) -> Floats:
     return totals / np.where(counts > 0, counts, np.nan)
 
 

@@ -68,7 +68,9 @@ def _resampled(threads: Integers, cells: Integers, cell_count: int) -> Floats:
     """How many rows fall into each cell: really, and then in each resample of the threads."""
     _, thread_of_row = np.unique(threads, return_inverse=True)
     ones = np.ones(len(cells), np.float32)
-    by_thread = sparse.csr_array((ones, (cells, thread_of_row)), (cell_count, thread_of_row.max() + 1))
+    by_thread = sparse.csr_array(
+        (ones, (cells, thread_of_row)), (cell_count, thread_of_row.max() + 1)
+    )
     tables: Floats = (by_thread @ _draws(by_thread.shape[1])).T.astype(float)
     return tables
 
@@ -92,7 +94,9 @@ def _areas(is_positive: Flags, scores: Floats, threads: Integers) -> Floats:
     return areas
 
 
-def _measured(name: str, values: Floats, chance: float, n: float, label: str | None = None) -> Score:
+def _measured(
+    name: str, values: Floats, chance: float, n: float, label: str | None = None
+) -> Score:
     if np.isnan(values[0]):
         return Score(name, None, int(n), chance=float(chance), label=label)
     low, high = np.nanpercentile(values, [2.5, 97.5]).tolist() if len(values) > 1 else (None, None)

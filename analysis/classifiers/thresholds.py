@@ -23,17 +23,19 @@ def choose_threshold(scores: Floats, is_positive: Flags, min_precision: float) -
     order = np.argsort(-scores, kind="stable")
     ranked = scores[order]
     ends = np.flatnonzero(ranked > np.append(ranked[1:], 0))  # Equal scores go together.
-    accepted, right = ends + 1, np.cumsum(is_positive[order])[ends]
+    accepted, right = ends + 1, np.cumsum(is_positive[order], dtype=int)[ends]
     is_proven = _lower_bound(right, accepted) >= min_precision
     if is_proven.any():
         return Threshold(float(ranked[ends[is_proven][-1]]))
     hopeful = right > min_precision * accepted
+    right, accepted = right[hopeful], accepted[hopeful]
     for growth in _GROWTHS:
-        if (_lower_bound(right[hopeful] * growth, accepted[hopeful] * growth) >= min_precision).any():
+        if (_lower_bound(right * growth, accepted * growth) >= min_precision).any():
             return Threshold(None, int(np.ceil((growth - 1) * len(scores) / 10) * 10))
     return Threshold(None)
 
 
 def _lower_bound(right: Floats | Integers, accepted: Floats | Integers) -> Floats:
     """Clopper and Pearson's, one-sided."""
-    return np.nan_to_num(betaincinv(right, accepted - right + 1, 1 - CONFIDENCE))
+    bounds: Floats = betaincinv(right, accepted - right + 1, 1 - CONFIDENCE)
+    return np.nan_to_num(bounds)

@@ -98,7 +98,7 @@ class Trees:
     @cached_property
     def _tables(self) -> list[tuple[int, Floats, Integers]]:
         """A feature, its thresholds, and the leaves still possible past each one and for NaN."""
-        tables = []
+        tables: list[tuple[int, Floats, Integers]] = []
         for feature in np.unique(self.features).tolist():
             its = np.flatnonzero(self.features == feature)
             cuts, places = np.unique(self.thresholds[its], return_inverse=True)

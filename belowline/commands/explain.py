@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from analysis.classifiers.reasons import Explanation
-
 from analysis.classifiers import reasons
+from analysis.classifiers.reasons import Explanation
 from analysis.classifiers.stack import NO_LABEL, Stack
 from analysis.text.tokens import token_line
 from belowline.commands.sources import resolve

@@ -35,7 +35,7 @@ class Answers(NamedTuple):
     is_fair: NDArray[np.bool_]
     seconds: NDArray[np.float64]
 
-    def at(self, rows: NDArray[np.generic]) -> "Answers":
+    def at(self, rows: NDArray[np.integer]) -> "Answers":
         return Answers._make(column[rows] for column in self)
 
 
@@ -76,7 +76,8 @@ def of_split(connection: Connection, classifier: str, split: str, classes: list[
         .execute(
             f"""SELECT array_agg(comment_id), array_agg(place - 1),
                        array_agg(coalesce(thread_id, -comment_id)), array_agg(origin = 'rule'),
-                       array_agg(is_fair), array_agg(coalesce(date_part('epoch', written_at), 'NaN'))
+                       array_agg(is_fair),
+                       array_agg(coalesce(date_part('epoch', written_at), 'NaN'))
                 FROM {_known(classifier, split)}
                 JOIN unnest(%(classes)s::text[]) WITH ORDINALITY AS class (name, place)
                     ON lower(name) = lower(label)""",
@@ -107,7 +108,7 @@ def unanswered_training_ids(connection: Connection, classifier: str, count: int)
 def beside_predictions(
     connection: Connection, classifier: str, model_id: int, after: int, limit: int
 ) -> list[tuple[str, str | None, int]]:
-    """Answer, prediction and thread of comments whose answer has become known since the last look."""
+    """Answer, prediction and thread of the comments whose answer is newly known."""
     rows = execute(
         connection,
         f"""SELECT a.label, p.label, coalesce(c.thread_id, -c.id)

@@ -30,7 +30,8 @@ def drop(connection: Connection, name: str) -> None:
     execute(
         connection,
         """UPDATE models SET state = 'retired'
-           WHERE kind = 'classifier' AND subject = %(name)s AND state IN ('current', 'candidate')""",
+           WHERE kind = 'classifier' AND subject = %(name)s
+             AND state IN ('current', 'candidate')""",
         name=name,
     )
 

@@ -42,7 +42,7 @@ def threads_past(connection: Connection, step: str, batch_rows: int) -> Backlog:
 
 
 def unscored_threads(connection: Connection, model_id: int, span: Span) -> list[int]:
-    """Those whose last change lies in the span. A comment without a thread counts as minus its id."""
+    """Those whose last change lies in the span. A lone comment counts as minus its id."""
     found = execute(
         connection,
         """SELECT thread FROM (

@@ -60,7 +60,7 @@ def backlog(
                 SELECT revision, sum(1 + coalesce(size, 0) / 1000) OVER (ORDER BY revision)
                     AS weight
                 FROM ({revisions_and_sizes}) AS work (revision, size)
-            ) AS weighed GROUP BY (weight - 1) / %(batch_rows)s ORDER BY 1""",
+            ) AS weighed GROUP BY (weight::int8 - 1) / %(batch_rows)s ORDER BY 1""",
         after=after,
         batch_rows=batch_rows,
     ).all()

@@ -1,4 +1,4 @@
-"""Labelling rules: users' SQL conditions, the comments that they match, and the labels that follow."""
+"""Labelling rules: users' SQL conditions, what they match, and the labels that follow."""
 
 from collections.abc import Collection, Sequence
 from typing import Any

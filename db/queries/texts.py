@@ -76,7 +76,8 @@ def of_threads(connection: Connection, threads: Iterable[int], only_training: bo
     return (
         driver(connection)
         .execute(
-            f"""SELECT {columns} FROM unnest(%(threads)s::bigint[]) WITH ORDINALITY AS w (thread, n),
+            f"""SELECT {columns}
+                FROM unnest(%(threads)s::bigint[]) WITH ORDINALITY AS w (thread, n),
                 LATERAL (SELECT * FROM comments WHERE thread_id = thread
                          UNION ALL SELECT * FROM comments WHERE id = -thread) AS c
                 WHERE split = 'train' OR NOT %(training)s ORDER BY n, seconds, c.id""",

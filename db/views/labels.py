@@ -13,7 +13,7 @@ VIEWS = [
             "label": "The answer.",
             "origin": "file, rule, or by default person. People outrank files, and files rules.",
             "created_at": "When it was given.",
-            "picked_as": "From the queue: informative or random. Scores leave out informative ones.",
+            "picked_as": "From the queue: random, or informative, which scores leave out.",
         },
     ),
     View(

@@ -19,10 +19,10 @@ _PREVALENCE = f"""(
         GROUP BY 1, 2, 3, 4, 5
     )
     SELECT s.subject, outlet, month, s.label, s.n, s.predicted, s.share,
-           1.96 * sqrt(sum(other * variance * (1 / s.n + other / nullif(w.n, 0)))) AS margin
+           1.96 * sqrt(sum(part * variance * (1 / s.n + part / nullif(w.n, 0)))) AS margin
     FROM shares s JOIN shares o USING (model_id, outlet, month)
     JOIN corrections w ON (w.model_id, w.label, w.other) = (s.model_id, s.label, o.label),
-    LATERAL (SELECT least(greatest(o.share, 0), 1) AS other) AS clipped
+    LATERAL (SELECT least(greatest(o.share, 0), 1) AS part) AS clipped
     GROUP BY 1, 2, 3, 4, 5, 6, 7
 ) AS estimates"""
 # Just one person is a thread's author, so the evidence of each one's comments adds up.
@@ -81,7 +81,7 @@ VIEWS = [
             "nullif(month, '-infinity') AS month": "Its first day, in UTC; NULL for undated ones.",
             "label": "The label.",
             "n::int8 AS n": "Comments with a prediction.",
-            "predicted AS predicted_share": "The share that counting predictions gives. It is biased.",
+            "predicted AS predicted_share": "The biased share that counting predictions gives.",
             f"{_share('share')} AS share": "The corrected share; NULL with too few known answers.",
             f"{_share('share - margin')} AS low": "The lower end of its 95% interval.",
             f"{_share('share + margin')} AS high": "The upper end of that interval.",

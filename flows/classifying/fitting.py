@@ -4,13 +4,13 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from analysis.classifiers.prevalence import correction
-from analysis.classifiers.thresholds import choose_threshold
 
 from analysis.classifiers import reasons
 from analysis.classifiers.inputs import Embeddings, Training
+from analysis.classifiers.prevalence import correction
 from analysis.classifiers.scores import Score, balanced_accuracy
 from analysis.classifiers.stack import NO_LABEL, Fit, Predictions, Stack
+from analysis.classifiers.thresholds import choose_threshold
 from db.queries import answers, classifiers, models, predictions, progress, words
 from db.queries.answers import Answers
 from flows.batches.embedding import load_projection

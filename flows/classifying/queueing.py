@@ -3,9 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from analysis.classifiers.picker import Picker
 from sqlalchemy import Connection
 
+from analysis.arrays import Integers
+from analysis.classifiers.picker import Picker
 from analysis.classifiers.sampling import fair_order
 from db.queries import answers, classifiers, models, queue
 from flows.batches.embedding import load_projection
@@ -30,7 +31,7 @@ class Queue:
         done = queue.labelled_ids(self._connection, self._name, [*self._candidates, *self._draws])
         draws = [each for each in self._draws if each not in done]
         picks = self._picks(done) if self._candidates else []
-        offers = []
+        offers: list[tuple[int, str]] = []
         while (picks or draws) and len(offers) < LENGTH:
             is_draw = draws and (not picks or len(offers) % EVERY_NTH_IS_RANDOM == 1)
             offers.append((draws.pop(0), "random") if is_draw else (picks.pop(0), "informative"))
@@ -45,7 +46,7 @@ class Queue:
         open_ones = set(self._candidates) - done
         return [each for each in ranked if each in open_ones]
 
-    def _known(self) -> tuple[answers.Ids, answers.Ids, int]:
+    def _known(self) -> tuple[Integers, Integers, int]:
         classes = sorted(answers.training_sizes(self._connection, self._name))
         known = answers.of_split(self._connection, self._name, "train", classes)
         known = known.at(fair_order(known.labels))

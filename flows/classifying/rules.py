@@ -1,4 +1,4 @@
-"""Turns a classifier's rules into labels, for new and edited comments or where a rule has changed."""
+"""Turns a classifier's rules into labels, where a comment or a rule is new or changed."""
 
 from db.errors import BelowlineError
 from db.queries import classifiers, progress, rules

@@ -26,6 +26,6 @@ class Classifier(Strict):
     enabled: bool = True
     labels: list[Label] = Field(default_factory=list)
     positive_label: Label | None = None
-    min_precision: float | None = Field(None, gt=0, lt=1)
+    min_precision: float | None = Field(default=None, gt=0, lt=1)
     rules: dict[str, Rule] = Field(default_factory=dict)
     otherwise: Label | None = None

@@ -50,7 +50,8 @@ def follow(run: Run, question: Question, model: models.Model) -> int:
     after = progress.position(connection, _step(model))
     rows = score_backlog(run, question, model)
     new = answers.beside_predictions(connection, question.name, model.id, after, MAX_HELD_OUT_ROWS)
-    truth, said = (measuring.places(classes, [row[column] for row in new]) for column in (0, 1))
+    truth = measuring.places(classes, [answer for answer, *_ in new])
+    said = measuring.places(classes, [predicted for _, predicted, _ in new])
     if (is_class := truth >= 0).any():
         threads = np.array([thread for *_, thread in new])
         scores = score(classes, truth[is_class], said[is_class], threads[is_class])

@@ -68,7 +68,7 @@ class Characters(Features):
         """Five characters in a row, as in a typo or a compound."""
         codes, bounds = _gram_codes(spellings)
         known = ones_at(self._codebook.numbers(codes[:, -1].copy()), bounds, len(self.idf))
-        return np.diff(known.indptr) > 0
+        return np.asarray(np.diff(known.indptr) > 0)
 
 
 def _token_counts(corpus: Corpus) -> sparse.csr_array:

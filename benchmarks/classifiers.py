@@ -1,0 +1,85 @@
+"""Each classifier that a file gives, through the public commands, beside TF-IDF and LinearSVC.
+
+Scores are of the test split: without repeats of training texts, as `metrics` has them, and whole.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomlkit
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+from sqlalchemy import Connection
+
+from analysis.classifiers.scores import score
+from benchmarks import harness
+from db.connection import connect, execute
+from flows.project import Project
+
+_SHOWN = ("accuracy", "balanced_accuracy", "f1_macro")
+_KNOWN = """SELECT c.text, a.label, p.label AS predicted, p.is_accepted, c.split,
+                   coalesce(c.thread_id, -c.id) AS thread,
+                   c.id IN (SELECT id FROM held_out_comments) AS is_unseen
+            FROM answers a JOIN comments c ON c.id = a.comment_id
+            JOIN public.predictions p USING (comment_id, classifier)
+            WHERE classifier = %(name)s AND c.tokens <> '' AND c.deleted_at IS NULL"""
+
+
+def _with_interval(value: float, low: float | None, high: float | None) -> str:
+    return f"{value:.3f}" + ("" if low is None else f" ({low:.3f} to {high:.3f})")
+
+
+def _scores(rows: list[Any], predicted: list[str | None]) -> list[str]:
+    classes = sorted({row.label for row in rows})
+    truth, said = (
+        np.array([classes.index(label) if label in classes else -1 for label in labels])
+        for labels in ([row.label for row in rows], predicted)
+    )
+    scores = score(classes, truth, said, np.array([row.thread for row in rows]))
+    return [_with_interval(s.value or 0, s.low, s.high) for s in scores if s.name in _SHOWN]
+
+
+def compare(connection: Connection, name: str) -> None:
+    rows = execute(connection, _KNOWN, name=name).all()
+    train, test = ([row for row in rows if row.split == split] for split in ("train", "test"))
+    rival = make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC(class_weight="balanced"))
+    rival.fit([row.text for row in train], [row.label for row in train])
+    table = []
+    for part, its in {"no repeats": [row for row in test if row.is_unseen], "whole": test}.items():
+        table += [
+            ("belowline", part, len(its), *_scores(its, [row.predicted for row in its])),
+            ("LinearSVC", part, len(its), *_scores(its, rival.predict([row.text for row in its]))),
+        ]
+    harness.report(f"`{name}`", ["", "test split", "comments", *_SHOWN], *table)
+    others = execute(
+        connection,
+        """SELECT concat_ws(' ', member, name), value, low, high FROM public.metrics
+           WHERE is_current AND subject = %(name)s AND split = 'test' AND value IS NOT NULL
+             AND (member IS NOT NULL AND name = 'balanced_accuracy'
+                  OR name ~ 'roc_auc|calibration|accepted')""",
+        name=name,
+    )
+    print(*(f"{metric}: {_with_interval(*values)}" for metric, *values in others), sep="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--accept", metavar="LABEL", help="ask for a precision of 0.95 for it")
+    arguments = parser.parse_args()
+    with harness.scratch() as folder:
+        demand = {"positive_label": arguments.accept, "min_precision": 0.95}
+        settings = {"classifiers": {"label": demand}} if arguments.accept else {}
+        (folder / "belowline.toml").write_text(tomlkit.dumps(settings))
+        harness.belowline(folder, "run", arguments.file.resolve())
+        with Project(folder).database() as url, connect(url) as connection:
+            names = "SELECT name FROM public.classifiers WHERE model_id IS NOT NULL ORDER BY 1"
+            for name in execute(connection, names).scalars().all():
+                compare(connection, name)
+
+
+if __name__ == "__main__":
+    main()
