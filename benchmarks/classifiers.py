@@ -42,10 +42,13 @@ def _scores(rows: list[Any], predicted: list[str | None]) -> list[str]:
     return [_with_interval(s.value or 0, s.low, s.high) for s in scores if s.name in _SHOWN]
 
 
-def compare(connection: Connection, name: str) -> None:
+def compare(connection: Connection, name: str, positive: str | None) -> None:
     rows = execute(connection, _KNOWN, name=name).all()
     train, test = ([row for row in rows if row.split == split] for split in ("train", "test"))
-    rival = make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC(class_weight="balanced"))
+    rival = make_pipeline(
+        TfidfVectorizer(sublinear_tf=True, token_pattern=r"\w+|[^\w\s]"),
+        LinearSVC(C=0.3, class_weight="balanced"),
+    )
     rival.fit([row.text for row in train], [row.label for row in train])
     table = []
     for part, its in {"no repeats": [row for row in test if row.is_unseen], "whole": test}.items():
@@ -54,6 +57,9 @@ def compare(connection: Connection, name: str) -> None:
             ("LinearSVC", part, len(its), *_scores(its, rival.predict([row.text for row in its]))),
         ]
     harness.report(f"`{name}`", ["", "test split", "comments", *_SHOWN], *table)
+    if positive and (accepted := [row.label == positive for row in test if row.is_accepted]):
+        recall = sum(accepted) / sum(row.label == positive for row in test)
+        print(f"accepted, whole: precision {np.mean(accepted):.3f}, recall {recall:.3f}")
     others = execute(
         connection,
         """SELECT concat_ws(' ', member, name), value, low, high FROM public.metrics
@@ -78,7 +84,7 @@ def main() -> None:
         with Project(folder).database() as url, connect(url) as connection:
             names = "SELECT name FROM public.classifiers WHERE model_id IS NOT NULL ORDER BY 1"
             for name in execute(connection, names).scalars().all():
-                compare(connection, name)
+                compare(connection, name, arguments.accept)
 
 
 if __name__ == "__main__":

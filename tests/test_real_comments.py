@@ -19,14 +19,14 @@ def test_a_first_night_beats_tf_idf_and_a_linear_svm(project, real_data, name, c
     add(str(path), {})
     assert project.night().status == "succeeded"
     assert project.counts() == (count, 0, 0, 0, 0)
-    assert project.value("SELECT count(*) FROM predictions") == count
+    assert project.value("SELECT count(*) FROM predictions WHERE classifier = 'outlet'") == count
 
     with gzip.open(path) as file:
         published = {row["comment_id"]: row["text"] for row in map(json.loads, file)}
     train = project.sql("SELECT external_id, outlet FROM comments WHERE split = 'train'")
     test = project.sql(
         """SELECT external_id, outlet, coalesce(label, '') FROM comments
-           JOIN predictions ON comment_id = id WHERE split = 'test'"""
+           JOIN predictions ON comment_id = id WHERE split = 'test' AND classifier = 'outlet'"""
     )
     rival = make_pipeline(
         TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]"),

@@ -25,6 +25,8 @@ MAX_ROWS = max(kind.max_rows for kind in KINDS.values())
 MAX_THREAD_ROWS = 120_000
 # Beside that of its kind of features, which members share.
 _COST_OF_A_MEMBER = 0.25
+# Of the largest class's share. If no class is smaller, evening out would only add mistakes.
+_RARE = 2 / 3
 
 
 class Predictions(NamedTuple):
@@ -179,5 +181,6 @@ def _shares(training: Training, logits: Floats) -> Floats:
 
 
 def _evenly(logits: Floats, shares: Floats) -> Integers:
-    labels: Integers = (logits - np.log(shares)).argmax(axis=1)
+    is_any_rare = shares.min() < _RARE * shares.max()
+    labels: Integers = (logits - np.log(shares) * is_any_rare).argmax(axis=1)
     return labels

@@ -98,3 +98,8 @@ def save_out_of_fold(
             WHERE same.split = 'train' ORDER BY 2""",
         model_id=model_id,
     )
+
+
+def count(connection: Connection, model_id: int) -> int:
+    query = "SELECT count(*) FROM predictions WHERE model_id = %(id)s"
+    return int(execute(connection, query, id=model_id).scalar_one())

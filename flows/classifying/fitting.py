@@ -79,7 +79,7 @@ def fit_challenger(
         models.set_state(connection, model.id, "declined")
     else:
         _save_findings(run, model.id, fit, training, train)
-        _save_corrections(run, model.id, classes, list(measured.values()))
+        _save_corrections(run, model.id, classes, *measured["out_of_fold"])
         rows = scorer.as_rows(at(fit.out_of_fold, train.rows), ["words"] * len(train.rows))
         held_back = zip(train.known.ids.tolist(), rows, strict=True)
         predictions.save_out_of_fold(connection, model.id, held_back, not question.sees_threads)
@@ -159,11 +159,10 @@ def _save_findings(run: Run, model_id: int, fit: Fit, training: Training, train:
 
 
 def _save_corrections(
-    run: Run, model_id: int, classes: list[str], measured: list[tuple[Answers, Predictions]]
+    run: Run, model_id: int, classes: list[str], known: Answers, said: Predictions
 ) -> None:
-    truth = np.concatenate([known.labels for known, _ in measured])
-    predicted = np.concatenate([said.labels for _, said in measured])
-    truth, predicted = truth[predicted != NO_LABEL], predicted[predicted != NO_LABEL]
+    has_label = said.labels != NO_LABEL
+    truth, predicted = known.labels[has_label], said.labels[has_label]
     found = correction(truth, predicted, len(classes))
     sizes = np.bincount(truth, minlength=len(classes)).tolist()
     rows = (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import func
 
 from db.errors import BelowlineError
-from db.queries import answers, classifiers, models
+from db.queries import answers, classifiers, models, predictions
 from flows.classifying import watching
 from flows.classifying.questions import Question
 from flows.learning import publish
@@ -57,9 +57,8 @@ def refresh(run: Run, question: Question, label_changes: int, retrain: bool) -> 
             need = question.what_is_needed(sizes)
         classifiers.save(connection, name, refit_at=None)
     if successor:
-        rows += watching.score_backlog(run, question, successor) + successor.rows_trained * bool(
-            did
-        )
+        watching.score_backlog(run, question, successor)
+        rows = predictions.count(connection, successor.id)
         classifiers.save(connection, name, measured_at=func.now())
         publish(run, successor, "predictions")
     model = successor or current

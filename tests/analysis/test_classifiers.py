@@ -2,82 +2,123 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn import metrics
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from analysis.classifiers.features import Characters, WordPairs, Words
-from analysis.classifiers.sampling import FOLDS, assign_folds, fair_order
-from analysis.classifiers.scores import score
+from analysis.classifiers import reasons
+from analysis.classifiers.features.words import WordPairs, Words
+from analysis.classifiers.inputs import Comments, Embeddings, Shape, Training
+from analysis.classifiers.members import MEMBERS
+from analysis.classifiers.picker import Picker
+from analysis.classifiers.relatives import describe
+from analysis.classifiers.sampling import assign_folds, fair_order
+from analysis.classifiers.scores import balanced_accuracy
 from analysis.classifiers.stack import NO_LABEL, Stack
+from analysis.classifiers.trees import Trees
 from analysis.text.corpus import Corpus
-from tests.support.comments import made_up
 
 
-def examples(rows, outlets):
-    labels = np.array([outlets.index(row["outlet"]) for row in rows])
-    threads = np.array([int(row["thread_id"][1:]) for row in rows])
-    return [row["text"] for row in rows], labels, threads
+def examples(sizes, seed=0, telling=3):
+    """Sorted by class. Each text has a few words that only its class uses."""
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    texts = [
+        [f"{chr(97 + k) * 3}{n}" for n in rng.integers(4, size=telling)]
+        + [f"word{n}" for n in rng.integers(200, size=8)]
+        for k in labels
+    ]
+    return Comments(Corpus.of(texts)), labels
 
 
-def fit(texts, labels, threads, outlets):
-    order = fair_order(labels)
-    sizes = dict(zip(outlets, np.bincount(labels).tolist(), strict=True))
-    corpus = Corpus.of_lines(texts[i] for i in order)
-    stack, out_of_fold = Stack.fit(corpus, labels[order], threads[order], sizes, None)
-    return stack, np.mean(out_of_fold.labels == labels[order])
+def training(comments, labels):
+    classes = [chr(97 + k) for k in range(labels.max() + 1)]
+    rows = np.arange(len(labels))
+    return Training(comments, classes, labels, rows, rows < 0, labels >= 0)
 
 
-@pytest.mark.parametrize("outlets", [["a", "b"], ["a", "b", "c"]])
-def test_a_stack_learns_and_predicts_the_same_when_restored(outlets):
-    stack, _ = fit(*examples(made_up(600, outlets), outlets), outlets)
-    texts, labels, _ = examples(made_up(200, outlets, start=9000), outlets)
-    corpus = Corpus.of_lines([*texts, "", "zzqx"])
-    predicted = stack.predict(corpus)
-    assert predicted.labels.tolist() == [*labels, NO_LABEL, NO_LABEL]
-    restored = Stack.from_state(stack.state(), None).predict(corpus)
+def fit(comments, labels):
+    return Stack.fit(training(comments, labels), Embeddings())
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [[300, 300], [15, 15], [1000, 20], [200, 200, 3], [20] * 25],
+    ids=["even", "30 labels", "imbalanced", "a class of three", "many classes"],
+)
+def test_a_stack_learns_every_class_and_predicts_the_same_when_restored(sizes):
+    stack = fit(*examples(sizes)).stack
+    comments, labels = examples([40] * len(sizes), seed=1)
+    predicted = stack.predict(comments)
+    assert balanced_accuracy(labels, predicted.labels) > 0.9
+    restored = Stack.from_state(stack.state(), None).predict(comments)
     assert np.array_equal(restored.probabilities, predicted.probabilities)
+    assert stack.predict(Comments(Corpus.of([[], ["zzqx"]]))).labels.tolist() == [NO_LABEL] * 2
 
 
-def test_out_of_fold_predictions_of_shuffled_labels_are_at_chance():
-    texts, labels, _ = examples(made_up(2000), ["north", "south"])
-    shuffled = np.random.default_rng(0).permutation(labels)
-    _, accuracy = fit(texts, shuffled, np.arange(2000), ["north", "south"])
-    assert accuracy == pytest.approx(0.5, abs=0.05)
+def test_shuffled_labels_are_at_chance_for_the_stack_and_each_member():
+    comments, labels = examples([1000, 1000])
+    labels = np.random.default_rng(0).permutation(labels)
+    fitted = fit(comments, labels)
+    assert np.mean(fitted.out_of_fold.labels == labels) == pytest.approx(0.5, abs=0.04)
+    assert fitted.out_of_fold.probabilities.max() < 0.7
+    for said in fitted.member_labels(examples([1000, 1000], seed=1)[0]).values():
+        assert np.mean(said == labels) == pytest.approx(0.5, abs=0.04)
+
+
+def test_members_that_add_nothing_are_dropped_and_a_title_is_used_where_it_tells():
+    comments, labels = examples([200, 200], telling=0)
+    titled = Comments(comments.texts, examples([200, 200])[0].texts)
+    stack = fit(titled, labels).stack
+    assert stack.uses_titles and len(stack.member_names) < len(MEMBERS) / 3
+    assert np.mean(stack.predict(titled).labels == labels) > 0.99
 
 
 TEXTS = ["the cat sat sat", "", "The cat ran", "the dog sat", "dog ran"] * 2
 
 
-@pytest.mark.parametrize(
-    ("kind", "options"),
-    [
-        (Words, {"tokenizer": str.split, "token_pattern": None}),
-        (WordPairs, {"tokenizer": str.split, "token_pattern": None, "ngram_range": (1, 2)}),
-        (Characters, {"analyzer": "char_wb", "ngram_range": (2, 5), "lowercase": False}),
-    ],
-)
-def test_features_are_scikit_learns_tf_idf(kind, options):
+@pytest.mark.parametrize(("kind", "longest"), [(Words, 1), (WordPairs, 2)])
+def test_features_are_scikit_learns_tf_idf(kind, longest):
     corpus = Corpus.of_lines(TEXTS)
-    ours = kind.fit(corpus).features(corpus)
-    theirs = TfidfVectorizer(sublinear_tf=True, **options).fit_transform(TEXTS)
+    ours = kind.fit(corpus, Embeddings()).matrix(corpus)
+    theirs = TfidfVectorizer(
+        sublinear_tf=True, tokenizer=str.split, token_pattern=None, ngram_range=(1, longest)
+    ).fit_transform(TEXTS)
     assert np.allclose((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray(), atol=1e-5)
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_stored_trees_score_as_scikit_learns(classes):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(1000, 5)).astype(np.float32)
+    labels = (rows[:, 0] * rows[:, 1] + rng.random(1000) * 3).astype(int) % classes
+    rows[rng.random(rows.shape) < 0.2] = np.nan
+    booster = HistGradientBoostingClassifier(max_iter=15).fit(rows, labels)
+    logits = Trees.of(booster, np.arange(5)).logits(rows.T)
+    ours = logits[:, 1] - logits[:, 0] if classes == 2 else logits
+    assert np.allclose(ours, booster.decision_function(rows), atol=1e-5)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(-1, 19)), min_size=1, max_size=20))
+def test_any_tangle_of_parents_gives_each_comment_a_place(rows):
+    threads, parents = np.array(sorted(rows)).T
+    shape = Shape(threads, np.minimum(parents, len(rows) - 1), np.full(len(rows), np.nan))
+    features = describe(shape, np.ones(len(rows), int), np.zeros((len(rows), 1)))
+    depths = features[0]
+    assert features.shape[1] == len(rows) and not np.isinf(features).any()
+    assert (depths < np.bincount(threads)[threads]).all()
+
+
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9)), min_size=1, max_size=30))
-def test_a_class_is_in_every_fold_and_threads_stay_whole_where_they_can(rows):
-    labels = np.array([label for label, _ in rows])
-    threads = np.array([label * 10 + thread for label, thread in rows])
-    folds = assign_folds(labels, threads)
-    for label in set(labels):
-        its = labels == label
-        assert len(set(folds[its])) == min(FOLDS, its.sum())
-        if len(set(threads[its])) >= FOLDS:
-            assert len(set(zip(threads[its], folds[its], strict=True))) == len(set(threads[its]))
+def test_no_fold_holds_all_of_a_class(rows):
+    labels, threads = np.array(rows).T
+    folds = assign_folds(labels, threads, 5)
+    assert all(len(set(folds[labels == k])) > 1 for k in set(labels) if np.sum(labels == k) > 1)
 
 
-def test_a_class_that_is_nearly_one_thread_is_in_every_fold_of_a_sample():
-    threads = np.array([0] * 1000 + [1, 2, 3])
-    assert set(assign_folds(np.zeros(1003, int), threads)[:100]) == set(range(FOLDS))
+def test_threads_stay_in_one_fold():
+    threads = np.arange(600) // 6
+    folds = assign_folds(np.arange(600) % 2, threads, 5)
+    assert len(set(zip(threads, folds, strict=True))) == 100
 
 
 def test_a_capped_sample_has_all_of_a_rare_class():
@@ -85,28 +126,26 @@ def test_a_capped_sample_has_all_of_a_rare_class():
     assert labels[fair_order(labels)[:20]].sum() == 10
 
 
-def test_scores_are_scikit_learns():
-    rng = np.random.default_rng(0)
-    truth = rng.choice(3, 600, p=[0.6, 0.3, 0.1])
-    predicted = np.where(rng.random(600) < 0.6, truth, rng.integers(3, size=600))
-    found = {
-        (s.name, s.label, s.predicted_label): s
-        for s in score("abc", truth, predicted, np.arange(600))
-    }
-    for key, expected in {
-        ("accuracy", None, None): metrics.accuracy_score(truth, predicted),
-        ("balanced_accuracy", None, None): metrics.balanced_accuracy_score(truth, predicted),
-        ("f1_macro", None, None): metrics.f1_score(truth, predicted, average="macro"),
-        ("precision", "c", None): metrics.precision_score(truth, predicted, average=None)[2],
-        ("recall", "b", None): metrics.recall_score(truth, predicted, average=None)[1],
-    }.items():
-        assert found[key].value == pytest.approx(expected)
-        assert found[key].chance < found[key].low < expected < found[key].high
-    assert found["confusion", "a", "c"].value == metrics.confusion_matrix(truth, predicted)[0, 2]
+def test_reasons_name_the_telling_words_and_are_repeatable():
+    comments, labels = examples([200, 200])
+    fitted = fit(comments, labels)
+    strongest = reasons.strongest_words(fitted, training(comments, labels), 4)
+    assert sorted(word for word, _ in strongest["b"]) == ["bbb0", "bbb1", "bbb2", "bbb3"]
+    typical = reasons.typical_rows(fitted, training(comments, labels), 5)
+    assert labels[typical["b"]].tolist() == [1] * 5
+
+    tokens = ["word1", "bbb1", ",", "aaa1", "???", "bbb2", "bbb1"]
+    found = reasons.explain(fitted.stack, tokens)
+    assert found == reasons.explain(fitted.stack, tokens)
+    assert (found.label, np.argmax(found.weights), np.argmin(found.weights)) == (1, 1, 3)
+    assert reasons.explain(fitted.stack, ["aaa1"]).weights[0] > 0
+    assert reasons.explain(fitted.stack, []).label == NO_LABEL
+    assert reasons.add_up([(tokens, found)] * 2)[0] == (1, "bbb1", 2 * found.weights[1], 2)
 
 
-def test_no_label_counts_as_wrong_and_few_threads_widen_the_interval():
-    truth, predicted = np.zeros(400, int), np.repeat([0, NO_LABEL] * 4, 50)
-    apart, together = (score("ab", truth, predicted, np.arange(400) // n)[0] for n in (1, 50))
-    assert apart.value == together.value == 0.5
-    assert together.high - together.low > 4 * (apart.high - apart.low)
+def test_the_picker_finds_a_rare_class_and_never_offers_a_labelled_row():
+    comments, labels = examples([1900, 100])
+    known = np.full(2000, -1)
+    known[:30], known[-2:] = 0, 1
+    picks = Picker(comments.texts, None).rank(known, 2, 20)
+    assert len(set(picks)) == 20 and (known[picks] < 0).all() and labels[picks].sum() >= 10

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from analysis.classifiers.inputs import Comments
 from analysis.text.corpus import Corpus
 from db.queries import predictions
 from flows.batches.embedding import load_projection
-from flows.batches.scoring import load_classifier, score_lines
+from flows.batches.scoring import load_scorer
 from tests.support.comments import made_up
 
 STORED = """SELECT (SELECT count(*) FROM comments), (SELECT count(*) FROM models),
@@ -94,7 +95,7 @@ def test_nothing_learns_from_held_out_rows_and_repeats_count_once(project):
     ]
     project.night([*repeats, *train, *held_out])
     assert project.sql("SELECT DISTINCT rows_trained FROM models") == [(300,)]
-    assert project.value("SELECT n FROM metrics WHERE name = 'accuracy' AND split = 'test'") == 50
+    assert project.value("SELECT max(n) FROM metrics WHERE split = 'test'") == 50
     holds = "SELECT count(*) FROM internal.model_chunks WHERE position(%s IN data) > 0"
     assert project.value(holds, b"north1") > 0
     assert project.value(holds, b"unseenword") == project.value(holds, "秘".encode()) == 0
@@ -133,7 +134,6 @@ def test_a_refit_that_dies_publishes_nothing_and_is_taken_up_again(project, monk
     assert project.sql(
         "SELECT count(*), count(DISTINCT model_id), count(DISTINCT label) FROM predictions"
     ) == [(500, 1, 3)]
-    assert project.value("SELECT count(*) FROM internal.predictions") == 500
 
 
 def test_a_worse_challenger_is_declined(project):
@@ -152,9 +152,10 @@ def test_a_worse_challenger_is_declined(project):
 
 
 def test_workers_give_what_one_process_gives(project, monkeypatch):
-    from flows import classify, clean, embed
+    from flows import clean, embed
+    from flows.classifying import watching
 
-    for stage in (clean, embed, classify):
+    for stage in (clean, embed, watching):
         monkeypatch.setattr(stage, "BATCH_ROWS", 100)
     rows = made_up(600)
     project.night(
@@ -180,9 +181,9 @@ def test_workers_give_what_one_process_gives(project, monkeypatch):
         """SELECT model_id, tokens, label, probability FROM predictions
            JOIN internal.comments ON id = comment_id WHERE NOT is_out_of_fold"""
     )
-    here = score_lines(
-        load_classifier(project.database_url, stored[0][0]), [row[1] for row in stored]
-    )
+    lines = [row[1] for row in stored]
+    scorer = load_scorer(project.database_url, stored[0][0])
+    here = scorer.score(Comments(Corpus.of_lines(lines)), lines)
     assert [row[2:] for row in stored] == [
         (p.label, pytest.approx(p.probability, abs=1e-5)) for p in here
     ]

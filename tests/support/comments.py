@@ -78,3 +78,22 @@ def on_subjects(count, subjects=SUBJECTS, start=0):
 
 def is_about(subject, word):
     return word in SUBJECTS[subject] or word.rstrip("0123456789") == subject[-2:]
+
+
+def rude_or_not(count, start=0, share=0.3, noise=0.0):
+    """`extra` holds the truth, also where `label` is taken away."""
+    rows = made_up(count, ["north"], start)
+    for number, row in enumerate(rows, start):
+        rng = random.Random(f"rude {number}")
+        is_rude = rng.random() < share
+        sounds_rude = is_rude != (rng.random() < noise)
+        words = rng.sample(
+            ["idiot", "moron", "clown"] if sounds_rude else ["thanks", "well", "ok"], 2
+        )
+        label = "rude" if is_rude else "fine"
+        row |= {"text": f"{row['text']} {' '.join(words)}", "label": label, "truth": label}
+    return rows
+
+
+def unlabelled(rows):
+    return [{key: value for key, value in row.items() if key != "label"} for row in rows]

@@ -34,6 +34,18 @@ class InProcess:
         settings = {k: v for k, v in sources_and_settings.items() if k not in sources}
         (self.folder / "belowline.toml").write_text(tomlkit.dumps(settings | {"sources": sources}))
 
+    def ask(self, name, **settings):
+        """Replaces a classifier's table in belowline.toml."""
+        path = self.folder / "belowline.toml"
+        document = tomlkit.parse(path.read_text())
+        document.setdefault("classifiers", {})[name] = settings
+        path.write_text(tomlkit.dumps(document))
+
+    def classify(self, **options):
+        from flows.classify import classify
+
+        return classify(**options, return_state=True)
+
     def collect(self, sources=None, **options):
         """A night's first three stages."""
         from flows.clean import clean
