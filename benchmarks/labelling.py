@@ -12,7 +12,7 @@ from analysis.classifiers.picker import Picker
 from analysis.classifiers.stack import Stack
 from analysis.embeddings import doc2vec
 from analysis.embeddings.nights import Learned
-from analysis.text.cleaning import clean_text
+from analysis.text.cleaning import readable
 from analysis.text.corpus import Corpus
 from benchmarks import harness
 from flows.classifying.queueing import EVERY_NTH_IS_RANDOM
@@ -22,7 +22,7 @@ _DRAWS, _STEP = 4, 12
 
 
 def thinned(rows: list[dict[str, str]], split: str, rare: str) -> tuple[list[str], Integers]:
-    cleaned = ((clean_text(row["text"], str), row) for row in rows if row["split"] == split)
+    cleaned = ((readable(row["text"], str), row) for row in rows if row["split"] == split)
     is_rare = {clean.tokens: row["label"] == rare for clean, row in cleaned if clean}
     lines = [line for line in is_rare if not is_rare[line]]
     rare_lines = np.random.default_rng(0).permutation([line for line in is_rare if is_rare[line]])

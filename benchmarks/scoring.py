@@ -10,7 +10,7 @@ from analysis.classifiers.inputs import Comments, Embeddings, Training
 from analysis.classifiers.stack import Stack
 from analysis.embeddings import doc2vec
 from analysis.embeddings.nights import Learned
-from analysis.text.cleaning import clean_text
+from analysis.text.cleaning import readable
 from analysis.text.corpus import Corpus
 from benchmarks import harness
 
@@ -18,7 +18,7 @@ _MOST_ROWS = 60_000
 
 
 def token_lines(texts: list[str]) -> list[str]:
-    return [clean.tokens if (clean := clean_text(text, str)) else "" for text in texts]
+    return [clean.tokens if (clean := readable(text, str)) else "" for text in texts]
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from analysis.classifiers.inputs import Comments
-from analysis.text.cleaning import clean_text
+from analysis.text.cleaning import readable
 from analysis.text.corpus import Corpus
 from analysis.text.privacy import Pseudonymise, mask_people
 from crawlers.files.reading import read_rows
@@ -64,7 +64,7 @@ def prepare(position: int, row: Row, pseudonymise: Pseudonymise) -> Prepared:
     if row.text is None or len(row.text) > MAX_TEXT_CHARACTERS:
         problem = "the text is too long" if row.text else row.problem
         return Prepared(position, row, None, "", problem)
-    clean = clean_text(row.text, pseudonymise)
+    clean = readable(row.text, pseudonymise)
     return Prepared(position, row, clean and clean.text, clean and clean.tokens, None)
 
 

@@ -11,6 +11,12 @@ from analysis.text.privacy import Pseudonymise, mask_people
 from analysis.text.tokens import token_line
 
 
+class Readable(NamedTuple):
+    text: str
+    quoted_text: str | None
+    tokens: str
+
+
 class CleanText(NamedTuple):
     text: str
     quoted_text: str | None
@@ -20,19 +26,22 @@ class CleanText(NamedTuple):
     language: str | None
 
 
-def clean_text(published: str, pseudonymise: Pseudonymise) -> CleanText | None:
-    """None for a placeholder such as "[deleted]"."""
+def readable(published: str, pseudonymise: Pseudonymise) -> Readable | None:
+    """All that scoring needs. None for a placeholder such as "[deleted]"."""
     plain = to_plain_text(published)
     text = normalise(plain.text)
     if is_placeholder(text):
         return None
     text = mask_people(text, pseudonymise)
     quoted = mask_people(normalise(plain.quoted), pseudonymise) if plain.quoted else None
-    tokens = token_line(" ".join([text, *plain.link_targets]))
-    words = bare_words(tokens)
-    return CleanText(
-        text, quoted or None, tokens, exact_key(words, text), buckets(words), _language(words)
-    )
+    return Readable(text, quoted or None, token_line(" ".join([text, *plain.link_targets])))
+
+
+def clean_text(published: str, pseudonymise: Pseudonymise) -> CleanText | None:
+    if (found := readable(published, pseudonymise)) is None:
+        return None
+    words = bare_words(found.tokens)
+    return CleanText(*found, exact_key(words, found.text), buckets(words), _language(words))
 
 
 def _language(words: list[str]) -> str | None:
