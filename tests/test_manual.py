@@ -15,7 +15,11 @@ def examples(language):
 
 
 def test_every_query_gives_rows(project):
-    project.night(on_subjects(600))
+    rows = on_subjects(600)
+    for number, row in enumerate(rows):
+        row["text"] += " idiot" * (number % 4 == 0)
+        row["labels"] = {"abuse": "fine" if number % 4 else "abusive"}
+    project.night(rows)
     assert len(examples("sql")) >= 5
     for query in examples("sql"):
         assert project.sql(query), query
