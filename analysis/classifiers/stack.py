@@ -25,8 +25,8 @@ MAX_ROWS = max(kind.max_rows for kind in KINDS.values())
 MAX_THREAD_ROWS = 120_000
 # Beside that of its kind of features, which members share.
 _COST_OF_A_MEMBER = 0.25
-# Of the largest class's share. If no class is smaller, evening out would only add mistakes.
-_RARE = 2 / 3
+# Of the balanced accuracy above chance. For less, evening out is not worth its added mistakes.
+_WORTH_EVENING_OUT = 0.03
 
 
 class Predictions(NamedTuple):
@@ -45,7 +45,7 @@ class Fit(NamedTuple):
 @dataclass(frozen=True)
 class Stack:
     classes: list[str]
-    shares: Floats  # Of each class in the population.
+    handicaps: Floats  # Taken from the logits before a label is chosen.
     words: Words  # All that it has read, whichever members were kept.
     panel: Panel
     blend: Blend
@@ -80,7 +80,7 @@ class Stack:
 
         A text with nothing familiar in it gets none, rather than a plausible guess.
         """
-        labels = _evenly(logits, self.shares)
+        labels = (logits - self.handicaps).argmax(axis=1)
         if not self.shape:
             labels[~self._is_familiar(texts)] = NO_LABEL
         return Predictions(labels, softmax(logits, axis=1))
@@ -99,7 +99,7 @@ class Stack:
 
     def state(self) -> State:
         """All but the Doc2Vec version, which is a model of its own."""
-        state = {"classes": self.classes, "shares": self.shares}
+        state = {"classes": self.classes, "handicaps": self.handicaps}
         state |= nest("panel", self.panel.state()) | nest("blend", self.blend._asdict())
         if "words" not in self.panel.features:
             state |= nest("words", self.words.state())
@@ -113,7 +113,7 @@ class Stack:
         shape = unnest("shape", state)
         return cls(
             state["classes"],
-            state["shares"],
+            state["handicaps"],
             words,
             panel,
             Blend(**unnest("blend", state)),
@@ -146,7 +146,7 @@ def _fit(training: Training, embeddings: Embeddings) -> Fit:
     assert isinstance(words, Words)
     stack = Stack(
         training.classes,
-        _shares(training, logits),
+        _handicaps(training, logits),
         words,
         everyone.only(kept),
         blend,
@@ -158,7 +158,7 @@ def _fit(training: Training, embeddings: Embeddings) -> Fit:
         labels = dict(zip(names, scores.argmax(axis=2), strict=True))
         if shape:
             its_logits = shape.logits(comments, blend.logits(scores[chosen]))
-            labels[threads.NAME] = _evenly(its_logits, stack.shares)
+            labels[threads.NAME] = (its_logits - stack.handicaps).argmax(axis=1)
         return labels
 
     word_weights = everyone.members[BASELINE].weights
@@ -180,7 +180,12 @@ def _shares(training: Training, logits: Floats) -> Floats:
     return shares
 
 
-def _evenly(logits: Floats, shares: Floats) -> Integers:
-    is_any_rare = shares.min() < _RARE * shares.max()
-    labels: Integers = (logits - np.log(shares) * is_any_rare).argmax(axis=1)
-    return labels
+def _handicaps(training: Training, logits: Floats) -> Floats:
+    """Goes by the balanced accuracy that the probabilities promise, which few labels would blur."""
+    handicaps, chances = np.log(_shares(training, logits)), softmax(logits, axis=1)
+    recalls = chances / chances.sum(axis=0)
+    plain, even = (
+        np.take_along_axis(recalls, its.argmax(axis=1)[:, None], axis=1).sum() - 1
+        for its in (logits, logits - handicaps)
+    )
+    return handicaps if plain < (1 - _WORTH_EVENING_OUT) * even else np.zeros_like(handicaps)
