@@ -21,9 +21,10 @@ DELETED = "[deleted]"
 
 # Columns with these names may hold something else, which must not be lost.
 _ALSO_IN_EXTRA = ("time_of_day", "is_deleted", "response", "response_date")
-_NOT_TEXTS = ("labels", "response", "response_date")
+_NOT_TEXTS = ("label", "labels", "response", "response_date")
 _DAY = re.compile(r"\d+[-./]\d+[-./]\d+")
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[ap]m| uhr)?", re.I)
+_NO_LABEL = MISSING - {"None"}  # As in None, Mild and Severe.
 _TRUE = frozenset(["true", "1", "1.0", "yes", "wahr", "ja"])
 _PRECISIONS = frozenset(["second", "minute", "hour", "day", "week", "month", "year"])
 _RATING = re.compile(r"(?:^-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")
@@ -79,6 +80,7 @@ class Row(NamedTuple):
 
 class _Layout(NamedTuple):
     fields: list[tuple[str, str]]  # Each with its column.
+    label: str | None
     labels: str | None
     others: list[tuple[str, str]]  # The columns for `extra`, each with its name there.
 
@@ -114,7 +116,7 @@ class RowMaker:
         if date and self._is_bounded and not self._source.covers(date.moment):
             return OUT_OF_RANGE
         extra = _extra(record, layout.others, problems) if layout.others else None
-        labels = {"label": found["label"]} if "label" in found else {}
+        labels = _labels({"label": record[layout.label]}, problems) if layout.label else {}
         if layout.labels:
             labels |= _labels(record[layout.labels], problems)
 
@@ -157,6 +159,7 @@ class RowMaker:
         others = (column for column in columns if column and column not in taken)
         return _Layout(
             [(field, column) for field, column in fields.items() if field not in _NOT_TEXTS],
+            fields.get("label"),
             fields.get("labels"),
             [(column, storable(column)) for column in others if not is_personal(column)],
         )
@@ -225,6 +228,7 @@ def _rating(text: str) -> float | None:
 
 
 def _labels(value: object, problems: list[str]) -> dict[str, str]:
+    """A blank one stays, as "", since it withdraws the label that the row had before."""
     if isinstance(value, str) and value.startswith("{"):
         try:
             value = json.loads(value)
@@ -237,8 +241,8 @@ def _labels(value: object, problems: list[str]) -> dict[str, str]:
     if isinstance(value, list) or any(isinstance(one, dict | list) for one in value.values()):
         problems.append("labels is not an object with one value a key")
         return {}
-    texts = {as_text(key): as_text(one) for key, one in value.items() if one is not None}
-    return {key: exact_id(label) for key, label in texts.items() if label not in MISSING}
+    texts = {as_text(key): "" if one is None else as_text(one) for key, one in value.items()}
+    return {key: "" if label in _NO_LABEL else exact_id(label) for key, label in texts.items()}
 
 
 def _extra(

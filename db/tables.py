@@ -266,7 +266,8 @@ label_queue = Table(
     metadata,
     Column("classifier", Text, primary_key=True),
     Column("comment_id", BigInteger, primary_key=True),
-    _required("position", Integer),
+    # NULL once it is no longer offered.
+    Column("position", Integer),
     _required("picked_as", Text),
 )
 

@@ -44,7 +44,7 @@ def _classify(run: Run, retrain: bool) -> Outcome:
         with sparing_the_others(question):
             results.append(_tend(run, question, changes.get(question.name, 0), retrain))
     if not failures:
-        progress.advance(connection, "classify", progress.latest_revision(connection))
+        progress.advance(connection, "classify", progress.position(connection, "clean"))
         progress.advance(connection, "classifier inputs", inputs)
     return _outcome(run, results, failures)
 

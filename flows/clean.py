@@ -54,6 +54,7 @@ def _save(connection: Connection, batch: CleanBatch) -> None:
         for comment, outlet, thread_key, text_key, _ in batch.comments
     ]
     comments.save(connection, versions, batch.relative_dates)
+    comments.withdraw_file_labels(connection, batch.blank_labels)
     comments.save_file_labels(connection, batch.labels)
     comments.save_background(connection, batch.background)
 

@@ -37,7 +37,7 @@ STAGES: dict[str, Callable[[Run], bool]] = {
     "embed": lambda run: _is_behind(run, "embed"),
     "words": lambda run: _is_behind(run, "words") or has_other_pretrained_vectors(run),
     "classify": lambda run: (
-        _is_behind(run, "classify")
+        progress.position(run.connection, "clean") > progress.position(run.connection, "classify")
         or classifier_inputs(run) != progress.position(run.connection, "classifier inputs")
         or classifiers.is_any_refit_due(run.connection)
     ),

@@ -11,6 +11,7 @@ from scipy import sparse
 from analysis.arrays import Floats, Integers
 from analysis.classifiers.inputs import Flags
 
+NOT_LEARNED = "(not learned)"
 _RESAMPLES = 400
 _RANK_BINS = 2000
 _CALIBRATION_BINS = 10
@@ -30,10 +31,11 @@ class Score(NamedTuple):
 def score(
     classes: Sequence[str], truth: Integers, predicted: Integers, threads: Integers
 ) -> list[Score]:
-    """A prediction of -1 (no label) counts as wrong.
+    """A prediction of -1 (no label) counts as wrong, and so does a truth past the last class.
 
     Comments in one thread are alike, so intervals come from resampling whole threads.
     """
+    classes = [*classes, NOT_LEARNED] if truth.max() == len(classes) else classes
     width = len(classes) + 1
     tables = _resampled(threads, truth * width + predicted % width, len(classes) * width)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # 0 / 0 is NaN
@@ -99,8 +101,15 @@ def _measured(
 ) -> Score:
     if np.isnan(values[0]):
         return Score(name, None, int(n), chance=float(chance), label=label)
-    low, high = np.nanpercentile(values, [2.5, 97.5]).tolist() if len(values) > 1 else (None, None)
-    return Score(name, float(values[0]), int(n), low, high, float(chance), label)
+    value = float(values[0])
+    if len(values) == 1:
+        return Score(name, value, int(n), chance=float(chance), label=label)
+    low, high = np.nanpercentile(values, [2.5, 97.5]).tolist()
+    # If a few comments are all right, so is every resample. Wilson's interval knows better.
+    pull = 1.96**2 / max(n, 1)
+    centre, margin = value + pull / 2, (pull * value * (1 - value) + pull**2 / 4) ** 0.5
+    low, high = min(low, (centre - margin) / (1 + pull)), max(high, (centre + margin) / (1 + pull))
+    return Score(name, value, int(n), max(low, 0), min(high, 1), float(chance), label)
 
 
 def _scores(classes: Sequence[str], tables: Floats) -> Iterator[Score]:

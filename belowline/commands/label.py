@@ -49,14 +49,16 @@ def _choices(connection: Connection, question: Question, typed: str | None) -> l
         settings.positive_label,
         settings.otherwise,
     ]
-    labels = list({label.casefold(): label for label in named if label}.values())
-    labels = labels or (["author", "reader"] if question.sees_threads else ["yes", "no"])
+    labels = {label.casefold(): label for label in named if label}
+    usual = ["author", "reader"] if question.sees_threads else ["no", "yes"]
+    if labels.keys() <= set(usual):
+        labels = {label: label for label in usual} | labels
     if not 2 <= len(labels) <= len(_KEYS):
         raise BelowlineError(
             f"The screen takes 2 to {len(_KEYS)} labels, and `{question.name}` has {len(labels)}. "
             "Name them with --labels A,B."
         )
-    return labels
+    return [labels[key] for key in sorted(labels)]  # So that a key means the same each time.
 
 
 class _Screen:

@@ -63,7 +63,7 @@ def _comments(rows: Iterable[tuple[int, Row | Skipped]], is_page: bool) -> Itera
 
 
 def _as_comment(row: Row) -> dict[str, Any]:
-    labels = json.loads(row.labels or "{}")
+    labels = {name: label for name, label in json.loads(row.labels or "{}").items() if label}
     return {
         "outlet": row.outlet,
         "thread_id": row.thread_external_id,

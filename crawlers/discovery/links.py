@@ -11,8 +11,8 @@ _MAX_CHARACTERS, _MAX_PARAMETERS = 500, 3
 _NO_PAGE = frozenset([*IGNORED_EXTENSIONS, "json", "xml", "txt", "gz", "ics", "avif", "woff2"])
 # Parameters that track a visitor, or show the same page in another way.
 _IDLE_PARAMETER = re.compile(
-    r"(?:utm_\w+|fbclid|gclid|ref|sid|phpsessid|jsessionid|replytocom|share|amp|print|highlight"
-    r"|sort|order|orderby)(?:=|$)|s=[\da-f]{32}$",
+    r"(?:utm_\w+|fbclid|gclid|ref|phpsessid|jsessionid|replytocom|share|amp|print|highlight"
+    r"|sort|order|orderby)(?:=|$)|s(?:id)?=[\da-z]{26,}$",
     re.I,
 )
 # Forms, and pages about one person or tag, which only repeat what the threads hold.

@@ -55,7 +55,10 @@ class Css(Spider):
         if not isinstance(response, TextResponse):
             return Part(is_exhaustive=False)
         css, page, url = self._css, response.selector, tidy(response.url) or response.url
-        thread_id = visit.thread_id or first_value(page, css.thread_id) or thread_id_of(url)
+        named = first_value(page, css.thread_id) or thread_id_of(url)
+        thread_id = visit.thread_id or named
+        if named != thread_id and not later_page and response.meta.get("redirect_urls"):
+            return Part(leads=[Lead("thread", url)], is_exhaustive=False)  # It was merged or moved.
         if self._owners.setdefault(thread_id, visit) is not visit:
             return Part()  # Another address leads to the same thread.
         visit.thread_id = thread_id

@@ -71,6 +71,9 @@ class Html(Spider):
         self, visit: Visit, response: HtmlResponse, page: Page, is_first: bool
     ) -> Part:
         self._note_scripts(response, page)
+        has_moved = is_first and visit.thread_id and response.meta.get("redirect_urls")
+        if has_moved and self.owners.is_another_thread(visit, response.url, page):
+            return Part(leads=[Lead("page", response.url)], is_exhaustive=False)
         has_comments = page.comments or (page.announced and page.published_at)
         if is_first and has_comments and (elsewhere := self.claim(visit, response, page)):
             return elsewhere

@@ -20,6 +20,8 @@ from crawlers.web.night import NightSpider
 from db.errors import BelowlineError
 
 MAX_PAGE_BYTES = 20_000_000
+# A shorter value is a site's number or the like, which comments and ids hold by chance.
+_SHORTEST_KEY = 8
 
 SETTINGS = {
     "USER_AGENT": f"belowline/{version('belowline')} (collects reader comments for research)",
@@ -56,7 +58,7 @@ class _Channel:
 
     def send(self, message: dict[str, Any]) -> None:
         line = json.dumps(message, default=str)
-        for secret in self.secrets:
+        for secret in (each for each in self.secrets if len(each) >= _SHORTEST_KEY):
             line = line.replace(secret, "[key]").replace(quote(secret, safe=","), "[key]")
         print(line, file=self._pipe, flush=True)
 

@@ -29,6 +29,8 @@ class Ledger:
         self._vanished: dict[str, set[str]] = {}
         # Whether ids and missing comments can be taken at their word.
         self.is_exact = True
+        # The user has asked for everything again, so a great loss is believed.
+        self.is_recrawl = False
         # Of the stored comments of the threads that were read whole.
         self.kept = self.missing = 0
         # Of those of them that say how many comments they have.
@@ -69,16 +71,15 @@ class Ledger:
     @property
     def is_site_changed(self) -> bool:
         """So many comments are missing that the site is likelier to have changed than they."""
-        is_many = self.missing >= _FEWEST_DELETIONS_TO_DOUBT or not self.kept
-        return not self.is_exact and self.missing > self.kept and is_many
+        doubted = self.missing - self.is_recrawl * sum(map(len, self._vanished.values()))
+        is_many = doubted >= _FEWEST_DELETIONS_TO_DOUBT or not self.kept
+        return not self.is_exact and doubted > self.kept and is_many
 
     def deletions(self) -> Iterator[Row]:
         """Placeholders for what has vanished. Only a crawl's end shows whether to believe it."""
         for thread_id, ids in {} if self.is_site_changed else self._vanished.items():
             stored = self._stored(thread_id, ids)
-            rows = [
-                r for r in stored.values() if not r.created_at or self._source.covers(r.created_at)
-            ]
+            rows = stored.values()
             thread = self._thread(thread_id)
             self._unsaved[thread_id] = thread._replace(
                 comment_ids=sorted(set(thread.comment_ids) - ids),
@@ -94,6 +95,11 @@ class Ledger:
         self, before: CrawledThread, now: CrawledThread, seen: set[str], has_same_title: bool
     ) -> None:
         missing = set(now.comment_ids) - seen
+        if self._source.since or self._source.until:
+            stored = self._stored(now.thread_id, missing).items()
+            missing = {
+                n for n, r in stored if not r.created_at or self._source.covers(r.created_at)
+            }
         kept = len(seen.intersection(before.comment_ids))
         self.kept, self.missing = self.kept + kept, self.missing + len(missing)
         if now.announced:

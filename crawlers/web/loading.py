@@ -42,6 +42,7 @@ class SiteLoader:
         self._visits: dict[tuple[str, str], dict[str, Any]] = {}
 
     def start(self, project_folder: Path, recrawl: bool) -> Crawl:
+        self._ledger.is_recrawl = recrawl
         visits = crawls.visits(self._connection, self._name, self._scope)
         self._connection.commit()
         return Crawl(self._source, project_folder, "recrawl" if recrawl else "crawl", visits)
@@ -79,7 +80,8 @@ class SiteLoader:
         if ledger.is_site_changed:
             report["problems"].append(
                 f"Only {ledger.kept:,} of {ledger.kept + ledger.missing:,} known comments are "
-                "still in their threads. The site may have changed, so none was marked as deleted"
+                "still in their threads. The site may have changed, so none was marked as deleted. "
+                "If they really are gone: belowline run --recrawl"
             )
         self._sink.profile.update(
             announced=ledger.announced,

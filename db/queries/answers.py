@@ -56,12 +56,15 @@ def _among(comments: str, condition: str) -> str:
 
 
 def training_sizes(connection: Connection, classifier: str, after: int = 0) -> Counter[str]:
-    """By label, in its commonest spelling, of the comments that are newer than revision `after`."""
+    """By label, in its commonest spelling, of the comments that have come since revision `after`."""
+    is_newer = "revision > %(after)s"
+    if after and classifier == "author_reply":  # A known comment may have got its authors.
+        is_newer = "comment_id IN (SELECT comment_id FROM raw_comments WHERE id > %(after)s)"
     rows = execute(
         connection,
         f"""SELECT (array_agg(label ORDER BY n DESC, label))[1], sum(n)::int8 FROM (
                 SELECT label, count(*) AS n FROM {_known(classifier, "train")}
-                WHERE revision > %(after)s GROUP BY 1
+                WHERE {is_newer} GROUP BY 1
             ) AS spellings GROUP BY lower(label)""",
         name=classifier,
         after=after,
@@ -69,18 +72,27 @@ def training_sizes(connection: Connection, classifier: str, after: int = 0) -> C
     return Counter(dict(map(tuple, rows)))
 
 
+def given(connection: Connection, classifier: str) -> tuple[int, int]:
+    """How many labels are not a rule's, and a sum that changes with any of them."""
+    query = """SELECT count(*), coalesce(sum(hashtext(comment_id || label)), 0) FROM labels
+               WHERE classifier = %(name)s AND origin <> 'rule'"""
+    count, checksum = execute(connection, query, name=classifier).one()
+    return count, checksum
+
+
 def of_split(connection: Connection, classifier: str, split: str, classes: list[str]) -> Answers:
-    """Outside training, only those that are fair to measure on."""
+    """Outside training, those that are fair to measure on. Other labels are one past the last."""
     columns = (
         driver(connection)
         .execute(
-            f"""SELECT array_agg(comment_id), array_agg(place - 1),
+            f"""SELECT array_agg(comment_id), array_agg(coalesce(place - 1, {len(classes)})),
                        array_agg(coalesce(thread_id, -comment_id)), array_agg(origin = 'rule'),
                        array_agg(is_fair),
                        array_agg(coalesce(date_part('epoch', written_at), 'NaN'))
                 FROM {_known(classifier, split)}
-                JOIN unnest(%(classes)s::text[]) WITH ORDINALITY AS class (name, place)
-                    ON lower(name) = lower(label)""",
+                LEFT JOIN unnest(%(classes)s::text[]) WITH ORDINALITY AS class (name, place)
+                    ON lower(name) = lower(label)
+                WHERE place IS NOT NULL OR %(split)s <> 'train'""",
             {"name": classifier, "split": split, "classes": classes},
             binary=True,
         )

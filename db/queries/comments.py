@@ -202,7 +202,7 @@ def regroup(connection: Connection, group_keys: set[int | None]) -> None:
 
 def save_file_labels(connection: Connection, labels: Mapping[int, Mapping[str, str]]) -> None:
     rows = [(comment_id, *label) for comment_id, its in labels.items() for label in its.items()]
-    if rows:
+    if rows := [row for row in rows if row[2]]:
         comment_ids, classifiers, values = map(list, zip(*rows, strict=True))
         execute(
             connection,
@@ -216,6 +216,18 @@ def save_file_labels(connection: Connection, labels: Mapping[int, Mapping[str, s
             names=classifiers,
             values=values,
         )
+
+
+def withdraw_file_labels(connection: Connection, blanks: Sequence[tuple[int, str, str]]) -> None:
+    """Only the source that gave a label can. Another may simply not have labelled that row."""
+    driver(connection).cursor().executemany(
+        """DELETE FROM labels l WHERE (comment_id, classifier, origin) = (%s, %s, 'file')
+           AND EXISTS (SELECT FROM comments c JOIN raw_comments r USING (key)
+                       JOIN source_runs s ON s.id = r.source_run_id
+                       WHERE c.id = l.comment_id AND s.source = %s
+                         AND r.labels ->> l.classifier = l.label)""",
+        blanks,
+    )
 
 
 def save_background(connection: Connection, rows: Sequence[tuple[int, int, int, str]]) -> None:

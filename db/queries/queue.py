@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from db.connection import array, copy_rows, execute
+from db.connection import array, driver, execute
 
 # A quarter of the training comments is kept for random draws. Were the hard cases picked out of
 # it first, those draws would flatter the classifier.
@@ -33,12 +33,16 @@ def draws(connection: Connection, classifier: str, count: int) -> list[int]:
 def replace(connection: Connection, classifier: str, offers: Sequence[tuple[int, str]]) -> None:
     """`belowline label` writes here too, and does not hold the project's lock."""
     execute(connection, "LOCK TABLE label_queue IN EXCLUSIVE MODE")
-    execute(connection, "DELETE FROM label_queue WHERE classifier = %(name)s", name=classifier)
-    copy_rows(
-        connection,
-        "label_queue",
-        ["classifier", "position", "comment_id", "picked_as"],
-        ((classifier, position, *offer) for position, offer in enumerate(offers, 1)),
+    # Earlier offers are remembered, because their labels may come back days later.
+    withdrawn = (
+        "UPDATE label_queue SET position = NULL WHERE classifier = %(name)s AND position > 0"
+    )
+    execute(connection, withdrawn, name=classifier)
+    driver(connection).cursor().executemany(
+        """INSERT INTO label_queue (classifier, position, comment_id, picked_as)
+           VALUES (%s, %s, %s, %s)
+           ON CONFLICT (classifier, comment_id) DO UPDATE SET position = excluded.position""",
+        [(classifier, position, *offer) for position, offer in enumerate(offers, 1)],
     )
 
 

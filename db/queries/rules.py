@@ -10,6 +10,8 @@ from db.connection import array, connect, driver, execute
 from db.errors import BelowlineError
 
 TIME_LIMIT_SECONDS = 60
+# In any field, since a rule may look at any.
+_CHANGED = "SELECT comment_id FROM raw_comments WHERE id > %(after)s"
 
 
 def synchronise(
@@ -36,7 +38,7 @@ def matches(database_url: str, condition: str, after: int) -> list[int]:
             # With a parameter, Postgres takes only one statement. A raw cursor leaves "%" alone.
             found = psycopg.RawCursor(driver(connection)).execute(
                 f"""SELECT id FROM public.comments WHERE (\n{condition}\n)
-                    AND id IN (SELECT id FROM internal.comments WHERE revision > $1)""",
+                    AND id IN (SELECT comment_id FROM internal.raw_comments WHERE id > $1)""",
                 [after],
             )
             return sorted({int(row[0]) for row in found})
@@ -49,11 +51,10 @@ def matches(database_url: str, condition: str, after: int) -> list[int]:
 def save_matches(
     connection: Connection, rule_id: int, ids: list[int], after: int, until: int
 ) -> None:
-    """In place of those among the comments newer than revision `after`."""
+    """In place of those among the comments that have changed since revision `after`."""
     execute(
         connection,
-        """DELETE FROM rule_matches USING comments c
-           WHERE rule_id = %(id)s AND c.id = comment_id AND c.revision > %(after)s""",
+        f"DELETE FROM rule_matches WHERE rule_id = %(id)s AND comment_id IN ({_CHANGED})",
         id=rule_id,
         after=after,
     )
@@ -72,18 +73,17 @@ def vote(connection: Connection, classifier: str, otherwise: str | None, after: 
     """Gives each newer comment the label that most of its rules give, and none on a tie."""
     execute(
         connection,
-        """WITH votes AS (
+        f"""WITH votes AS (
                SELECT m.comment_id, min(label) AS label,
                       rank() OVER (PARTITION BY m.comment_id ORDER BY count(*) DESC)
                FROM rule_matches m JOIN rules r ON r.id = m.rule_id
-               JOIN comments c ON c.id = m.comment_id
-               WHERE classifier = %(name)s AND c.revision > %(after)s
+               WHERE classifier = %(name)s AND m.comment_id IN ({_CHANGED})
                GROUP BY m.comment_id, lower(label)
            ), verdicts AS (
                SELECT id, CASE count(v.label) WHEN 0 THEN %(otherwise)s::text
                                               WHEN 1 THEN min(v.label) END AS label
                FROM comments LEFT JOIN votes v ON v.comment_id = id AND rank = 1
-               WHERE revision > %(after)s GROUP BY id
+               WHERE id IN ({_CHANGED}) GROUP BY id
            ), withdrawn AS (
                DELETE FROM labels USING verdicts v
                WHERE (comment_id, classifier, origin) = (v.id, %(name)s, 'rule') AND v.label IS NULL

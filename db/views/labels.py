@@ -21,7 +21,7 @@ VIEWS = [
         "What to label next, in the order of `belowline label`. A labelled comment leaves it.",
         """label_queue q JOIN comments c ON c.id = q.comment_id
            LEFT JOIN threads t ON t.id = c.thread_id
-           WHERE c.deleted_at IS NULL AND NOT EXISTS (
+           WHERE q.position IS NOT NULL AND c.deleted_at IS NULL AND NOT EXISTS (
                SELECT FROM labels l
                WHERE (l.comment_id, l.classifier) = (c.id, q.classifier) AND origin <> 'rule'
            ) ORDER BY q.classifier, q.position""",

@@ -27,6 +27,8 @@ class CleanBatch(NamedTuple):
     comments: list[Cleaned]
     threads: list[Thread]
     labels: dict[int, dict[str, str]]
+    # Comment, classifier and source, where a known comment has come with a blank label.
+    blank_labels: list[tuple[int, str, str]]
     relative_dates: set[int]
     background: list[tuple[int, int, int, str]]
 
@@ -45,6 +47,13 @@ def clean_span(database_url: str, project: Project, keep_names: bool, span: Span
         [_cleaned(row, pseudonymise) for row in rows],
         _threads(rows, pseudonymise),
         {row.comment_id: row.labels for row in rows if row.labels},
+        [
+            (row.comment_id, name, row.source)
+            for row in rows
+            if row.labels and not row.is_new
+            for name, label in row.labels.items()
+            if not label
+        ],
         {row.id for row in rows if row.is_date_relative},
         background,
     )

@@ -44,11 +44,14 @@ def fit_challenger(
 
     fair = np.flatnonzero(train.known.is_fair)[: examples.MAX_HELD_OUT_ROWS * 2]
     measured = {"out_of_fold": (train.known.at(fair), at(fit.out_of_fold, train.rows[fair]))}
+    corrections = _corrections(classes, *measured["out_of_fold"])
     settings = {
         "classes": classes,
         "sizes": sizes,
         "members": fit.stack.member_names,
         "label_changes": label_changes,
+        "given_labels": answers.given(connection, question.name),
+        "corrects_shares": bool(corrections) and corrections[0][2] is not None,
         "demand": question.demand,
         **_acceptance(question, classes, positive, *measured["out_of_fold"]),
     }
@@ -70,7 +73,7 @@ def fit_challenger(
         kind="classifier",
         subject=question.name,
         embedding_id=embedding_id,
-        revision=progress.latest_revision(connection),
+        revision=progress.position(connection, "clean"),
         rows_trained=len(train.rows),
         settings=settings,
     )
@@ -79,7 +82,7 @@ def fit_challenger(
         models.set_state(connection, model.id, "declined")
     else:
         _save_findings(run, model.id, fit, training, train)
-        _save_corrections(run, model.id, classes, *measured["out_of_fold"])
+        classifiers.save_corrections(connection, model.id, corrections)
         rows = scorer.as_rows(at(fit.out_of_fold, train.rows), ["words"] * len(train.rows))
         held_back = zip(train.known.ids.tolist(), rows, strict=True)
         predictions.save_out_of_fold(connection, model.id, held_back, not question.sees_threads)
@@ -128,6 +131,8 @@ def _is_worse(
     current = models.latest(run.connection, "classifier", question.name, "current")
     if current is None or any(current.settings[k] != settings[k] for k in ("classes", "demand")):
         return False
+    if any(settings[k] and not current.settings[k] for k in ("threshold", "corrects_shares")):
+        return False  # The labels that `status` asked for have done their job.
     has_validation = settings["measured_on"].get("validation", 0) >= _FEWEST_VALIDATION_ROWS
     known, said = measured["validation" if has_validation else "out_of_fold"]
     if len(known.ids) < _FEWEST_VALIDATION_ROWS:
@@ -158,16 +163,13 @@ def _save_findings(run: Run, model_id: int, fit: Fit, training: Training, train:
     classifiers.save_reasons(run.connection, model_id, strongest, typical)
 
 
-def _save_corrections(
-    run: Run, model_id: int, classes: list[str], known: Answers, said: Predictions
-) -> None:
+def _corrections(classes: list[str], known: Answers, said: Predictions) -> list[tuple[Any, ...]]:
     has_label = said.labels != NO_LABEL
     truth, predicted = known.labels[has_label], said.labels[has_label]
     found = correction(truth, predicted, len(classes))
     sizes = np.bincount(truth, minlength=len(classes)).tolist()
-    rows = (
+    return [
         (label, other, *([float(m[k, j]) for m in found] if found else [None, None]), sizes[j])
         for k, label in enumerate(classes)
         for j, other in enumerate(classes)
-    )
-    classifiers.save_corrections(run.connection, model_id, rows)
+    ]

@@ -20,6 +20,10 @@ from flows.wording import counted
 MANY_LABELS = 5000
 REFIT_AT_CHANGE = 0.2
 LONGEST_WAIT = timedelta(days=7)
+_ALL_HELD_OUT = (
+    ", as all its labels are in held-out threads. Label other threads too, or load the file into "
+    "a new project with a `split` column or without its thread column"
+)
 
 
 class Refreshed(NamedTuple):
@@ -55,6 +59,8 @@ def refresh(run: Run, question: Question, label_changes: int, retrain: bool) -> 
             successor = challenger if challenger.state == "candidate" else None
         else:
             need = question.what_is_needed(sizes)
+            if not sizes and not question.is_derived and classifiers.has_labels(connection, name):
+                need += _ALL_HELD_OUT
         classifiers.save(connection, name, refit_at=None)
     if successor:
         watching.score_backlog(run, question, successor)
@@ -78,6 +84,10 @@ def _is_due(run: Run, question: Question, label_changes: int) -> bool:
     if current.settings["demand"] != question.demand or (changes and before.total() < MANY_LABELS):
         return True
     if changes:
+        # Rules give many labels, and people's few must not wait for those.
+        given = list(answers.given(run.connection, question.name))
+        if given[0] < MANY_LABELS and given != last.settings["given_labels"]:
+            return True
         sizes = answers.training_sizes(run.connection, question.name)
     elif question.is_derived:
         sizes = before + answers.training_sizes(run.connection, question.name, after=last.revision)
@@ -118,7 +128,8 @@ def _note(run: Run, model: models.Model) -> str | None:
     elif "test" not in splits:
         notes.append("has no labelled test comment, so only its out-of-fold scores are known")
     if settings["min_precision"] and settings["threshold"] is None:
-        needed = settings["labels_needed"]
+        last = models.latest(run.connection, "classifier", model.subject, "current", "declined")
+        needed = (last or model).settings.get("labels_needed")
         way = (
             f"About {needed:,} more random labels would show it: {more}"
             if needed

@@ -13,7 +13,7 @@ def apply_rules(run: Run, question: Question, afresh: bool) -> None:
     stored, has_lost_some = rules.synchronise(connection, name, wanted)
     if not stored and not has_lost_some:
         return
-    latest = progress.latest_revision(connection)
+    latest = progress.position(connection, "clean")
     afresh |= classifiers.get(connection, name).otherwise != otherwise
     starts = [0 if afresh else rule.revision for rule in stored]
     for rule, after in zip(stored, starts, strict=True):

@@ -52,9 +52,9 @@ def follow(run: Run, question: Question, model: models.Model) -> int:
     new = answers.beside_predictions(connection, question.name, model.id, after, MAX_HELD_OUT_ROWS)
     truth = measuring.places(classes, [answer for answer, *_ in new])
     said = measuring.places(classes, [predicted for _, predicted, _ in new])
-    if (is_class := truth >= 0).any():
+    if new:
         threads = np.array([thread for *_, thread in new])
-        scores = score(classes, truth[is_class], said[is_class], threads[is_class])
+        scores = score(classes, truth % (len(classes) + 1), said, threads)
         metrics = measuring.as_metrics("new_labels", (s for s in scores if s.name != "confusion"))
         models.add_metrics(connection, run.id, model.id, metrics)
     classifiers.save(connection, question.name, measured_at=func.now())

@@ -77,3 +77,9 @@ def test_corrected_shares_undo_known_errors():
     assert weights @ [0.73, 0.27] == pytest.approx([0.9, 0.1])
     assert correction(truth, np.tile([0, 1], 100), 2) is None
     assert correction(truth[:103], predicted[:103], 2) is None
+
+
+def test_a_class_that_was_not_learned_counts_as_wrong_and_few_rows_prove_little():
+    assert score("ab", np.array([0, 1, 2, 2]), np.array([0, 1, 0, 1]), np.arange(4))[0].value == 0.5
+    perfect = score("ab", np.arange(6) % 2, np.arange(6) % 2, np.arange(6))[0]
+    assert (perfect.value, round(perfect.low, 2), perfect.high) == (1, 0.61, 1)

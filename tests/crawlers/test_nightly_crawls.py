@@ -181,3 +181,28 @@ def test_ids_survive_additions_edits_and_reordering(order, edited, stored_count,
     after = dict(zip(order, recognise(rows(order, edited), stored, set()), strict=True))
     assert len({row.external_id for row in after.values()}) == 8
     assert [after[n].external_id for n in range(stored_count)] == list(stored)
+
+
+def test_a_thread_that_leads_to_another_keeps_its_comments_and_a_renamed_one_goes_on(site, nights):
+    threads = {f"/read?sid={n}": article(f"T{n}", remarks(*range(n, n + 4))) for n in (10, 20, 30)}
+    site.pages = {"/": links(*threads), **threads}
+    nights(site.url)
+    site.pages |= {
+        "/read?sid=10": (301, {"Location": "/read?sid=20"}),
+        "/read?sid=30": (301, {"Location": "/renamed"}),
+        "/renamed": article("A better title", remarks(*range(30, 35))),
+    }
+    for _ in range(2):
+        assert nights(site.url, recrawl=True).status == "succeeded"
+    assert (len(nights.comments()), nights.deleted()) == (13, [])
+
+
+def test_a_later_since_is_no_loss_and_a_great_loss_is_believed_on_a_recrawl(site, nights):
+    old, new = remarks(*range(20), day="2020-03-01"), remarks(*range(20, 35))
+    site.pages = {"/one": article("T", old + new)}
+    nights(url := f"{site.url}/one")
+    assert nights(url, since="2023-01-01").status == "succeeded"
+    site.pages = {"/one": article("T", old + new[:3])}
+    assert "--recrawl" in nights(url, since="2023-01-01").message and not nights.deleted()
+    assert nights(url, recrawl=True, since="2023-01-01").status == "succeeded"
+    assert len(nights.deleted()) == 12

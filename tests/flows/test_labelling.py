@@ -21,7 +21,8 @@ def project(project):
     return project
 
 
-def test_rules_label_but_measure_nothing_and_people_outrank_them(project):
+def test_rules_label_but_measure_nothing_and_people_outrank_them(project, monkeypatch):
+    monkeypatch.setattr("flows.classifying.refreshing.MANY_LABELS", 100)
     project.ask("abuse", rules=RULES, otherwise="fine")
     [note] = project.night().attention
     assert "`abuse` is unmeasured" in note
@@ -35,6 +36,8 @@ def test_rules_label_but_measure_nothing_and_people_outrank_them(project):
 
     project.sql("UPDATE labels SET label = 'fine' WHERE comment_id = %s", rude[0])
     project.sql("INSERT INTO labels VALUES (%s, 'abuse', 'rude')", rude[1])
+    project.classify()
+    assert project.value("SELECT count(*) FROM models WHERE subject = 'abuse'") == 2
     project.classify(retrain=True)
     assert project.sql(ANSWER, rude[0]) == [("fine", "person")]
     assert project.sql("SELECT conflicts, checked, agreement FROM rules WHERE rule = 'insult'") == [
@@ -67,10 +70,12 @@ def test_a_rule_can_only_read_and_only_for_a_while(project, monkeypatch):
 def test_of_the_queues_labels_only_random_ones_are_measured_on(project):
     project.ask("abuse", labels=["rude", "fine"])
     project.night()
+    exported = project.value("SELECT array_agg(comment_id) FROM label_queue WHERE position <= 150")
+    project.sql("UPDATE internal.label_queue SET position = NULL")
     project.sql(
         """INSERT INTO labels (comment_id, classifier, label)
-           SELECT id, classifier, extra ->> 'truth'
-           FROM label_queue JOIN comments ON id = comment_id WHERE position <= 150"""
+           SELECT id, 'abuse', extra ->> 'truth' FROM comments WHERE id = ANY(%s)""",
+        exported,
     )
     picked = dict(project.sql("SELECT picked_as, count(*) FROM labels GROUP BY 1"))
     assert picked == {"informative": 100, "random": 50}
@@ -90,6 +95,20 @@ def test_the_screen_follows_the_queue_with_skip_and_undo(project, monkeypatch, c
     label("abuse", "rude,fine", only_random=False)
     assert "Saved 2 labels" in capsys.readouterr().out
     assert project.sql("SELECT comment_id, label FROM labels ORDER BY created_at") == [
-        (offers[0], "rude"),
-        (offers[2], "fine"),
+        (offers[0], "fine"),
+        (offers[2], "rude"),
     ]
+
+
+def test_a_file_read_again_changes_its_labels_and_what_rules_see(project):
+    rows = [
+        {"id": n, "text": f"text {n}", "label": label} for n, label in enumerate(["None", 1.0, 0])
+    ]
+    project.write(rows)
+    project.ask("poor", rules={"stars": {"label": "yes", "where": "rating < 3"}})
+    given = "SELECT comment_id, classifier, label FROM labels ORDER BY 1, 2"
+    project.night()
+    assert project.sql(given) == [(1, "label", "None"), (2, "label", "1"), (3, "label", "0")]
+    del rows[0]["label"]
+    project.night([rows[0] | {"rating": 1}, rows[1] | {"label": ""}, rows[2]])
+    assert project.sql(given) == [(1, "label", "None"), (1, "poor", "yes"), (3, "label", "0")]

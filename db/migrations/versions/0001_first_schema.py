@@ -99,7 +99,7 @@ CREATE TABLE label_changes (
 CREATE TABLE label_queue (
     classifier TEXT NOT NULL,
     comment_id BIGINT NOT NULL,
-    position INTEGER NOT NULL,
+    position INTEGER,
     picked_as TEXT NOT NULL,
     PRIMARY KEY (classifier, comment_id)
 );

@@ -125,7 +125,7 @@ def test_labels_ratings_and_splits(read):
         "rating": "4,5 of 5",
     }
     [row] = read(json.dumps(row), "file.jsonl")
-    assert json.loads(row.labels) == {"label": "true", "toxic": "1"}
+    assert json.loads(row.labels) == {"label": "true", "toxic": "1", "x": ""}
     assert (row.split, row.rating) == ("validation", 4.5)
 
 
