@@ -15,6 +15,7 @@ _MAX_SCORES = 160_000
 _FEWEST_OF_A_CLASS = 3
 # Few labels cannot tell members apart, so weights are drawn towards being equal.
 _PULL = 10.0
+_LARGEST_BOOST = 5
 _SMALLEST_WEIGHT = 1e-3
 # How far one unit of a member's cost must lower the log loss.
 _PRICE = 0.0005
@@ -22,12 +23,13 @@ _PRICE = 0.0005
 
 class Blend(NamedTuple):
     weights: Floats  # One for each member.
+    mixing: Floats  # Classes by classes: what the score for one says about the others.
     intercepts: Floats
 
     def logits(self, scores: Floats) -> Floats:
         """From members by rows by classes."""
-        logits: Floats = np.einsum("m,mrc->rc", self.weights, scores) + self.intercepts
-        return logits
+        logits: Floats = np.einsum("m,mrc->rc", self.weights, scores) @ self.mixing
+        return logits + self.intercepts
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Jury:
         for member in np.argsort(blend.weights, kind="stable").tolist():
             if not (others := [each for each in kept if each != member]):
                 break
-            start = Blend(blend.weights[np.array(kept) != member], blend.intercepts)
+            start = blend._replace(weights=blend.weights[np.array(kept) != member])
             lesser, its_loss = _fit(standard[others], self.labels, self.weights, start)
             if its_loss - loss < _PRICE * (cost_of(kept) - cost_of(others)):
                 kept, blend, loss = others, lesser, its_loss
@@ -72,15 +74,16 @@ class Jury:
         standard = scores[:, self.rows] / spreads[:, None, None]
 
         def fit(places: Integers) -> Blend:
-            return _fit(standard[:, places], self.labels[places], self.weights[places])[0]
+            its = standard[:, places], self.labels[places], self.weights[places]
+            blend = _fit(*its)[0]
+            blend = _mixed(blend, *its) if scores.shape[2] > 2 else blend
+            return blend._replace(weights=blend.weights / spreads)
 
-        whole = fit(np.arange(len(self.rows)))
         logits = np.empty(scores.shape[1:])
         for fold in np.unique(folds):
-            weights, intercepts = fit(np.flatnonzero(self.folds != fold))
             its = folds == fold
-            logits[its] = Blend(weights / spreads, intercepts).logits(scores[:, its])
-        return Blend(whole.weights / spreads, whole.intercepts), logits
+            logits[its] = fit(np.flatnonzero(self.folds != fold)).logits(scores[:, its])
+        return fit(np.arange(len(self.rows))), logits
 
 
 def _spreads(scores: Floats) -> Floats:
@@ -105,20 +108,51 @@ def _fit(
 
     def loss_and_slope(values: Floats) -> tuple[float, Floats]:
         logits = (values[:members] @ flat).reshape(classes, rows) + values[members:, None]
-        logits -= logits.max(axis=0)
-        odds = np.exp(logits)
-        totals = odds.sum(axis=0)
-        loss = row_weights @ np.log(totals) - np.vdot(truth, logits)
-        errors = odds * (row_weights / totals) - truth
+        loss, errors = _loss_and_errors(logits, truth)
         slope = np.append(flat @ errors.ravel(), errors.sum(axis=1)) + pulls * (values - centre)
         return (loss + pulls @ (values - centre) ** 2 / 2) / max(rows, 1), slope / max(rows, 1)
 
     found = minimize(
         loss_and_slope,
-        centre if start is None else np.append(*start),
+        centre if start is None else np.append(start.weights, start.intercepts),
         jac=True,
         method="L-BFGS-B",
         bounds=[(_SMALLEST_WEIGHT, None)] * members + [(None, None)] * classes,
         options={"ftol": 1e-6, "maxiter": 100},
     )
-    return Blend(found.x[:members], found.x[members:]), float(found.fun)
+    return Blend(found.x[:members], np.eye(classes), found.x[members:]), float(found.fun)
+
+
+def _mixed(blend: Blend, scores: Floats, labels: Integers, row_weights: Floats) -> Blend:
+    """Small classes weigh more here, or only the borders between large ones would be mended."""
+    from scipy.optimize import minimize
+
+    given = np.vstack([blend.logits(scores).T, np.ones(len(labels))])
+    classes = len(given) - 1
+    is_class = np.arange(classes)[:, None] == labels
+    sizes = is_class.sum(axis=1) + 0.5
+    boosts = np.minimum(sizes.mean() / sizes, _LARGEST_BOOST)
+    truth = is_class * boosts[:, None]
+    tilt = np.log(sizes * boosts / (is_class @ row_weights + 0.5))
+    centre, pull = np.column_stack([np.eye(classes), tilt]), _PULL * classes
+
+    def loss_and_slope(flat: Floats) -> tuple[float, Floats]:
+        away = flat.reshape(centre.shape)
+        loss, errors = _loss_and_errors((centre + away) @ given, truth)
+        slope = errors @ given.T + pull * away
+        return (loss + pull * flat @ flat / 2) / len(labels), slope.ravel() / len(labels)
+
+    start, options = np.zeros(centre.size), {"ftol": 1e-6, "maxiter": 100}
+    away = minimize(loss_and_slope, start, jac=True, method="L-BFGS-B", options=options).x
+    found = centre + away.reshape(centre.shape)
+    mixing = found[:, :-1].T
+    return Blend(blend.weights, mixing, blend.intercepts @ mixing + found[:, -1] - tilt)
+
+
+def _loss_and_errors(logits: Floats, truth: Floats) -> tuple[float, Floats]:
+    """Both are classes by rows. `truth` has each row's weight at its class."""
+    logits = logits - logits.max(axis=0)
+    odds, row_weights = np.exp(logits), truth.sum(axis=0)
+    totals = odds.sum(axis=0)
+    loss = row_weights @ np.log(totals) - np.vdot(truth, logits)
+    return float(loss), odds * (row_weights / totals) - truth
