@@ -6,13 +6,29 @@ import signal
 import sys
 import threading
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from belowline.commands import topics
+from belowline.options import (
+    DAY,
+    Classifier,
+    Columns,
+    Count,
+    DateOrder,
+    Delay,
+    Encoding,
+    Format,
+    FormatOption,
+    Moderation,
+    Outlet,
+    Platform,
+    Since,
+    Until,
+)
 from db.errors import BelowlineError
 from flows.terminal import inert, show_messages
 
@@ -24,35 +40,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    jsonl = "jsonl"
-
-
-FormatOption = Annotated[Format, Option("--format", help="How to print the rows.")]
-Outlet = Annotated[str | None, Option(help="The outlet of rows that name none.")]
-Columns = Annotated[
-    list[str] | None, Option("--column", metavar="FIELD=NAME", help="As in text=Body. Repeatable.")
-]
-DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 02/05/2019.")]
-Classifier = Annotated[str, Argument(help="Its name, such as outlet or label.")]
-Count = Annotated[int, Option("--limit", "-k", min=1, max=10_000, help="How many to show.")]
-_DAY = ["%Y-%m-%d"]
-Encoding = Annotated[str | None, Option(help="The file's encoding, as in cp1251.")]
-Since = Annotated[datetime | None, Option(formats=_DAY, help="Only comments from this day on.")]
-Until = Annotated[datetime | None, Option(formats=_DAY, help="Only comments up to this day's end.")]
-Platform = Annotated[
-    str | None, Option(help="html, wordpress, discourse or disqus, in place of the detected one.")
-]
-Delay = Annotated[
-    float | None, Option("--delay", help="Seconds between requests to a site; at first 1.")
-]
-Moderation = Annotated[
-    bool, Option("--moderation-labels", help="Keep an export's spam and held comments, labelled.")
-]
+app.add_typer(topics.app, name="topics")
 
 
 def _given(context: typer.Context) -> dict[str, Any]:
@@ -123,6 +111,16 @@ def status() -> None:
     from belowline.commands.status import status
 
     status()
+
+
+@app.command()
+def report(
+    file: Annotated[Path | None, Argument(help="Without one, belowline-report.html.")] = None,
+) -> None:
+    """Write the HTML report."""
+    from belowline.commands.report import report
+
+    report(file)
 
 
 @app.command()
@@ -276,12 +274,12 @@ def search(
     thread: Annotated[
         str | None, Option(help="Only this thread: its id, address or title.")
     ] = None,
-    since: Annotated[datetime | None, Option(formats=_DAY, help="From this day, in UTC.")] = None,
-    until: Annotated[datetime | None, Option(formats=_DAY, help="To the end of this day.")] = None,
+    since: Annotated[datetime | None, Option(formats=DAY, help="From this day, in UTC.")] = None,
+    until: Annotated[datetime | None, Option(formats=DAY, help="To the end of this day.")] = None,
     k: Count = 10,
     output: FormatOption = Format.table,
 ) -> None:
-    """Find comments by meaning and by their words."""
+    """Find comments by meaning and by their words. A question gets the sentences that answer it."""
     from belowline.commands.explore import search_comments
 
     search_comments(text, outlet, thread, since, until, k, output)

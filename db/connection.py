@@ -101,6 +101,6 @@ def copy_rows(
             copy.write_row(row)
 
 
-def array(numbers: Iterable[int]) -> str:
-    """A literal for a `bigint[]` parameter. psycopg adapts a long list item by item."""
+def array(numbers: Iterable[float]) -> str:
+    """A literal for an array of numbers. psycopg adapts a long list item by item."""
     return "{" + ",".join(map(str, numbers)) + "}"

@@ -3,6 +3,8 @@
 from sqlalchemy import Connection
 
 from db.connection import driver
+from db.queries.topics import IS_RESPONSE, WITH_THREAD
+from db.views.topics import shown
 
 # A search looks into this many of the index's clusters, and into more if a filter leaves too few.
 SEARCH_SETTINGS = {"ivfflat.probes": 30, "ivfflat.iterative_scan": "relaxed_order"}
@@ -10,6 +12,9 @@ SEARCH_SETTINGS = {"ivfflat.probes": 30, "ivfflat.iterative_scan": "relaxed_orde
 # Functions run with their caller's search path unless they bring their own.
 _OPTIONS = "LANGUAGE sql STABLE STRICT SET search_path FROM CURRENT"
 _NEAREST = " ".join(f"SET {name} = {value}" for name, value in SEARCH_SETTINGS.items())
+
+_GIVEN = """(SELECT * FROM comment_topics WHERE model_id = model AND ids IS NULL
+    UNION ALL SELECT * FROM comment_topics WHERE model_id = model AND comment_id = ANY(ids))"""
 
 _FUNCTIONS = rf"""
 -- Loads pgvector. Only a superuser may name the settings of a library that is not loaded.
@@ -78,6 +83,46 @@ RETURNS TABLE (comment_id bigint, similarity double precision, outlet text, text
 $$;
 COMMENT ON FUNCTION public.similar_comments IS
     'The k comments nearest in meaning to this one, but no deleted ones. None if it has no vector.';
+
+CREATE OR REPLACE FUNCTION internal.thread_vector(thread bigint) RETURNS halfvec {_OPTIONS} AS $$
+    SELECT l2_normalize(avg(embedding)) FROM (
+        SELECT embedding FROM {WITH_THREAD} JOIN comment_vectors ON comment_id = c.id
+        WHERE thread_id = thread AND deleted_at IS NULL AND NOT {IS_RESPONSE} LIMIT 100
+    ) AS its
+$$;
+
+CREATE OR REPLACE FUNCTION public.similar_threads(thread_id bigint, k integer DEFAULT 10)
+RETURNS TABLE (thread_id bigint, similarity double precision, outlet text, title text)
+{_OPTIONS} {_NEAREST} AS $$
+    WITH wanted AS MATERIALIZED (SELECT thread_vector($1)), candidates AS MATERIALIZED (
+        SELECT DISTINCT c.thread_id AS id FROM (
+            SELECT v.comment_id FROM comment_vectors v WHERE (TABLE wanted) IS NOT NULL
+            ORDER BY embedding <#> (TABLE wanted) LIMIT 10 * $2 + 1000
+        ) AS near JOIN comments c ON c.id = near.comment_id WHERE c.thread_id <> $1
+    )
+    SELECT id, least(1, -distance), outlet, title FROM (
+        SELECT id, thread_vector(id) <#> (TABLE wanted) AS distance FROM candidates OFFSET 0
+    ) AS found JOIN threads USING (id) WHERE distance IS NOT NULL ORDER BY distance, id LIMIT $2
+$$;
+COMMENT ON FUNCTION public.similar_threads IS
+    'The k threads whose comments are, on average, nearest in meaning to those of this one.';
+
+-- Adds these comments to `topic_counts`, or takes them out. Without ids, it counts all afresh.
+CREATE OR REPLACE FUNCTION internal.count_topics(model integer, ids bigint[], sign integer)
+RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan
+AS $$ BEGIN
+    LOCK TABLE topic_counts IN EXCLUSIVE MODE;  -- A user may be merging topics.
+    DELETE FROM topic_counts WHERE model_id = model AND ids IS NULL;
+    INSERT INTO topic_counts AS stored
+    SELECT model, topic_id, outlet, week, sign * count(*), sign * count(rating),
+           sign * coalesce(sum(rating), 0)
+    FROM (SELECT topic_id, outlet, week, rating FROM {shown(_GIVEN)}
+          UNION ALL SELECT 0, outlet, week, rating FROM {_GIVEN} AS a) AS counted
+    GROUP BY 2, 3, 4 ORDER BY 2, 3, 4
+    ON CONFLICT (model_id, topic_id, outlet, week) DO UPDATE
+    SET comments = stored.comments + excluded.comments, ratings = stored.ratings + excluded.ratings,
+        rating_sum = stored.rating_sum + excluded.rating_sum;
+END $$;
 """
 
 

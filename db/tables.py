@@ -4,10 +4,12 @@ from typing import Any
 
 from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
+    REAL,
     BigInteger,
     Boolean,
     CheckConstraint,
     Column,
+    Date,
     DateTime,
     Double,
     ForeignKey,
@@ -213,6 +215,7 @@ comments = Table(
     Column("extra", JSONB),
     *_texts("text", "quoted_text", "tokens"),
     Index("ix_internal_comments_group", "group_key", "id"),
+    Index("rated", "thread_id", postgresql_where=text("rating IS NOT NULL")),
     Index("to_purge", "id", postgresql_where=text("deleted_at IS NOT NULL AND text IS NOT NULL")),
 )
 
@@ -425,6 +428,15 @@ corrections = Table(
     _required("n", BigInteger),
 )
 
+precision_recall = Table(
+    "precision_recall",
+    metadata,
+    _required("model_id", ForeignKey(models.c.id), index=True),
+    _required("label", Text),
+    *(_required(name, Double) for name in ("threshold", "precision", "recall")),
+    _required("is_chosen", Boolean),
+)
+
 learning_curves = Table(
     "learning_curves",
     metadata,
@@ -433,4 +445,47 @@ learning_curves = Table(
     _required("varied", Text),
     _required("size", BigInteger),
     *(_required(name, Double) for name in ("train", "validation")),
+)
+
+# A row outlives the builds that find its topic, and holds what users have made of it.
+topics = Table(
+    "topics",
+    metadata,
+    _id(),
+    _required("name", Text),
+    # belowline's own. Another `name` is the user's.
+    _required("given_name", Text),
+    _required("words", ARRAY(Text), default="{}"),
+    _required("example_ids", ARRAY(BigInteger), default="{}"),
+    *(Column(name, Double) for name in ("coherence", "x", "y")),
+    *(_required(name, Boolean, default="false") for name in ("is_found", "is_new", "is_hidden")),
+    Column("merged_into", ForeignKey("topics.id")),
+    _required("first_seen_at", Time, default=func.now()),
+    CheckConstraint("btrim(name) <> ''", "name_is_not_blank"),
+)
+
+dropped_words = Table("dropped_words", metadata, Column("word", Text, primary_key=True))
+
+# With the fields that `topic_counts` went by, so that a change can be taken out of those.
+comment_topics = Table(
+    "comment_topics",
+    metadata,
+    Column("model_id", Integer, primary_key=True),
+    Column("comment_id", BigInteger, primary_key=True),
+    _required("outlet", Text),
+    _required("week", Date),
+    Column("rating", Double),
+    _required("topic_ids", ARRAY(Integer)),
+    _required("weights", ARRAY(REAL)),
+)
+
+# Topic 0 stands for all comments, and the week -infinity for undated ones.
+topic_counts = Table(
+    "topic_counts",
+    metadata,
+    *(Column(name, Integer, primary_key=True) for name in ("model_id", "topic_id")),
+    Column("outlet", Text, primary_key=True),
+    Column("week", Date, primary_key=True),
+    *(_required(name, Integer) for name in ("comments", "ratings")),
+    _required("rating_sum", Double),
 )

@@ -1,4 +1,4 @@
-"""What happens when labels are written, by belowline or through the view `labels`."""
+"""What happens when labels and topics are written, by belowline or through the views."""
 
 from sqlalchemy import Connection
 
@@ -56,6 +56,35 @@ CREATE OR REPLACE FUNCTION internal.note_queue() RETURNS trigger {_TRIGGER} AS $
 END $$;
 CREATE OR REPLACE TRIGGER from_queue AFTER INSERT ON internal.labels
     REFERENCING NEW TABLE AS changed EXECUTE FUNCTION note_queue();
+
+-- Merges stay one level deep.
+CREATE OR REPLACE FUNCTION internal.check_merge() RETURNS trigger {_TRIGGER} AS $$
+DECLARE root integer = (SELECT coalesce(merged_into, id) FROM topics WHERE id = NEW.merged_into);
+BEGIN
+    IF root IS NULL THEN RAISE 'There is no topic %.', NEW.merged_into; END IF;
+    IF root = NEW.id THEN RAISE 'A topic cannot be merged into itself, or into a part of it.'; END IF;
+    NEW.merged_into = root;
+    RETURN NEW;
+END $$;
+CREATE OR REPLACE TRIGGER merging BEFORE UPDATE OF merged_into ON internal.topics FOR EACH ROW
+    WHEN (NEW.merged_into IS NOT NULL) EXECUTE FUNCTION check_merge();
+CREATE OR REPLACE FUNCTION internal.follow_merge() RETURNS trigger {_TRIGGER} AS $$ BEGIN
+    IF pg_trigger_depth() = 1 THEN
+        UPDATE topics part SET merged_into = whole.merged_into FROM topics whole
+        WHERE whole.id = part.merged_into AND whole.merged_into IS NOT NULL;
+        PERFORM count_topics(id, NULL, 1) FROM models WHERE kind = 'topics' AND state = 'current';
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE OR REPLACE TRIGGER merged AFTER UPDATE OF merged_into ON internal.topics
+    EXECUTE FUNCTION follow_merge();
+
+CREATE OR REPLACE FUNCTION internal.as_term() RETURNS trigger {_TRIGGER} AS $$ BEGIN
+    NEW.word = term(NEW.word);
+    RETURN NEW;
+END $$;
+CREATE OR REPLACE TRIGGER spelled BEFORE INSERT OR UPDATE ON internal.dropped_words FOR EACH ROW
+    EXECUTE FUNCTION as_term();
 """
 
 

@@ -26,6 +26,7 @@ def nightly(
         "embed": {"retrain": retrain},
         "words": {"retrain": retrain},
         "classify": {"retrain": retrain},
+        "topics": {"retrain": retrain},
     }
 
     def every_stage(run: Run) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from xxhash import xxh3_64_intdigest
 
-from db.queries import classifiers, models, progress, purge, raw, sources
+from db.queries import classifiers, models, progress, purge, raw, sources, topics
 from flows.running import Run
 
 
@@ -17,6 +17,18 @@ def has_other_pretrained_vectors(run: Run) -> bool:
     model = models.latest(run.connection, "fasttext", "words", "current")
     wanted = run.settings.words.pretrained
     return model is not None and model.settings["pretrained"] != (wanted and wanted.name)
+
+
+def _is_behind_clean(run: Run, stage: str) -> bool:
+    """For stages that go by other fields of a comment than its text."""
+    return progress.position(run.connection, "clean") > progress.position(run.connection, stage)
+
+
+def has_other_dropped_words(run: Run) -> bool:
+    model = models.latest(run.connection, "topics", "topics", "current")
+    return model is not None and model.settings["dropped_words"] != topics.dropped_words(
+        run.connection
+    )
 
 
 def classifier_inputs(run: Run) -> int:
@@ -37,8 +49,10 @@ STAGES: dict[str, Callable[[Run], bool]] = {
     "embed": lambda run: _is_behind(run, "embed"),
     "words": lambda run: _is_behind(run, "words") or has_other_pretrained_vectors(run),
     "classify": lambda run: (
-        progress.position(run.connection, "clean") > progress.position(run.connection, "classify")
+        _is_behind_clean(run, "classify")
         or classifier_inputs(run) != progress.position(run.connection, "classifier inputs")
         or classifiers.is_any_refit_due(run.connection)
     ),
+    "topics": lambda run: _is_behind_clean(run, "topics") or has_other_dropped_words(run),
+    "report": lambda run: True,
 }

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from sqlalchemy import Connection
+
 from db.connection import connect
 from db.errors import BelowlineError
 from db.migrations import migrate
@@ -35,6 +37,10 @@ class Project:
     @property
     def state(self) -> Path:
         return self.folder / ".belowline"
+
+    @property
+    def report_path(self) -> Path:
+        return self.folder / "belowline-report.html"
 
     @property
     def embedded_postgres(self) -> EmbeddedPostgres:
@@ -82,3 +88,8 @@ class Project:
             with connect(url) as connection:
                 migrate(connection)
             yield url
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        with self.database() as url, connect(url) as connection:
+            yield connection

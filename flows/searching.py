@@ -1,8 +1,7 @@
-"""Finds comments by what they mean and by the words that they hold."""
+"""What a search asks for: its meaning, and its words with their forms."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -19,14 +18,14 @@ _MAX_WORDS = 12
 _NEIGHBOURS_TO_TRY = 20
 
 
-def find_comments(
-    connection: Connection,
-    database_url: str,
-    pseudonymise: Pseudonymise,
-    text: str,
-    filters: search.Filters,
-    k: int,
-) -> Sequence[Any]:
+class Query(NamedTuple):
+    vector: list[float] | None
+    words: list[tuple[list[str], float]]  # As `search.comments` takes them.
+
+
+def understand(
+    connection: Connection, database_url: str, pseudonymise: Pseudonymise, text: str
+) -> Query:
     cleaned = clean_text(text, pseudonymise)
     line = cleaned.tokens if cleaned else ""
     typed = list(dict.fromkeys(bare_words(line)))
@@ -51,7 +50,7 @@ def find_comments(
         vector = found.tolist() if found.any() else None
     if not words and not vector:
         raise BelowlineError(f"No comment has any word of {text[:60]!r}.")
-    return search.comments(connection, vector, words, filters, k)
+    return Query(vector, words)
 
 
 def _forms(connection: Connection, typed: str, meant: str) -> list[str]:

@@ -1,13 +1,14 @@
 """What a run did, for the terminal and for Prefect's artifacts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
 from db.queries import classifiers, overview, runs
 from db.queries.answers import DERIVED
+from flows.wording import counted
 
 NOTHING_NEW = "nothing new"
 
@@ -58,6 +59,33 @@ def of_run(connection: Connection, run_id: int) -> Summary:
         attention,
         next_query if sources or scores.rows else None,
     )
+
+
+def attention(connection: Connection, sources: list[str]) -> list[str]:
+    """What needs it in the project as it stands, whichever run left it so."""
+    return list(_attention(connection, sources))
+
+
+def _attention(connection: Connection, sources: list[str]) -> Iterator[str]:
+    reads, runs = overview.last_reads(connection, sources), overview.last_runs(connection, 1)
+    if not sources:
+        yield "There is no source yet. Add one with: belowline run FILE"
+    if runs and runs[0].status == "interrupted":
+        yield f"Run {runs[0].id} was interrupted. The next run takes up its work."
+    for name in sorted(set(sources) - {read.source for read in reads}):
+        yield f"{name} has not been read yet. Start with: belowline run"
+    for read in reads:
+        if read.message:
+            yield trouble_with(read)
+        elif read.rows_rejected:
+            yield (
+                f"{read.source}: {counted(read.rows_rejected, 'row')} rejected. The view "
+                f"`rejects` says why."
+            )
+    yield from classifier_notes(connection)
+    for stage in overview.last_stages(connection):
+        if stage.status == "failed" or (stage.status == "skipped" and stage.message != NOTHING_NEW):
+            yield f"{stage.stage}: {stage.message}"
 
 
 def trouble_with(read: Any) -> str:

@@ -1,11 +1,13 @@
 """`belowline similar`, `analogy` and `search`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from sqlalchemy import Connection
 
+from analysis.text.sentences import shorten
 from belowline.output import print_rows
 from db.connection import connect
 from db.errors import BelowlineError
@@ -53,7 +55,8 @@ def search_comments(
     k: int,
     output: str,
 ) -> None:
-    from flows.searching import find_comments
+    from flows.answering import find_answers
+    from flows.searching import understand
 
     project = Project.current()
     with project.database() as url, connect(url) as connection:
@@ -64,17 +67,16 @@ def search_comments(
             until.replace(tzinfo=UTC) + timedelta(days=1) if until else None,
         )
         pseudonymise = project.pseudonyms(project.settings().keep_names).of
-        rows = find_comments(connection, url, pseudonymise, text, filters, k)
+        query = understand(connection, url, pseudonymise, text)
+        if text.rstrip().endswith(("?", "？")):
+            rows: Sequence[Any] = find_answers(connection, query, filters, k)
+        else:
+            rows = search.comments(connection, *query, filters, k)
     if not rows:
         log.info("No comment fits.")
     if output == "table":
         rows = [(*row[:-1], shorten(row[-1], _CHARACTERS_IN_A_TABLE)) for row in rows]
     print_rows(["comment_id", "score", "outlet", "thread_id", "date", "text"], rows, output)
-
-
-def shorten(text: str, length: int) -> str:
-    flat = " ".join(text.split())
-    return flat if len(flat) <= length else f"{flat[: length - 1]}…"
 
 
 def _outlet(connection: Connection, typed: str) -> str:

@@ -1,11 +1,11 @@
 """`belowline pin`, `rollback`, `unpin` and `curves`."""
 
+from belowline.commands.run import run_stage
 from belowline.output import print_rows
 from db.connection import connect
 from db.errors import BelowlineError
 from db.queries import classifiers, models
 from flows.project import Project
-from flows.server.launch import prefect_server
 from flows.terminal import log
 
 
@@ -24,7 +24,7 @@ def pin(classifier: str, model_id: int | None, previous: bool = False) -> int:
         classifiers.save(connection, classifier, pinned_model_id=model_id)
         connection.commit()
         log.info("Model %s stays until: belowline unpin %s", model_id, classifier)
-        return 0 if model_id == current.id else _run(project, url, "classify")
+        return 0 if model_id == current.id else run_stage("classify")
 
 
 def unpin(classifier: str) -> None:
@@ -39,14 +39,7 @@ def unpin(classifier: str) -> None:
 def curves(classifier: str, output: str) -> int:
     project = Project.current()
     with project.database() as url, connect(url) as connection:
-        if not (exit_code := _run(project, url, "curves", classifier=classifier)):
+        if not (exit_code := run_stage("curves", classifier=classifier)):
             points = classifiers.curves(connection, classifier)
             print_rows(["varied", "size", "train", "validation"], points, output)
     return exit_code
-
-
-def _run(project: Project, database_url: str, stage: str, **parameters: object) -> int:
-    with prefect_server(project, database_url):
-        from flows.nightly import stage_flow
-
-        return int(stage_flow(stage)(**parameters, return_state=True).is_failed())

@@ -44,6 +44,14 @@ def run_night(database_url: str, retrain: bool = False, recrawl: bool = False) -
         return summary.of_run(connection, run_id)
 
 
+def run_stage(stage: str, **parameters: object) -> int:
+    project = Project.current()
+    with project.database() as url, prefect_server(project, url):
+        from flows.nightly import stage_flow
+
+        return int(stage_flow(stage)(**parameters, return_state=True).is_failed())
+
+
 def print_summary(report: summary.Summary) -> None:
     print(f"\n{report.headline}")
     for table in report.tables:

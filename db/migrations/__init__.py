@@ -55,6 +55,6 @@ def _upgrade(connection: Connection) -> None:
             f"The database could not be set up: {str(error.orig).splitlines()[0]}\n"
             "belowline needs a database of its own, with the extension vector (pgvector 0.8)."
         ) from error
-    create_views(connection)
     create_functions(connection)
+    create_views(connection)
     create_triggers(connection)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from db.connection import copy_rows, execute, mapping
-from db.tables import classifiers, learning_curves
+from db.tables import classifiers, learning_curves, precision_recall
 
 
 def get(connection: Connection, name: str) -> Row[Any]:
@@ -87,6 +87,11 @@ def save_reasons(
 def save_corrections(connection: Connection, model_id: int, rows: Iterable[Sequence[Any]]) -> None:
     columns = ["model_id", "label", "other", "weight", "variance", "n"]
     copy_rows(connection, "corrections", columns, ((model_id, *row) for row in rows))
+
+
+def save_trade_offs(connection: Connection, model_id: int, rows: Iterable[Sequence[Any]]) -> None:
+    columns = precision_recall.columns.keys()
+    copy_rows(connection, "precision_recall", columns, ((model_id, *row) for row in rows))
 
 
 def replace_curves(

@@ -16,6 +16,15 @@ from db.tables import metrics, models
 KEPT_FOR_ROLLBACK = 2
 _CHUNK_BYTES = 8_000_000
 _LIBRARIES = ("belowline", "gensim", "numpy", "scikit-learn", "scipy")
+_MADE_BY_A_MODEL = (
+    "predictions",
+    "class_words",
+    "typical_comments",
+    "corrections",
+    "precision_recall",
+    "comment_topics",
+    "topic_counts",
+)
 
 Model = Row[Any]
 
@@ -110,7 +119,7 @@ def prune(connection: Connection) -> None:
            WHERE id = model_id AND state = 'retired' AND starts_with(name, 'learned/')""",
     )
     for model_id in set(unused.scalars()):
-        for table in ("predictions", "class_words", "typical_comments", "corrections"):
+        for table in _MADE_BY_A_MODEL:
             execute(connection, f"DELETE FROM {table} WHERE model_id = %(id)s", id=model_id)
 
 

@@ -8,10 +8,14 @@ from psycopg import sql
 from sqlalchemy import Connection
 
 from db.connection import driver
-from db.views import comments, labels, models, predictions, runs
+from db.views import comments, labels, models, predictions, runs, topics
 from db.views.internal import INTERNAL_VIEWS
 
-VIEWS = [view for module in (comments, labels, predictions, models, runs) for view in module.VIEWS]
+VIEWS = [
+    view
+    for module in (comments, labels, predictions, topics, models, runs)
+    for view in module.VIEWS
+]
 
 
 def create_views(connection: Connection) -> None:

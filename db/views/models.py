@@ -48,7 +48,7 @@ VIEWS = [
         "models",
         {
             "id": "The version.",
-            "kind": "doc2vec, fasttext or classifier.",
+            "kind": "doc2vec, fasttext, classifier or topics.",
             "subject": "The classifier's name, or what the embedding embeds.",
             "state = 'current' AS is_current": "Whether it is the one in use.",
             "created_at": "When it was trained.",
@@ -70,6 +70,15 @@ VIEWS = [
             "v.embedding::real[] AS embedding": "256 numbers, of length 1.",
             f"{_WHY_NO_VECTOR} AS reason": "Why there is none.",
             "v.model_id": "The Doc2Vec version that made it.",
+        },
+    ),
+    View(
+        "thread_vectors",
+        "The mean of up to 100 of each thread's comment vectors, without owners' responses.",
+        "threads",
+        {
+            "id AS thread_id": "The thread.",
+            "thread_vector(id)::real[] AS embedding": "256 numbers, of length 1; NULL if it has none.",
         },
     ),
     View(

@@ -100,6 +100,19 @@ VIEWS = [
         },
     ),
     View(
+        "precision_recall",
+        "What each threshold gives on the test split or, without one, out of fold.",
+        f"precision_recall {_CURRENT}",
+        {
+            "subject AS classifier": "The classifier.",
+            "label": "The positive label, or else each of the ten largest.",
+            "threshold": "The lowest probability of that label that is taken.",
+            "precision": "The share of those taken that have the label.",
+            "recall": "The share of those with the label that are taken.",
+            "is_chosen": "Whether this row is what the classifier accepts.",
+        },
+    ),
+    View(
         "class_words",
         "The words that speak most strongly for each label.",
         f"class_words w {_CURRENT} ORDER BY subject, label, rank",

@@ -83,6 +83,8 @@ def fit_challenger(
     else:
         _save_findings(run, model.id, fit, training, train)
         classifiers.save_corrections(connection, model.id, corrections)
+        curves = measuring.trade_offs(scorer, *measured.get("test", measured["out_of_fold"]))
+        classifiers.save_trade_offs(connection, model.id, list(curves))
         rows = scorer.as_rows(at(fit.out_of_fold, train.rows), ["words"] * len(train.rows))
         held_back = zip(train.known.ids.tolist(), rows, strict=True)
         predictions.save_out_of_fold(connection, model.id, held_back, not question.sees_threads)

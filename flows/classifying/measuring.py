@@ -14,6 +14,7 @@ from flows.batches.scoring import Scorer
 Metric = dict[str, Any]
 
 _NEWEST_SHARE, _FEWEST_NEWEST = 0.2, 30
+_MOST_CURVES, _CURVE_POINTS = 10, 40
 _OF_MEMBERS = ("accuracy", "balanced_accuracy", "f1_macro")
 
 
@@ -48,6 +49,21 @@ def of_members(
         )
         if metric["name"] in _OF_MEMBERS
     ]
+
+
+def trade_offs(scorer: Scorer, known: Answers, said: Predictions) -> Iterator[tuple[Any, ...]]:
+    """Rows of label, threshold, precision, recall, and whether it is the classifier's own choice."""
+    classes, positive = scorer.stack.classes, scorer.settings["positive_label"]
+    sizes = np.bincount(known.labels, minlength=len(classes))[: len(classes)]
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_CURVES].tolist()
+    for place in filter(sizes.__getitem__, [classes.index(positive)] if positive else largest):
+        chances, is_label = said.probabilities[:, place], known.labels == place
+        cuts = np.unique(np.quantile(chances[is_label], np.linspace(0, 0.98, _CURVE_POINTS)))
+        takes = [chances >= cut for cut in cuts] + [scorer.accepted(said) & (said.labels == place)]
+        for taken in filter(np.any, takes):
+            right = np.sum(taken & is_label)
+            point = chances[taken].min(), right / taken.sum(), right / sizes[place]
+            yield classes[place], *map(float, point), taken is takes[-1]
 
 
 def places(classes: list[str], labels: Iterable[str | None]) -> Integers:

@@ -1,0 +1,1 @@
+"""The report: charts as Vega-Lite, and the page around them."""

@@ -1,0 +1,1 @@
+"""Topics as communities in a graph of words."""

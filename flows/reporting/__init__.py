@@ -1,0 +1,1 @@
+"""What the report shows, each figure with its query."""

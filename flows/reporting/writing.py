@@ -1,0 +1,71 @@
+"""Puts the report together."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from analysis.report.page import Figure, Report, Section, write_whole
+from db.connection import connect, execute
+from db.queries import overview
+from flows import summary
+from flows.project import Project
+from flows.reporting import classifiers, sources, topics
+from flows.reporting.figures import Desk
+from flows.wording import counted
+
+_NAMES_IN_A_LINE = 5
+
+
+def write_report(project: Project, database_url: str, path: Path) -> list[Figure]:
+    """Returns the key charts."""
+    with connect(database_url) as connection, connect(database_url, schema=None) as public:
+        # A night that publishes meanwhile must not give two models to one page.
+        execute(public, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        desk = Desk(public)
+        key_charts = [classifiers.overview(desk), topics.largest(desk)]
+        names = [m.subject for m in overview.current_models(connection) if m.kind == "classifier"]
+        sections = [
+            Section("At a glance", key_charts),
+            sources.section(desk),
+            *(classifiers.section(desk, name) for name in sorted(names)),
+            topics.section(desk),
+            topics.maps(desk),
+        ]
+        sections = [Section(title, [f for f in figures if f.rows]) for title, figures in sections]
+        counts = overview.comment_counts(connection)
+        report = Report(
+            f"belowline: {project.folder.name}",
+            f"{counted(counts.comments, 'comment')} from {counted(counts.outlets, 'outlet')}, "
+            f"as of {datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+            summary.attention(connection, list(project.settings().sources)),
+            list(_changes(public)),
+            [section for section in sections if section.figures],
+        )
+    write_whole(path, report.as_html())
+    return [figure for figure in key_charts if figure.rows]
+
+
+def _changes(public: Connection) -> Iterator[str]:
+    """Since the last run that collected began."""
+    last = "(SELECT max(run_id) FROM source_runs)"
+    counts = f"SELECT sum(rows_new)::int8, sum(rows_changed)::int8 FROM source_runs WHERE run_id = {last}"
+    new, changed = execute(public, counts).one()
+    if new or changed:
+        yield f"{counted(new, 'new comment')}, and {changed:,} that changed."
+    models = f"""SELECT m.subject, value FROM models m LEFT JOIN metrics s ON s.model_id = m.id
+                 AND member IS NULL AND split = 'test' AND name = 'balanced_accuracy'
+                 WHERE kind = 'classifier' AND m.is_current AND m.run_id >= {last} ORDER BY 1"""
+    for name, score in execute(public, models):
+        yield f"{name} has a new model" + (
+            f", with a balanced accuracy of {score:.2f}." if score else "."
+        )
+    for what, query in {
+        "New topics": "SELECT name FROM topics WHERE is_new AND first_seen_at > now() - interval '7 days'"
+        " ORDER BY comments DESC",
+        "Rising": "SELECT name FROM rising_topics",
+    }.items():
+        if names := execute(public, query).scalars().all():
+            more = f"; and {len(names) - _NAMES_IN_A_LINE} more" * (len(names) > _NAMES_IN_A_LINE)
+            yield f"{what}: {'; '.join(names[:_NAMES_IN_A_LINE])}{more}."
