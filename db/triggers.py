@@ -62,7 +62,7 @@ CREATE OR REPLACE FUNCTION internal.check_merge() RETURNS trigger {_TRIGGER} AS 
 DECLARE root integer = (SELECT coalesce(merged_into, id) FROM topics WHERE id = NEW.merged_into);
 BEGIN
     IF root IS NULL THEN RAISE 'There is no topic %.', NEW.merged_into; END IF;
-    IF root = NEW.id THEN RAISE 'A topic cannot be merged into itself, or into a part of it.'; END IF;
+    IF root = NEW.id THEN RAISE 'A topic cannot be merged into itself or its part.'; END IF;
     NEW.merged_into = root;
     RETURN NEW;
 END $$;

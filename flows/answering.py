@@ -34,7 +34,7 @@ def find_answers(
     wanted = sorted(((weight / total, words) for weight, words in wanted), key=lambda w: -w[0])
     looked_for = [(list(words), weight) for weight, words in wanted]
     comments = search.comments(connection, query.vector, looked_for, filters, max(_CANDIDATES, k))
-    answers = []
+    answers: list[Any] = []
     for comment_id, score, *about, text in comments:
         fit, sentence = best_sentence(text, wanted)
         answers.append((comment_id, fit * (0.9 + 0.1 * score), *about, sentence))

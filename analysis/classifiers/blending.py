@@ -140,7 +140,7 @@ def _mixed(blend: Blend, scores: Floats, labels: Integers, row_weights: Floats) 
         away = flat.reshape(centre.shape)
         loss, errors = _loss_and_errors((centre + away) @ given, truth)
         slope = errors @ given.T + pull * away
-        return (loss + pull * flat @ flat / 2) / len(labels), slope.ravel() / len(labels)
+        return float(loss + pull * flat @ flat / 2) / len(labels), slope.ravel() / len(labels)
 
     start, options = np.zeros(centre.size), {"ftol": 1e-6, "maxiter": 100}
     away = minimize(loss_and_slope, start, jac=True, method="L-BFGS-B", options=options).x

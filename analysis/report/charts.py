@@ -27,12 +27,17 @@ def _chart(mark: str | Chart, **encoding: Any) -> Chart:
 
 
 _SHARE = {"scale": {"domain": [0, 1]}}
-_TALL = {"height": {"step": 20}}
+
+
+def _a_line_each(field: str, pixels: int = 20) -> Chart:
+    """Vega-Lite's own step heights warn in a chart that fills its box, so `Figure` works it out."""
+    return {"lines": (field, pixels)}
 
 
 def volume() -> Chart:
     night = {"field": "run", "type": "ordinal", "axis": {"labelAngle": 0, "labelOverlap": True}}
-    return _chart("bar", x=night, y=_number("comments", "new comments"), color=_category("source"))
+    bar = {"type": "bar", "width": {"expr": "min(bandwidth('x'), 48)"}}
+    return _chart(bar, x=night, y=_number("comments", "new comments"), color=_category("source"))
 
 
 def scores_over_time() -> Chart:
@@ -54,7 +59,7 @@ def scores_over_time() -> Chart:
 
 def intervals(by: str) -> Chart:
     title = "balanced accuracy"
-    return _TALL | {
+    return _a_line_each(by) | {
         "layer": [
             _chart({"type": "tick", "color": GREY}, x=_number("chance", title), y=_category(by)),
             _chart("rule", x=_number("low", title), x2={"field": "high"}, y=_category(by)),
@@ -72,10 +77,9 @@ def confusion() -> Chart:
         "x": _category("predicted", title="predicted", axis={"labelAngle": -35}),
         "y": _category("label", title="true"),
     }
-    shade = _number("share", legend=None, scale={"scheme": "blues", "domain": [0, 1]})
+    shade = _number("share", legend=None, scale={"range": ["#f4f8fc", BLUE], "domain": [0, 1]})
     ink = {"condition": {"test": "datum.share > 0.55", "value": "white"}, "value": "#222"}
-    return {
-        "height": {"step": 28},
+    return _a_line_each("label", 28) | {
         "layer": [
             _chart("rect", color=shade, **cell),
             _chart({"type": "text", "fontSize": 10}, text=_number("comments"), color=ink, **cell),
@@ -109,7 +113,7 @@ def learning_curve(varied: str) -> Chart:
 
 
 def bars(by: str, value: str) -> Chart:
-    return _TALL | _chart("bar", x=_number(value, value), y=_category(by))
+    return _a_line_each(by) | _chart("bar", x=_number(value, value), y=_category(by))
 
 
 def relative_shares(by: Chart) -> Chart:
@@ -127,7 +131,7 @@ def relative_shares(by: Chart) -> Chart:
         "gradientLength": 160,
     }
     shade = _number("times_usual", "times its usual share", scale=scale, legend=legend)
-    return _TALL | _chart("rect", x=by, y=_category("topic"), color=shade)
+    return _a_line_each("topic") | _chart("rect", x=by, y=_category("topic"), color=shade)
 
 
 def topic_trends() -> Chart:
@@ -147,7 +151,7 @@ _PLANE = {
 
 
 def scatter(colour: str, text: str) -> Chart:
-    return {"height": 340, "params": [_ZOOM]} | _chart(
+    return {"height": 340} | _chart(
         {"type": "circle", "size": 26, "opacity": 0.7},
         color=_category(colour, sort="ascending"),
         tooltip=[{"field": colour}, {"field": text, "title": "text"}],
@@ -159,9 +163,7 @@ def word_map() -> Chart:
     """More of each topic's words show as there is room for them."""
     is_found = "(length(search) > 1 && indexof(datum.word, lower(search)) >= 0)"
     room = "width / span(domain('x'))"
-    has_room = (
-        f"datum.rank == 1 ? {room} > 40 || datum.topic_id % 4 == 0 : {room} > 130 + 9 * datum.rank"
-    )
+    has_room = f"datum.rank == 1 || {room} > 130 + 9 * datum.rank"
     colour = _category("topic_id", legend=None, scale={"scheme": "dark2"})
     shared = {"color": colour, "tooltip": [{"field": "word"}, {"field": "topic"}], **_PLANE}
     dots = _chart({"type": "circle", "size": 22, "opacity": 0.25}, **shared)
@@ -169,6 +171,7 @@ def word_map() -> Chart:
         {
             "type": "text",
             "clip": True,
+            "limit": {"expr": f"{is_found} ? 0 : 1.1 * {room}"},
             "fontWeight": {"expr": f"datum.rank == 1 || {is_found} ? 700 : 400"},
         },
         text={"field": "word"},

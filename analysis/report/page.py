@@ -36,6 +36,7 @@ class Figure:
     chart: Chart | None = None
     cards: list[Card] = field(default_factory=list)
     is_wide: bool = False
+    least_width: int = 0  # A narrower screen scrolls.
 
     def specification(self, width: int | str = "container") -> Chart:
         sizes = {
@@ -43,7 +44,11 @@ class Figure:
             "height": 220,
             "autosize": {"type": "fit-x", "contains": "padding"},
         }
-        return sizes | (self.chart or {}) | {"config": STYLE, "data": {"values": self.rows}}
+        chart = dict(self.chart or {})
+        if "lines" in chart:
+            column, pixels = chart.pop("lines")
+            chart["height"] = pixels * len({row[column] for row in self.rows})
+        return sizes | chart | {"config": STYLE, "data": {"values": self.rows}}
 
     def as_png(self) -> bytes:
         return vl_convert.vegalite_to_png(self.specification(640), allowed_base_urls=[])
@@ -72,7 +77,8 @@ def _chart_library() -> str:
     path = platformdirs.user_cache_path("belowline") / f"vega-{version('vl-convert-python')}.js"
     if path.exists():
         return path.read_text("utf-8")
-    bundle = vl_convert.javascript_bundle().replace("</script", "<\\/script")
+    bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]
+    bundle = bundle.replace("</script", "<\\/script")
     with suppress(OSError):  # A container's home folder may be read-only.
         write_whole(path, bundle)
     return bundle

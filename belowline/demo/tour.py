@@ -28,8 +28,10 @@ _QUERIES = {
     "Which comments sound like another outlet?": (
         "SELECT outlet, label, probability, text\n"
         "FROM comments JOIN predictions ON comment_id = id\n"
-        "WHERE label <> outlet AND length(text) < 55 ORDER BY probability DESC LIMIT 3"
+        "WHERE classifier = 'outlet' AND label <> outlet AND length(text) < 55\n"
+        "ORDER BY probability DESC LIMIT 3"
     ),
+    "What do people talk about?": "SELECT name, comments FROM topics ORDER BY 2 DESC",
 }
 
 
@@ -54,6 +56,7 @@ def tour(folder: Path, keep_serving: bool) -> int:
                 print_query(url, query, "table")
             print(
                 "\nThe comments are made up, so the demo's scores say nothing about real ones.\n\n"
+                f"Open the report: {project.report_path}\n"
                 f"Look around:     BELOWLINE_HOME={shlex.quote(str(folder))} belowline sql\n"
                 "See the UI:      belowline demo --serve\n"
                 "Your own data:   belowline run comments.csv\n"

@@ -56,7 +56,7 @@ def _among(comments: str, condition: str) -> str:
 
 
 def training_sizes(connection: Connection, classifier: str, after: int = 0) -> Counter[str]:
-    """By label, in its commonest spelling, of the comments that have come since revision `after`."""
+    """By label, in its commonest spelling, of the comments since revision `after`."""
     is_newer = "revision > %(after)s"
     if after and classifier == "author_reply":  # A known comment may have got its authors.
         is_newer = "comment_id IN (SELECT comment_id FROM raw_comments WHERE id > %(after)s)"

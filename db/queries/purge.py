@@ -16,8 +16,9 @@ _STEPS = [
         f"DELETE FROM {table} WHERE comment_id = ANY({{ids}})"
         for table in ("comment_edits", "labels", "comment_vectors", "duplicate_buckets")
     ),
-    """SELECT count_topics(id, {ids}, -1) FROM models WHERE kind = 'topics' AND state = 'current'""",
-    "DELETE FROM comment_topics WHERE comment_id = ANY({ids})",
+    "SELECT count_topics(id, {ids}, -1) FROM models WHERE kind = 'topics' AND state = 'current'",
+    """DELETE FROM comment_topics WHERE comment_id = ANY({ids})
+       AND model_id IN (SELECT id FROM models WHERE kind = 'topics')""",
     """UPDATE predictions SET label = NULL, probability = NULL, is_accepted = false,
            reason = 'deleted', is_out_of_fold = false
        WHERE model_id IN (SELECT id FROM models WHERE kind = 'classifier')

@@ -78,7 +78,7 @@ VIEWS = [
         "threads",
         {
             "id AS thread_id": "The thread.",
-            "thread_vector(id)::real[] AS embedding": "256 numbers, of length 1; NULL if it has none.",
+            "thread_vector(id)::real[] AS embedding": "256 numbers of length 1, or NULL.",
         },
     ),
     View(

@@ -8,7 +8,8 @@ _WORDS = f"""ARRAY(
     SELECT word FROM topics part, unnest(part.words) WITH ORDINALITY AS w (word, rank) {_KEPT}
       AND t.id IN (part.id, part.merged_into)
     GROUP BY word ORDER BY min(rank), bool_or(part.id = t.id) DESC, word) AS words"""
-_COUNTS = "topic_counts JOIN models m ON m.id = model_id AND m.state = 'current'"
+_CURRENT = "JOIN models m ON m.id = model_id AND m.state = 'current'"
+_COUNTS = f"topic_counts {_CURRENT}"
 _SHOWN = "JOIN topics t ON t.id = topic_id AND NOT is_hidden"
 _TOPIC = {"topic_id": "The topic.", "t.name": "Its name."}
 _MEASURES = {
@@ -48,8 +49,9 @@ _BY_THREAD = f"""(
     SELECT c.thread_id, topic_id, count(*) AS comments, avg(c.rating) AS rating
     FROM public.comment_topics JOIN comments c ON c.id = comment_id GROUP BY 1, 2
 ) AS counted {_SHOWN} JOIN (
-    SELECT thread_id, count(*) AS everything FROM comments c JOIN comment_topics ON comment_id = c.id
-    JOIN models m ON m.id = model_id AND m.state = 'current' GROUP BY 1
+    SELECT thread_id, count(*) AS everything
+    FROM comments c JOIN comment_topics ON comment_id = c.id
+    {_CURRENT} GROUP BY 1
 ) AS sizes USING (thread_id)"""
 _FEWEST_RECENT_COMMENTS = 200
 _RISING = f"""(
@@ -70,7 +72,7 @@ _RISING = f"""(
     FROM sums s JOIN sums a ON a.topic_id = 0
 ) AS compared {_SHOWN}, LATERAL (
     SELECT (share - usual) / sqrt(pooled * (1 - pooled) * noise) AS z_score
-) AS test WHERE z_score >= 3 AND recent >= 5 AND share >= 1.3 * usual ORDER BY z_score DESC"""
+) AS test WHERE z_score >= 4 AND recent >= 10 AND share >= 1.3 * usual ORDER BY z_score DESC"""
 _COLUMNS = {
     "id": "It stays the same from build to build.",
     "name": "Its first words, until you rename it.",
@@ -108,7 +110,7 @@ VIEWS = [
     View(
         "comment_topics",
         "Each comment's topics. Near-empty comments and owners' responses have none.",
-        f"{shown('comment_topics')} JOIN models m ON m.id = model_id AND state = 'current' {_SHOWN}",
+        f"{shown('comment_topics')} {_CURRENT} {_SHOWN}",
         {
             "comment_id": "The comment.",
             "topic_id": "The topic.",

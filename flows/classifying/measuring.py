@@ -52,7 +52,7 @@ def of_members(
 
 
 def trade_offs(scorer: Scorer, known: Answers, said: Predictions) -> Iterator[tuple[Any, ...]]:
-    """Rows of label, threshold, precision, recall, and whether it is the classifier's own choice."""
+    """Rows of label, threshold, precision, recall, and whether the classifier chose it."""
     classes, positive = scorer.stack.classes, scorer.settings["positive_label"]
     sizes = np.bincount(known.labels, minlength=len(classes))[: len(classes)]
     largest = np.argsort(-sizes, kind="stable")[:_MOST_CURVES].tolist()

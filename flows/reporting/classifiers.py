@@ -29,11 +29,13 @@ def section(desk: Desk, name: str) -> Section:
         """WITH scores AS (
                SELECT s.* FROM metrics s JOIN models m ON m.id = model_id AND state <> 'declined'
                WHERE m.subject = {name} AND name = 'balanced_accuracy'
-                 AND split IN ('test', 'new_labels') AND coalesce(member, 'bag_of_words') = 'bag_of_words')
+                 AND split IN ('test', 'new_labels')
+                 AND coalesce(member, 'bag_of_words') = 'bag_of_words')
            SELECT run_id AS run, CASE WHEN split <> 'test' THEN 'new labels'
                WHEN member IS NULL THEN 'model' ELSE 'bag of words' END AS scored, value,
                CASE WHEN member IS NULL THEN low END AS low, high FROM scores
-           UNION SELECT run_id, 'chance', chance, NULL, NULL FROM scores ORDER BY 1 DESC LIMIT 400""",
+           UNION SELECT run_id, 'chance', chance, NULL, NULL FROM scores
+           ORDER BY 1 DESC LIMIT 400""",
         charts.scores_over_time(),
     )
     members = figure(
@@ -66,7 +68,7 @@ def section(desk: Desk, name: str) -> Section:
     curves = [
         figure(
             f"Learning curve, by {varied}",
-            "Train far above validation is overfitting. If validation still rises, more would help.",
+            "Train far above validation is overfitting. If that still rises, more would help.",
             """SELECT size, train, validation FROM learning_curves
                WHERE classifier = {name} AND varied = {varied}""",
             charts.learning_curve(varied),
@@ -76,9 +78,10 @@ def section(desk: Desk, name: str) -> Section:
     ]
     plane = figure(
         "The classes on a plane",
-        "Comments' vectors by predicted label, seen from where the labels differ most. Scroll to zoom.",
+        "Comments' vectors by predicted label, seen from where the labels differ most.",
         """SELECT label, left(text, 120) AS comment, embedding
-           FROM comments JOIN predictions p ON p.comment_id = id JOIN comment_vectors v USING (comment_id)
+           FROM comments JOIN predictions p ON p.comment_id = id
+           JOIN comment_vectors v USING (comment_id)
            WHERE classifier = {name} AND label IS NOT NULL AND embedding IS NOT NULL
              AND deleted_at IS NULL AND id = ANY(ARRAY(
                  SELECT generate_series(1, max(id), 1 + max(id) / 600) FROM comments))""",
@@ -89,8 +92,10 @@ def section(desk: Desk, name: str) -> Section:
         "The label's strongest words are marked.",
         """SELECT label, array_agg(word ORDER BY rank) AS words,
                ARRAY(SELECT text FROM typical_comments t
-                     WHERE (t.classifier, t.label) = (w.classifier, w.label) ORDER BY rank LIMIT 2) AS texts
-           FROM class_words w WHERE classifier = {name} GROUP BY classifier, label ORDER BY label""",
+                     WHERE (t.classifier, t.label) = (w.classifier, w.label)
+                     ORDER BY rank LIMIT 2) AS texts
+           FROM class_words w WHERE classifier = {name}
+           GROUP BY classifier, label ORDER BY label""",
     )
     reasons.cards = [
         Card(

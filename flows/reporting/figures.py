@@ -43,7 +43,7 @@ def wide(figure: Figure) -> Figure:
 
 
 def flattened(figure: Figure, groups: str | None = None) -> Figure:
-    """With `x` and `y` in place of each row's `embedding`. It takes three points to span a plane."""
+    """With `x` and `y` in place of each row's `embedding`. A plane needs three points."""
     rows = figure.rows = figure.rows if len(figure.rows) >= 3 else []
     if rows:
         vectors = np.array([row.pop("embedding") for row in rows])

@@ -21,7 +21,8 @@ def section(desk: Desk) -> Section:
         "Rising",
         "Shares in percent, against the 26 weeks before.",
         """SELECT name AS topic, since, comments, round(100 * share::numeric, 1)::float8 AS share,
-               round(100 * usual_share::numeric, 1)::float8 AS usual_share FROM rising_topics LIMIT 15""",
+               round(100 * usual_share::numeric, 1)::float8 AS usual_share
+           FROM rising_topics LIMIT 15""",
     )
     trends = desk.figure(
         "Week by week",
@@ -49,7 +50,7 @@ def section(desk: Desk) -> Section:
         figure.rows = figure.rows if len({row[column] for row in figure.rows}) > 1 else []
     every = desk.figure(
         "All topics",
-        "The largest first. Rename, merge or hide one with `belowline topics`.",
+        "The largest first. Rename, merge or hide one with the command belowline topics.",
         """SELECT id, name, comments, is_new, words[:10], rating,
                (SELECT text FROM topic_examples WHERE topic_id = id ORDER BY rank LIMIT 1)
            FROM topics LEFT JOIN (
@@ -73,9 +74,11 @@ def maps(desk: Desk) -> Section:
         "Up to 600 threads by the mean of their comments' vectors, coloured by outlet.",
         """SELECT outlet, left(coalesce(title, external_id), 120) AS thread, embedding
            FROM threads JOIN thread_vectors ON thread_id = id
-           WHERE id = ANY(ARRAY(SELECT generate_series(1, max(id), 1 + max(id) / 600) FROM threads))""",
+           WHERE id = ANY(ARRAY(
+               SELECT generate_series(1, max(id), 1 + max(id) / 600) FROM threads))""",
         charts.scatter("outlet", "thread"),
     )
+    words.least_width = 900
     threads.rows = [row for row in threads.rows if row["embedding"]]
     return Section("Maps", [wide(words), wide(flattened(threads))])
 

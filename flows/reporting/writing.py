@@ -50,10 +50,11 @@ def write_report(project: Project, database_url: str, path: Path) -> list[Figure
 def _changes(public: Connection) -> Iterator[str]:
     """Since the last run that collected began."""
     last = "(SELECT max(run_id) FROM source_runs)"
-    counts = f"SELECT sum(rows_new)::int8, sum(rows_changed)::int8 FROM source_runs WHERE run_id = {last}"
+    counts = f"""SELECT sum(rows_new)::int8, sum(rows_changed)::int8 FROM source_runs
+                 WHERE run_id = {last}"""
     new, changed = execute(public, counts).one()
     if new or changed:
-        yield f"{counted(new, 'new comment')}, and {changed:,} that changed."
+        yield counted(new, "new comment") + (f", and {changed:,} that changed." if changed else ".")
     models = f"""SELECT m.subject, value FROM models m LEFT JOIN metrics s ON s.model_id = m.id
                  AND member IS NULL AND split = 'test' AND name = 'balanced_accuracy'
                  WHERE kind = 'classifier' AND m.is_current AND m.run_id >= {last} ORDER BY 1"""
@@ -62,8 +63,8 @@ def _changes(public: Connection) -> Iterator[str]:
             f", with a balanced accuracy of {score:.2f}." if score else "."
         )
     for what, query in {
-        "New topics": "SELECT name FROM topics WHERE is_new AND first_seen_at > now() - interval '7 days'"
-        " ORDER BY comments DESC",
+        "New topics": "SELECT name FROM topics WHERE is_new "
+        "AND first_seen_at > now() - interval '7 days' ORDER BY comments DESC",
         "Rising": "SELECT name FROM rising_topics",
     }.items():
         if names := execute(public, query).scalars().all():

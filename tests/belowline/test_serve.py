@@ -1,5 +1,4 @@
 import re
-import shutil
 import signal
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -10,9 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.comments import made_up, write_jsonl
-from tests.support.projects import eventually
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+from tests.support.projects import CHROMIUM, eventually
 
 
 @contextmanager
@@ -50,6 +47,9 @@ def test_the_schedule_fires_behind_a_password(cli):
             "embed",
             "words",
             "classify",
+            "topics",
+            "report",
+            "curves",
         }
         assert deployments["nightly"]["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
 
@@ -88,4 +88,7 @@ def test_nightly_is_started_in_the_browser(cli):
             expect(page.get_by_text(re.compile(f"Run {run} succeeded")).first).to_be_visible(
                 timeout=60_000
             )
+        page.goto(f"{served.ui}/artifacts/key/charts")
+        page.get_by_text("Key charts").first.click()
+        expect(page.locator("img[src^='data:image/png']").first).to_be_visible(timeout=60_000)
         assert [url for url in requested if not url.startswith((served.ui, "blob:", "data:"))] == []

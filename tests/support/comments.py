@@ -97,3 +97,38 @@ def rude_or_not(count, start=0, share=0.3, noise=0.0):
 
 def unlabelled(rows):
     return [{key: value for key, value in row.items() if key != "label"} for row in rows]
+
+
+ASPECTS = {
+    "breakfast": "breakfast coffee croissant omelette buffet toast juice bacon",
+    "internet": "internet wifi router signal password download cable modem",
+    "parking": "parking garage valet car ticket barrier ramp motorway",
+    "noise": "noise sirens earplugs traffic drilling shouting bass snoring",
+    "pool": "pool sauna loungers swimming chlorine lifeguard towels diving",
+    "zimmer": "kissen matratze decke laken bettwäsche federn nachttisch lattenrost",
+}
+
+
+def reviews(count, start=0, aspects=tuple(ASPECTS)):
+    """Each has a sentence on two aspects. Noise makes for a bad rating."""
+    rows = made_up(count, start=start)
+    for number, row in enumerate(rows, start):
+        rng = random.Random(f"review {number}")
+        about = rng.sample(aspects, 2)
+        sentences = [
+            " ".join(
+                f"{word} {rng.choice(['and', 'the', 'was', 'with', 'some', 'of'])}"
+                for word in words
+            )
+            for words in (rng.sample(ASPECTS.get(a, a).split(), 4) for a in about)
+        ]
+        row |= {
+            "text": ". ".join(sentences) + ".",
+            "thread_title": f"Hotel {row['thread_id']}",
+            "thread_author": f"Hotel {row['thread_id']}",
+            "created_at": f"2024-{1 + number % 6:02}-{1 + number % 28:02}T10:00:00Z",
+            "url": f"https://hotels.example/{number}",
+            "rating": 1 if "noise" in about else 5,
+            "about": about,
+        }
+    return rows

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,6 +15,8 @@ import tomlkit
 from belowline.commands.run import run_night
 from belowline.commands.sources import add
 from tests.support.comments import write_jsonl
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 class InProcess:
