@@ -26,11 +26,14 @@ from belowline.options import (
     Moderation,
     Outlet,
     Platform,
+    Replace,
     Since,
     Until,
 )
-from db.errors import BelowlineError
+from db.errors import BelowlineError, first_line
 from flows.terminal import inert, show_messages
+
+_SERVERS_CLIENTS = ("psycopg", "sqlalchemy", "prefect", "httpx", "httpcore")
 
 app = typer.Typer(
     help="Collect reader comments into Postgres, and keep models and predictions up to date.\n\n"
@@ -285,6 +288,66 @@ def search(
     search_comments(text, outlet, thread, since, until, k, output)
 
 
+@app.command()
+def forget(
+    author: Annotated[str | None, Option(help="A name, or its pseudonym.")] = None,
+    comment: Annotated[
+        int | None, Option(min=1, max=2**63 - 1, help="Its id in `comments`.")
+    ] = None,
+    source: Annotated[str | None, Option(help="Its name in belowline.toml.")] = None,
+    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+    allow_again: Annotated[
+        bool, Option("--allow-again", help="Let a forgotten source be read anew.")
+    ] = False,
+) -> None:
+    """Erase an author, a comment or a source for good."""
+    from belowline.commands import forget
+
+    if allow_again:
+        forget.allow_again(source)
+    else:
+        forget.forget(author, comment, source, yes)
+
+
+@app.command()
+def snapshot(
+    name: Annotated[str | None, Argument(help="Without one, the snapshots are listed.")] = None,
+    export: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write it as Parquet files.")
+    ] = None,
+    drop: Annotated[bool, Option("--drop", help="Delete it.")] = False,
+    output: FormatOption = Format.table,
+) -> None:
+    """Freeze comments, labels, predictions and topics as they are now."""
+    from belowline.commands.keeping import snapshot
+
+    snapshot(name, export, drop, output)
+
+
+@app.command()
+def backup(file: Path, replace: Replace = False) -> None:
+    """Write the database, the settings and the secret key into one private file."""
+    from belowline.commands.keeping import backup
+
+    backup(file, replace)
+
+
+@app.command()
+def restore(file: Path, replace: Replace = False) -> None:
+    """Fill this project from a backup."""
+    from belowline.commands.keeping import restore
+
+    restore(file, replace)
+
+
+@app.command()
+def analyst(name: str) -> None:
+    """Make a database role that can only read the views, and print its URL."""
+    from belowline.commands.keeping import analyst
+
+    analyst(name)
+
+
 def _keep_interrupts(lost: "sys.UnraisableHookArgs") -> None:
     """Python drops a Ctrl-C that happens to arrive in a destructor, so it is sent again."""
     if lost.exc_type is KeyboardInterrupt:
@@ -302,5 +365,8 @@ def main() -> None:
     try:
         app()
     except (BelowlineError, OSError) as error:
-        print(inert(str(error)), file=sys.stderr)
-        sys.exit(1)
+        sys.exit(inert(str(error)))
+    except Exception as error:
+        if type(error).__module__.partition(".")[0] not in _SERVERS_CLIENTS:
+            raise
+        sys.exit(inert(f"A server failed: {first_line(error)}\nWhat was done is kept. Try again."))

@@ -34,3 +34,4 @@ Delay = Annotated[
 Moderation = Annotated[
     bool, Option("--moderation-labels", help="Keep an export's spam and held comments, labelled.")
 ]
+Replace = Annotated[bool, Option("--replace", help="Overwrite what is there.")]

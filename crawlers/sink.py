@@ -10,8 +10,8 @@ from xxhash import xxh3_64_intdigest
 
 from crawlers.files.scratch import Scratch, key_of
 from crawlers.rows import MADE_ID, Row, Skipped
-from db.keys import comment_key
-from db.queries import raw, sources
+from db.keys import author_mark, comment_key, text_mark
+from db.queries import erasure, raw, sources
 from db.secret import Pseudonyms
 
 BATCH_ROWS = 10_000
@@ -26,6 +26,7 @@ WATCHED_FIELDS = {
     "rating": "rating",
 }
 
+FORGOTTEN = Skipped("forgotten")
 _TEXT_BITS = 0xFFFF
 _stored_fields = attrgetter(*raw.CONTENT, *raw.DATE)
 _undated_fields = attrgetter(*raw.CONTENT)
@@ -55,6 +56,7 @@ class Sink:
         self._file: str | None = None
         self._reverts: dict[bytes, _Version] = {}
         self._counts, self.profile = sources.counts(connection, source_run_id)
+        self._has_forgotten = erasure.has_any(connection)
 
     @property
     def is_full(self) -> bool:
@@ -93,11 +95,27 @@ class Sink:
     def commit(self, is_last: bool = False) -> None:
         """Stores the rows added so far, in one transaction with what the caller has written."""
         batch, self._batch, self._characters = self._batch, [], 0
-        self._merge(batch)
+        self._merge(self._without_the_forgotten(batch) if self._has_forgotten else batch)
         if is_last and self._reverts:
             self._merge(list(self._reverts.values()), are_reverts=True)
         sources.save_counts(self._connection, self._source_run_id, self._counts, self.profile)
         self._connection.commit()
+
+    def _without_the_forgotten(self, batch: list[_Version]) -> list[_Version]:
+        names = {name for *_, row in batch for name in (row.author, row.thread_author) if name}
+        hide = self._pseudonyms.hidden if self._pseudonyms.keep_names else str
+        people: dict[str | None, bytes] = {name: author_mark(hide(name)) for name in names}
+        texts = [text_mark(row.author, row.thread_external_id, row.text) for *_, row in batch]
+        gone = erasure.among(self._connection, [*people.values(), *texts, *(v.key for v in batch)])
+        kept = []
+        for version, text in zip(batch, texts, strict=True):
+            if gone & {version.key, text, people.get(version.row.author)}:
+                self.add(version.position, FORGOTTEN)
+            elif people.get(version.row.thread_author) in gone:
+                kept.append(version._replace(row=version.row._replace(thread_author=None)))
+            else:
+                kept.append(version)
+        return kept
 
     def _key(self, position: int, row: Row) -> bytes:
         if row.outlet is None:

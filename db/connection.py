@@ -6,9 +6,10 @@ from typing import Any, cast
 
 import psycopg
 import sqlalchemy
+from psycopg.errors import AdminShutdown, CrashShutdown
 from sqlalchemy import Connection, CursorResult
 
-from db.errors import BelowlineError
+from db.errors import BelowlineError, first_line
 
 SCHEMA = "internal"
 
@@ -39,9 +40,12 @@ def connect(url: str, schema: str | None = SCHEMA) -> Iterator[Connection]:
     try:
         connection = engine.connect()
     except sqlalchemy.exc.DBAPIError as error:
-        raise BelowlineError(
-            f"Cannot connect to Postgres: {str(error.orig).splitlines()[0]}\n"
-            "Check BELOWLINE_DATABASE_URL, and that the server is running."
+        cause = first_line(error).rpartition("FATAL:")[2].strip()
+        is_refusal = "FATAL" in first_line(error) and "database system is" not in cause
+        raise (BelowlineError if is_refusal else ConnectionLostError)(
+            f"Cannot connect to Postgres: {cause}\n"
+            "Check BELOWLINE_DATABASE_URL"
+            + ("." if is_refusal else ", and that the server is running.")
         ) from error
     # SQLAlchemy would quietly open a new connection, which does not hold the project's lock.
     sqlalchemy.event.listen(engine, "do_connect", _refuse_to_reconnect)
@@ -59,6 +63,20 @@ def connect(url: str, schema: str | None = SCHEMA) -> Iterator[Connection]:
 
 class ConnectionLostError(BelowlineError, sqlalchemy.exc.DontWrapMixin):
     pass
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Whether this, or what led to it, says that the server went away."""
+    while error:
+        is_gone = (
+            isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08")[:2] == "08"
+        )
+        if isinstance(error, BelowlineError):
+            return isinstance(error, ConnectionLostError)
+        if is_gone or isinstance(error, AdminShutdown | CrashShutdown):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def _refuse_to_reconnect(*_: object) -> None:

@@ -9,8 +9,8 @@ from db.views.topics import shown
 # A search looks into this many of the index's clusters, and into more if a filter leaves too few.
 SEARCH_SETTINGS = {"ivfflat.probes": 30, "ivfflat.iterative_scan": "relaxed_order"}
 
-# Functions run with their caller's search path unless they bring their own.
-_OPTIONS = "LANGUAGE sql STABLE STRICT SET search_path FROM CURRENT"
+# They bring their own search path and rights, since an analyst cannot reach the working tables.
+_OPTIONS = "LANGUAGE sql STABLE STRICT SECURITY DEFINER SET search_path FROM CURRENT"
 _NEAREST = " ".join(f"SET {name} = {value}" for name, value in SEARCH_SETTINGS.items())
 
 _GIVEN = """(SELECT * FROM comment_topics WHERE model_id = model AND ids IS NULL
@@ -19,6 +19,9 @@ _GIVEN = """(SELECT * FROM comment_topics WHERE model_id = model AND ids IS NULL
 _FUNCTIONS = rf"""
 -- Loads pgvector. Only a superuser may name the settings of a library that is not loaded.
 SELECT '[1]'::vector;
+-- With temporary tables last, so that no caller can slip one in.
+SELECT set_config('search_path', format('internal, %s, pg_temp', extnamespace::regnamespace), true)
+FROM pg_extension WHERE extname = 'vector';
 
 CREATE OR REPLACE FUNCTION internal.term(typed text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT

@@ -2,6 +2,8 @@
 
 import hashlib
 
+_SHORT_TEXT = 40
+
 
 def thread_key(outlet: str, thread_id: str) -> bytes:
     return _hash(f"{outlet.casefold()}\0{thread_id}")
@@ -9,6 +11,16 @@ def thread_key(outlet: str, thread_id: str) -> bytes:
 
 def comment_key(outlet: str, thread_id: str | None, comment_id: str) -> bytes:
     return _hash(f"{outlet.casefold()}\0{thread_id or ''}\0{comment_id}")
+
+
+def author_mark(pseudonym: str) -> bytes:
+    return _hash(f"author\0{pseudonym}")
+
+
+def text_mark(author: str | None, thread_id: str | None, text: str | None) -> bytes:
+    """Many people write the same short text, so that counts only within its thread."""
+    text = text or ""
+    return _hash(f"text\0{author}\0{thread_id if len(text) < _SHORT_TEXT else ''}\0{text}")
 
 
 def _hash(text: str) -> bytes:

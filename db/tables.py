@@ -489,3 +489,15 @@ topic_counts = Table(
     *(_required(name, Integer) for name in ("comments", "ratings")),
     _required("rating_sum", Double),
 )
+
+# Hashes of what was erased, by which it is known when it comes again: see db.keys.
+forgotten = Table(
+    "forgotten", metadata, Column("mark", LargeBinary, primary_key=True), _required("about", Text)
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("schema", Text, primary_key=True),
+    _required("created_at", Time, default=func.now()),
+)

@@ -6,21 +6,35 @@ from typing import Any
 
 from prefect import State, flow
 
-from db.queries import classifiers, progress
+from db.queries import classifiers, models, progress
 from flows.classifying.questions import Question, all_questions
 from flows.classifying.queueing import refill_if_stale
 from flows.classifying.refreshing import Refreshed, refresh
 from flows.classifying.rules import apply_rules
-from flows.parameters import Retrain
+from flows.classifying.watching import follow
+from flows.parameters import Fit, Retrain
 from flows.pending import classifier_inputs
 from flows.running import IDLE, Outcome, Run, as_stage, describe_failure
 from flows.wording import counted
 
 
 @flow(name="classify")
-def classify(retrain: Retrain = False) -> State[Any]:
+def classify(retrain: Retrain = False, fit: Fit = True) -> State[Any]:
     """Scores new and edited comments, and refits each classifier whose labels have changed."""
-    return as_stage("classify", lambda run: _classify(run, retrain))
+    return as_stage("classify", lambda run: _classify(run, retrain) if fit else _only_score(run))
+
+
+def _only_score(run: Run) -> Outcome:
+    rows = [0]
+    for question in all_questions(run.connection, run.settings):
+        if model := models.latest(run.connection, "classifier", question.name, "current"):
+            rows.append(follow(run, question, model))
+    scored = max(rows)
+    return (
+        Outcome(f"scored {counted(scored, 'comment')}", "succeeded", scored, scored)
+        if scored
+        else IDLE
+    )
 
 
 def _classify(run: Run, retrain: bool) -> Outcome:

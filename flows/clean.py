@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from analysis.text.duplicates import Wording, join_groups
 from db.queries import comments, purge, raw, upkeep
 from flows.batches.cleaning import CleanBatch, Cleaned, clean_span
+from flows.erasing import expire
 from flows.running import IDLE, Outcome, Run, as_stage
 from flows.wording import counted
 from flows.working import work_through
@@ -30,11 +31,13 @@ def _clean(run: Run) -> Outcome:
         for table in ("comments", "threads"):
             upkeep.refresh_statistics(run.connection, table, backlog.rows)
     purged = purge.purge_deleted(run.connection) if run.settings.purge_deleted else 0
-    if not backlog.rows and not purged:
+    expired = expire(run.connection, run.settings.retention_days)
+    if not (backlog.rows or purged or expired):
         return IDLE
-    also = f", purged {counted(purged, 'deleted comment')}" if purged else ""
-    message = f"cleaned {counted(backlog.rows, 'row')}{also}"
-    return Outcome(message, rows_in=backlog.rows, rows_out=backlog.rows)
+    did = [f"cleaned {counted(backlog.rows, 'row')}"]
+    did += [f"purged {counted(purged, 'deleted comment')}"] if purged else []
+    did += [f"erased {counted(expired, 'old comment')}"] if expired else []
+    return Outcome(", ".join(did), rows_in=backlog.rows, rows_out=backlog.rows)
 
 
 def _save(connection: Connection, batch: CleanBatch) -> None:

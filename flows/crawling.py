@@ -4,6 +4,7 @@ import time
 from contextlib import closing
 from urllib.parse import urlsplit
 
+from crawlers.web.crawl import Crawl, StartCrawl
 from crawlers.web.loading import SiteLoader
 from crawlers.web.side_by_side import SideBySide
 from flows.reads import Read
@@ -16,6 +17,16 @@ _SECONDS_BETWEEN_COMMITS = 2
 
 
 def crawl_sites(run: Run, names: list[str], recrawl: bool) -> None:
+    if run.settings.dask_scheduler and names:
+        from flows.cluster import cluster
+
+        with cluster(run.settings.dask_scheduler) as workers:
+            _crawl_sites(run, names, recrawl, workers.crawl)
+    else:
+        _crawl_sites(run, names, recrawl, Crawl)
+
+
+def _crawl_sites(run: Run, names: list[str], recrawl: bool, start: StartCrawl) -> None:
     waiting = {name: _host(run, name) for name in names}
     loaders: dict[str, tuple[Read, SiteLoader]] = {}
     commit_at = time.monotonic() + _SECONDS_BETWEEN_COMMITS
@@ -29,7 +40,7 @@ def crawl_sites(run: Run, names: list[str], recrawl: bool) -> None:
                 with read.guarded():
                     read.check_outlet()
                     loader = SiteLoader(run.connection, read.id, name, read.source, run.pseudonyms)
-                    crawls.add(name, loader.start(run.project.folder, recrawl))
+                    crawls.add(name, loader.start(run.project.folder, recrawl, start))
                     loaders[name] = read, loader
                 continue
 

@@ -34,6 +34,8 @@ def embed(retrain: Retrain = False) -> State[Any]:
 def _embed(run: Run, retrain: bool) -> Outcome:
     lesson = Lesson.plan(run, "doc2vec", "comments", afresh=retrain)
     done = [lesson.describe("Doc2Vec")] if lesson.is_worthwhile and _train(run, lesson) else []
+    if models.retire_tainted(run.connection, "doc2vec"):
+        upkeep.clear(run.connection, "comment_vectors")
     model = models.latest(run.connection, "doc2vec", "comments", "current")
     if model is None:
         return Outcome(lesson.what_is_needed("Doc2Vec"), "skipped")

@@ -32,6 +32,7 @@ class Lesson:
     def plan(cls, run: Run, kind: str, subject: str, afresh: bool) -> "Lesson":
         connection = run.connection
         revision = progress.latest_revision(connection)
+        afresh |= bool(models.tainted(connection, kind))
         model = None if afresh else models.latest(connection, kind, subject, "current")
         if model:
             new = texts.training_ids(connection, after=model.revision)

@@ -28,15 +28,16 @@ def nightly(
         "classify": {"retrain": retrain},
         "topics": {"retrain": retrain},
     }
+    stages = {stage: parameters.get(stage, {}) for stage in STAGES}
+    return as_run("nightly", lambda run: run_stages(run, stages))
 
-    def every_stage(run: Run) -> None:
-        for stage, has_work in STAGES.items():
-            given = parameters.get(stage, {})
-            if given.get("retrain") or has_work(run):
-                run.connection.commit()
-                with suppress(StageError):  # It is on record, and later stages may have work.
-                    stage_flow(stage)(**given)
-            else:
-                record_stage(run, stage, lambda _: IDLE)
 
-    return as_run("nightly", every_stage)
+def run_stages(run: Run, stages: dict[str, dict[str, Any]]) -> None:
+    """Those that have work, each with its parameters."""
+    for stage, given in stages.items():
+        if given.get("retrain") or STAGES[stage](run):
+            run.connection.commit()
+            with suppress(StageError):  # It is on record, and later stages may have work.
+                stage_flow(stage)(**given)
+        else:
+            record_stage(run, stage, lambda _: IDLE)

@@ -17,3 +17,6 @@ Recrawl = Annotated[
     Field(title="Recrawl", description="Visit every known thread again, however long it is quiet."),
 ]
 ClassifierName = Annotated[str, Field(title="Classifier", description="For instance: outlet.")]
+Fit = Annotated[
+    bool, Field(title="Fit", description="Turn it off to score with the current models only.")
+]

@@ -5,11 +5,16 @@ from collections.abc import Callable
 from xxhash import xxh3_64_intdigest
 
 from db.queries import classifiers, models, progress, purge, raw, sources, topics
+from flows import erasing
 from flows.running import Run
 
 
 def _is_behind(run: Run, stage: str) -> bool:
     return progress.latest_revision(run.connection) > progress.position(run.connection, stage)
+
+
+def is_tainted(run: Run, kind: str) -> bool:
+    return bool(models.tainted(run.connection, kind))
 
 
 def has_other_pretrained_vectors(run: Run) -> bool:
@@ -45,14 +50,20 @@ STAGES: dict[str, Callable[[Run], bool]] = {
     "clean": lambda run: (
         raw.has_rows_to_clean(run.connection)
         or (run.settings.purge_deleted and purge.has_work(run.connection))
+        or erasing.has_work(run.connection, run.settings.retention_days)
     ),
-    "embed": lambda run: _is_behind(run, "embed"),
-    "words": lambda run: _is_behind(run, "words") or has_other_pretrained_vectors(run),
+    "embed": lambda run: _is_behind(run, "embed") or is_tainted(run, "doc2vec"),
+    "words": lambda run: (
+        _is_behind(run, "words") or has_other_pretrained_vectors(run) or is_tainted(run, "fasttext")
+    ),
     "classify": lambda run: (
         _is_behind_clean(run, "classify")
         or classifier_inputs(run) != progress.position(run.connection, "classifier inputs")
         or classifiers.is_any_refit_due(run.connection)
+        or is_tainted(run, "classifier")
     ),
-    "topics": lambda run: _is_behind_clean(run, "topics") or has_other_dropped_words(run),
+    "topics": lambda run: (
+        _is_behind_clean(run, "topics") or has_other_dropped_words(run) or is_tainted(run, "topics")
+    ),
     "report": lambda run: True,
 }

@@ -1,11 +1,12 @@
 """A run and its stages: the lock, the record in Postgres, and the state that Prefect shows."""
 
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 from uuid import UUID
 
 from prefect import State, get_client, get_run_logger
@@ -17,16 +18,20 @@ from prefect.states import Completed, Crashed, Failed
 from sqlalchemy import Connection
 
 from db import lock
-from db.connection import connect
-from db.errors import BelowlineError
+from db.connection import connect, is_outage
+from db.errors import BelowlineError, first_line
 from db.queries import runs
 from db.secret import Pseudonyms
 from flows import summary
+from flows.alerts import alert
 from flows.project import Project
-from flows.settings import Settings
+from flows.settings import Settings, from_environment
 from flows.terminal import log, show_messages
 
 Status = Literal["succeeded", "degraded", "failed", "skipped"]
+Result = TypeVar("Result")
+
+SECONDS_BEFORE_RETRIES = (2, 30, 120)
 
 
 class StageError(Exception):
@@ -65,6 +70,26 @@ def as_run(flow: str, work: Callable[[Run], object]) -> State[Any]:
     """Does the work as the project's only run. The state's result is the run's id."""
     show_messages()
     project = Project.current()
+    try:
+        run_id, report = _retried(lambda: _once(flow, project, work))
+    except Exception as error:
+        alert(
+            project, _webhook(project), "failed", [f"The run broke off: {first_line(error)}"], None
+        )
+        raise
+    if report.status != "succeeded":
+        alert(
+            project, _webhook(project), report.status, [report.headline, *report.attention], run_id
+        )
+    create_markdown_artifact(
+        summary.as_markdown(report), key=f"{flow}-summary", description=report.headline
+    )
+    return _state(report.status, report.headline, run_id)
+
+
+def _once(
+    flow: str, project: Project, work: Callable[[Run], object]
+) -> tuple[int, summary.Summary]:
     with project.database() as url, connect(url) as connection:
         lock.acquire(connection)
         with _begun(flow, project, url, connection) as run:
@@ -72,10 +97,27 @@ def as_run(flow: str, work: Callable[[Run], object]) -> State[Any]:
         report = summary.of_run(connection, run.id)
         runs.finish(connection, run.id, report.status)
         connection.commit()
-        create_markdown_artifact(
-            summary.as_markdown(report), key=f"{flow}-summary", description=report.headline
-        )
-    return _state(report.status, report.headline, run.id)
+    return run.id, report
+
+
+def _retried(attempt: Callable[[], Result]) -> Result:
+    """Only where Postgres went away, as in a restart. A stage's own failure would just recur."""
+    for seconds in SECONDS_BEFORE_RETRIES:
+        try:
+            return attempt()
+        except Exception as error:
+            if not is_outage(error):
+                raise
+            log.warning("Postgres is gone. Trying again in %s s.", seconds)
+            time.sleep(seconds)
+    return attempt()
+
+
+def _webhook(project: Project) -> str | None:
+    try:
+        return project.settings().webhook_url
+    except BelowlineError:  # Broken settings are just what it should hear of.
+        return from_environment("WEBHOOK_URL")
 
 
 def as_stage(stage: str, work: Callable[[Run], Outcome]) -> State[Any]:
@@ -110,8 +152,7 @@ def describe_failure(run: Run, error: Exception) -> str:
         with suppress(OSError):  # The surprise may be a full disk.
             path.write_text("".join(traceback.format_exception(error)))
         get_run_logger().error("Unexpected error", exc_info=error)
-        first_line = str(error).partition("\n")[0]
-        message = f"{type(error).__name__}: {first_line} (traceback in {path})"
+        message = f"{type(error).__name__}: {first_line(error)} (traceback in {path})"
     run.connection.rollback()
     return message
 
@@ -121,7 +162,8 @@ def _begun(flow: str, project: Project, url: str, connection: Connection) -> Ite
     settings = project.settings()
     pseudonyms = project.pseudonyms(settings.keep_names)
     runs.check_key(connection, pseudonyms.fingerprint)
-    _mark_crashed(runs.close_interrupted(connection))
+    if killed := runs.close_interrupted(connection):
+        _mark_crashed([each for each in killed if str(each) != flow_run.get_id()])
     run_id = runs.begin(connection, flow, UUID(flow_run.get_id()))
     connection.commit()
     with get_client(sync_client=True) as client:

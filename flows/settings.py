@@ -5,11 +5,11 @@ import os
 import tomllib
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Annotated, Any, Self, get_args, get_origin
 
 import tomlkit
 from cronsim import CronSim, CronSimError
-from pydantic import Field, ValidationError, field_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 from tzlocal import get_localzone_name
 
@@ -19,20 +19,25 @@ from db.errors import BelowlineError
 from flows.classifying.settings import Classifier
 
 
-class Schedule(Strict):
-    cron: str = "0 3 * * *"
-    timezone: TimeZone = Field(default_factory=lambda: get_localzone_name() or "UTC")
+def _valid_cron(cron: str) -> str:
+    try:
+        CronSim(cron, datetime.now(UTC))
+    except CronSimError as error:
+        raise ValueError(f'{cron!r} is not a cron line ({error}). "0 3 * * *" is 3 a.m.') from None
+    return cron
 
-    @field_validator("cron")
-    @classmethod
-    def _valid_cron(cls, cron: str) -> str:
-        try:
-            CronSim(cron, datetime.now(UTC))
-        except CronSimError as error:
-            raise ValueError(
-                f'{cron!r} is not a cron line ({error}). "0 3 * * *" is 3 a.m.'
-            ) from None
-        return cron
+
+CronLine = Annotated[str, AfterValidator(_valid_cron)]
+
+
+class Schedule(Strict):
+    cron: CronLine = "0 3 * * *"
+    timezone: TimeZone = Field(default_factory=lambda: get_localzone_name() or "UTC")
+    sources: dict[str, CronLine] = Field(default_factory=dict)
+
+
+def from_environment(name: str) -> str | None:
+    return os.environ.get(f"BELOWLINE_{name}") or None
 
 
 class Words(Strict):
@@ -42,10 +47,19 @@ class Words(Strict):
 class Settings(Strict):
     keep_names: bool = False
     purge_deleted: bool = False
+    retention_days: int | None = Field(default=None, ge=1, le=36_500)
+    dask_scheduler: str | None = Field(default_factory=lambda: from_environment("DASK_SCHEDULER"))
+    webhook_url: str | None = Field(default_factory=lambda: from_environment("WEBHOOK_URL"))
     words: Words = Words()
     schedule: Schedule = Field(default_factory=Schedule)
     sources: dict[str, Source] = Field(default_factory=dict)
     classifiers: dict[str, Classifier] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _schedules_known_sources(self) -> Self:
+        for name in self.schedule.sources.keys() - self.sources.keys():
+            raise ValueError(f"schedule.sources: there is no source {name!r}")
+        return self
 
 
 def starter_text() -> str:
@@ -80,6 +94,17 @@ def save_source(path: Path, name: str, values: dict[str, Any]) -> None:
     document = tomlkit.parse(path.read_text("utf-8-sig"))
     sources = document.setdefault("sources", tomlkit.table(is_super_table=True))
     sources.setdefault(name, tomlkit.table()).update(values)
+    _write(path, document)
+
+
+def remove_source(path: Path, name: str) -> None:
+    document = tomlkit.parse(path.read_text("utf-8-sig"))
+    for table in (document, document.get("schedule", {})):
+        table.get("sources", {}).pop(name, None)
+    _write(path, document)
+
+
+def _write(path: Path, document: tomlkit.TOMLDocument) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     draft.write_text(tomlkit.dumps(document), "utf-8")
     draft.replace(path.resolve())

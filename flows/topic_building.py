@@ -37,7 +37,7 @@ def build_candidate(run: Run, current: models.Model | None) -> models.Model | No
         name = known[topic.id].name if topic.id else ""
         parts = set(name.split(", "))
         # A name stays for as long as it says something about its topic.
-        if parts & set(dropped) or not parts & set(topic.words):
+        if not (parts <= built[0].vocabulary.keys() and parts & set(topic.words)):
             name = name_for(topic.words)
         return {
             "id": topic.id or topics.add(connection, name),

@@ -11,7 +11,7 @@ from db.queries import topics as stored
 from flows.batches.assigning import Assigned, assign_span
 from flows.learning import publish
 from flows.parameters import Retrain
-from flows.pending import has_other_dropped_words
+from flows.pending import has_other_dropped_words, is_tainted
 from flows.running import IDLE, Outcome, Run, as_stage
 from flows.terminal import waiting
 from flows.wording import counted
@@ -35,15 +35,18 @@ def _topics(run: Run, retrain: bool) -> Outcome:
     current = models.latest(connection, "topics", "topics", "current")
     # A candidate that is already there was interrupted while it was assigning.
     candidate = models.latest(connection, "topics", "topics", "candidate")
-    if not candidate and (retrain or _is_due(run, current)):
+    if not candidate and (retrain or is_tainted(run, "topics") or _is_due(run, current)):
         from flows.topic_building import build_candidate
 
         with waiting("finding topics"):
             candidate = build_candidate(run, current)
         connection.commit()
-    model = candidate or current
+    was_tainted = is_tainted(run, "topics")
+    model = candidate or (None if was_tainted else current)
     rows = _assign(run, model) if model else 0
     did = [_publish(run, candidate)] if candidate else []
+    if was_tainted:
+        stored.forget_lost(connection, every=models.retire_tainted(connection, "topics"))
     progress.advance(connection, "topics", progress.position(connection, "clean"))
     if model is None:
         need = f"topics need {FEWEST_TEXTS} different training comments, on more than one subject"

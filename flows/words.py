@@ -40,6 +40,8 @@ def _words(run: Run, retrain: bool) -> Outcome:
     afresh = retrain or has_other_pretrained_vectors(run)
     lesson = Lesson.plan(run, "fasttext", "words", afresh)
     vocabulary = _train(run, lesson) if lesson.is_worthwhile else 0
+    if models.retire_tainted(run.connection, "fasttext"):
+        upkeep.clear(run.connection, "word_vectors", "word_pieces")
     if models.latest(run.connection, "fasttext", "words", "current") is None:
         return Outcome(lesson.what_is_needed("FastText"), "skipped", comments)
     progress.advance(run.connection, "words", lesson.revision)

@@ -1,10 +1,11 @@
 """The rule that makes nights incremental and crashes harmless, in one place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from db.queries import progress
-from flows.batches.pool import in_order
+from flows.batches.pool import Pool, in_order, local_pool
 from flows.running import Run
 from flows.terminal import bar
 
@@ -22,10 +23,22 @@ def work_through(
 ) -> list[Saved]:
     """Commits each batch's results together with the step's progress."""
     saved = []
-    with bar(doing, len(backlog.spans)) as advance:
-        for span, result in in_order(batch, backlog.spans):
+    with bar(doing, len(backlog.spans)) as advance, _pool(run, len(backlog.spans)) as pool:
+        for span, result in in_order(batch, backlog.spans, pool):
             saved.append(save(result))
             progress.advance(run.connection, step, span.until)
             run.connection.commit()
             advance(1)
     return saved
+
+
+@contextmanager
+def _pool(run: Run, batches: int) -> Iterator[Pool | None]:
+    if run.settings.dask_scheduler and batches:
+        from flows.cluster import cluster
+
+        with cluster(run.settings.dask_scheduler) as workers:
+            yield workers.as_pool()
+    else:
+        with local_pool(batches) as pool:
+            yield pool

@@ -35,7 +35,12 @@ def _a_line_each(field: str, pixels: int = 20) -> Chart:
 
 
 def volume() -> Chart:
-    night = {"field": "run", "type": "ordinal", "axis": {"labelAngle": 0, "labelOverlap": True}}
+    night = {
+        "field": "day",
+        "type": "ordinal",
+        "title": None,
+        "axis": {"labelAngle": 0, "labelOverlap": True},
+    }
     bar = {"type": "bar", "width": {"expr": "min(bandwidth('x'), 48)"}}
     return _chart(bar, x=night, y=_number("comments", "new comments"), color=_category("source"))
 

@@ -23,7 +23,7 @@ def serve_deployments(project: Project, database_url: str, server: PrefectServer
         database_url = sqlalchemy_url(database_url).set(drivername="postgresql").render_as_string()
     details = (
         f"Prefect UI   {server.url}\n"
-        f"UI password  {server.login}\n"
+        f"UI password  {server.login or 'as in BELOWLINE_PREFECT_LOGIN'}\n"
         f"Database     {database_url}\n"
         f"Schedule     {schedule.cron} ({schedule.timezone})\n"
         "Ctrl-C stops it."
@@ -31,4 +31,4 @@ def serve_deployments(project: Project, database_url: str, server: PrefectServer
     # Prefect puts the working folder first on the import path, where a user's db.py would win.
     os.chdir(project.state / "prefect")
     with suppress(KeyboardInterrupt):
-        deployments.serve(schedule, when_ready=lambda: print(details, flush=True))
+        deployments.serve(project, server, when_ready=lambda: print(details, flush=True))

@@ -37,8 +37,8 @@ _QUERIES = {
 
 def tour(folder: Path, keep_serving: bool) -> int:
     # The demo never touches the user's own project or database.
-    for name in ("BELOWLINE_DATABASE_URL", "BELOWLINE_SECRET_KEY"):
-        os.environ.pop(name, None)
+    for name in [name for name in os.environ if name.startswith("BELOWLINE_")]:
+        del os.environ[name]
     project = Project(folder.resolve())
     with serving() as sites:
         _start_afresh(project, sites)

@@ -10,17 +10,35 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 from crawlers.sources import Source
 
 Message = dict[str, Any]
 Task = Literal["detect", "crawl", "recrawl"]
 
-_PRIVATE = ("BELOWLINE_DATABASE_URL", "BELOWLINE_SECRET_KEY")
+_PRIVATE = (
+    "BELOWLINE_DATABASE",
+    "BELOWLINE_SECRET",
+    "BELOWLINE_WEBHOOK",
+    "BELOWLINE_PREFECT",
+    "PREFECT_",
+)
+
+
+class RunningCrawl(Protocol):
+    """Here, or on another machine."""
+
+    def __iter__(self) -> Iterator[Message]: ...
+    def stop(self) -> None: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *error: Any) -> None: ...
+
+
+StartCrawl = Callable[[Source, Path, Task, Sequence[object]], RunningCrawl]
 
 
 class Crawl:
@@ -41,7 +59,9 @@ class Crawl:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._chatter,
-            env={name: value for name, value in os.environ.items() if name not in _PRIVATE},
+            env={
+                name: value for name, value in os.environ.items() if not name.startswith(_PRIVATE)
+            },
         )
 
     def __iter__(self) -> Iterator[Message]:

@@ -36,6 +36,10 @@ class Ledger:
         # Of those of them that say how many comments they have.
         self.announced = self.fetched = 0
 
+    def begin(self, is_exact: bool) -> None:
+        self.is_exact = is_exact
+        self._seen.clear()
+
     def enter(self, delivery: Message, rows: list[Row], skipped: int) -> list[Row]:
         """The rows, under the ids that they are stored with."""
         thread_id = delivery["fields"]["thread_id"]

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from crawlers.rows import Row, Skipped
 from crawlers.sink import Sink
 from crawlers.sources import Source
-from crawlers.web.crawl import Crawl, Message, trouble_in
+from crawlers.web.crawl import Crawl, Message, RunningCrawl, StartCrawl, trouble_in
 from crawlers.web.ledger import Ledger
 from crawlers.web.reading import row_maker, rows_of
 from db.queries import crawls
@@ -41,17 +41,19 @@ class SiteLoader:
         self._positions = count(1)
         self._visits: dict[tuple[str, str], dict[str, Any]] = {}
 
-    def start(self, project_folder: Path, recrawl: bool) -> Crawl:
+    def start(self, project_folder: Path, recrawl: bool, start: StartCrawl = Crawl) -> RunningCrawl:
         self._ledger.is_recrawl = recrawl
         visits = crawls.visits(self._connection, self._name, self._scope)
         self._connection.commit()
-        return Crawl(self._source, project_folder, "recrawl" if recrawl else "crawl", visits)
+        return start(self._source, project_folder, "recrawl" if recrawl else "crawl", visits)
 
     def take(self, message: Message) -> int:
         """Says how many comments the message held."""
         if "found" in message:
             log.info("%s: found %s.", self._name, message["found"])
-            self._ledger.is_exact = message["is_exact"]
+            # A crawl whose worker was lost begins again, and must find what it has brought.
+            self.commit()
+            self._ledger.begin(message["is_exact"])
         for delivery in message.get("threads", []):
             rows, skipped = rows_of(delivery, self._maker)
             if "thread_id" in delivery["fields"]:

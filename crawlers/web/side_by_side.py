@@ -3,17 +3,17 @@
 from queue import Empty, Queue
 from threading import Thread
 
-from crawlers.web.crawl import Crawl, Message
+from crawlers.web.crawl import Message, RunningCrawl
 
 _MESSAGES_IN_WAITING = 50
 
 
 class SideBySide:
     def __init__(self) -> None:
-        self.running: dict[str, Crawl] = {}
+        self.running: dict[str, RunningCrawl] = {}
         self._queue: Queue[tuple[str, Message]] = Queue(_MESSAGES_IN_WAITING)
 
-    def add(self, name: str, crawl: Crawl) -> None:
+    def add(self, name: str, crawl: RunningCrawl) -> None:
         self.running[name] = crawl
         Thread(target=self._listen, args=(name, crawl), daemon=True).start()
 
@@ -27,7 +27,7 @@ class SideBySide:
             del self.running[name]
         return name, message
 
-    def _listen(self, name: str, crawl: Crawl) -> None:
+    def _listen(self, name: str, crawl: RunningCrawl) -> None:
         with crawl:
             for message in crawl:
                 self._queue.put((name, message))

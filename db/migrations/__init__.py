@@ -1,13 +1,16 @@
 """Brings a database to the schema of this release."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
 import sqlalchemy
 from sqlalchemy import Connection
 
 from db import lock
 from db.connection import SCHEMA, execute
-from db.errors import BelowlineError
+from db.errors import BelowlineError, first_line
 
 _HERE = Path(__file__).parent
 # A file's name starts with its revision, which spares every command the import of Alembic.
@@ -20,7 +23,7 @@ def migrate(connection: Connection) -> None:
 
     if not is_done() and lock.acquire(connection, unless=is_done):
         if not is_done():
-            _upgrade(connection)
+            upgrade(connection)
         lock.release(connection)
     connection.commit()
 
@@ -31,30 +34,48 @@ def _stored_revision(connection: Connection) -> str | None:
     if not execute(connection, exists, schema=SCHEMA).rowcount:
         return None
     revision: str = execute(connection, f"SELECT * FROM {SCHEMA}.alembic_version").scalar_one()
+    return _known(revision)
+
+
+def _known(revision: str) -> str:
     if revision not in REVISIONS:
         raise BelowlineError("A newer belowline has written this database. Upgrade belowline.")
     return revision
 
 
-def _upgrade(connection: Connection) -> None:
-    from alembic import command
-    from alembic.config import Config
-
+def upgrade(connection: Connection) -> None:
     from db.functions import create_functions
     from db.triggers import create_triggers
     from db.views import create_views
 
+    build_tables(connection, REVISIONS[-1])
+    with _explained("belowline needs a database of its own, whose owner it is."):
+        create_functions(connection)
+        create_views(connection)
+        create_triggers(connection)
+
+
+def build_tables(connection: Connection, revision: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_HERE).replace("%", "%%"))
-    try:
+    with _explained("belowline needs a database of its own, whose owner it is."):
         execute(connection, f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
+    with _explained(
+        "Have an administrator install pgvector 0.8, and run there: CREATE EXTENSION vector"
+    ):
         execute(connection, f"CREATE EXTENSION IF NOT EXISTS vector SCHEMA {SCHEMA}")
-        command.upgrade(config, "head")
-    except sqlalchemy.exc.DBAPIError as error:
+        execute(connection, "SELECT '[1]'::halfvec")
+    command.upgrade(config, _known(revision))
+
+
+@contextmanager
+def _explained(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except (sqlalchemy.exc.DBAPIError, psycopg.Error) as error:
         raise BelowlineError(
-            f"The database could not be set up: {str(error.orig).splitlines()[0]}\n"
-            "belowline needs a database of its own, with the extension vector (pgvector 0.8)."
+            f"The database could not be set up: {first_line(error)}\n{advice}"
         ) from error
-    create_functions(connection)
-    create_views(connection)
-    create_triggers(connection)

@@ -11,9 +11,12 @@ import orjson
 from sqlalchemy import Connection, Row, insert, select, update
 
 from db.connection import copy_rows, driver, execute
+from db.queries.progress import position
 from db.tables import metrics, models
 
 KEPT_FOR_ROLLBACK = 2
+# The step in `progress` that holds the newest model which may have learned from erased comments.
+TAINTED_UP_TO = "tainted models"
 _CHUNK_BYTES = 8_000_000
 _LIBRARIES = ("belowline", "gensim", "numpy", "scikit-learn", "scipy")
 _MADE_BY_A_MODEL = (
@@ -84,6 +87,22 @@ def latest(connection: Connection, kind: str, subject: str, *states: str) -> Mod
     ).first()
 
 
+def tainted(connection: Connection, kind: str) -> list[int]:
+    """The current ones that may have learned from comments which have been erased since."""
+    query = """SELECT id FROM models WHERE kind = %(kind)s AND state = 'current'
+               AND least(id, embedding_id) <= %(newest)s"""
+    newest = position(connection, TAINTED_UP_TO)
+    return list(execute(connection, query, kind=kind, newest=newest).scalars())
+
+
+def retire_tainted(connection: Connection, kind: str) -> bool:
+    """For when too little is left to train their successors on. Says whether there were any."""
+    for model_id in (ids := tainted(connection, kind)):
+        set_state(connection, model_id, "retired")
+        prune(connection)
+    return bool(ids)
+
+
 def set_state(connection: Connection, model_id: int, state: str) -> None:
     connection.execute(update(models).where(models.c.id == model_id).values(state=state))
 
@@ -106,7 +125,8 @@ def prune(connection: Connection) -> None:
                ) AS ranked
                WHERE state IN ('current', 'candidate')
                   OR id IN (SELECT pinned_model_id FROM classifiers)
-                  OR (kind = 'classifier' AND state = 'retired' AND rank <= {KEPT_FOR_ROLLBACK})
+                  OR (kind = 'classifier' AND state = 'retired' AND rank <= {KEPT_FOR_ROLLBACK}
+                      AND least(id, embedding_id) > {position(connection, TAINTED_UP_TO)})
            )
            DELETE FROM model_chunks
            WHERE NOT EXISTS (SELECT FROM used WHERE model_id IN (used.id, used.embedding_id))

@@ -74,6 +74,17 @@ def publish(connection: Connection, model_id: int, found: Mapping[int, dict[str,
     execute(connection, "SELECT count_topics(%(id)s, NULL, 1)", id=model_id)
 
 
+def forget_lost(connection: Connection, every: bool) -> None:
+    """Topics that are no longer found may have come from erased comments."""
+    execute(
+        connection,
+        """UPDATE topics SET words = '{}', is_found = false, given_name = 'erased',
+               name = CASE name WHEN given_name THEN 'erased' ELSE name END
+           WHERE %(every)s OR NOT is_found""",
+        every=every,
+    )
+
+
 def changed_past(connection: Connection, step: str, batch_rows: int) -> Backlog:
     """In any field, because the counts go by date and rating."""
     rows = f"""SELECT id, octet_length(text) FROM raw_comments

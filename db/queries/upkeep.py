@@ -28,6 +28,11 @@ def vacuum(connection: Connection, *tables: str) -> None:
     connection.execution_options(isolation_level="READ COMMITTED")
 
 
+def clear(connection: Connection, *tables: str) -> None:
+    for table in tables:
+        execute(connection, f"DELETE FROM {table}")
+
+
 def index_note(connection: Connection, index: str) -> str | None:
     """The index's comment, or None if there is no such index."""
     query = """SELECT coalesce(obj_description(oid), '') FROM pg_class

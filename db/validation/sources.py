@@ -38,7 +38,9 @@ def _nothing_came(read: Row[Any]) -> str | None:
     if not read.rows_read:
         cause = "no page that it leads to shows any" if read.is_crawl else "the file is empty"
         return f"No comments came: {cause}."
-    if read.rows_read == read.rows_skipped and not read.is_crawl:
+    # Once all that a file holds is erased, that is as it should be.
+    is_erased = read.profile.get("skipped.forgotten")
+    if read.rows_read == read.rows_skipped and not (read.is_crawl or is_erased):
         return f"All {read.rows_read:,} rows were skipped: as spam or pingbacks, or by their date."
     if read.rows_rejected and read.rows_read == read.rows_rejected + read.rows_skipped:
         return f"All {read.rows_rejected:,} rows were rejected. The view `rejects` says why."

@@ -7,8 +7,9 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from typing import TypeVar
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import joblib
 
@@ -25,25 +26,47 @@ def cores() -> int:
     return int(joblib.cpu_count())
 
 
-def in_order(
-    batch: Callable[[Work], Result], work: Sequence[Work]
-) -> Iterator[tuple[Work, Result]]:
-    workers = min(cores(), _MAX_WORKERS, len(work))
-    if workers == 1 or len(work) < _FEWEST_BATCHES_FOR_A_POOL:
-        yield from zip(work, map(batch, work), strict=True)
+class Job(Protocol):
+    def result(self) -> Any: ...
+
+
+class Pool(NamedTuple):
+    submit: Callable[[Callable[[Any], Any], Any], Job]
+    workers: int
+
+
+@contextmanager
+def local_pool(batches: int) -> Iterator[Pool | None]:
+    """None where this process alone is quicker."""
+    workers = min(cores(), _MAX_WORKERS, batches)
+    if workers <= 1 or batches < _FEWEST_BATCHES_FOR_A_POOL:
+        yield None
         return
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare_worker)
     try:
-        # Workers stay only a little ahead, so that results do not pile up in memory.
-        ahead: deque[Future[Result]] = deque(
-            pool.submit(batch, each) for each in work[: workers + 1]
-        )
-        for index, each in enumerate(work):
-            result = ahead.popleft().result()
-            ahead.extend(pool.submit(batch, later) for later in work[index + workers + 1 :][:1])
-            yield each, result
+        yield Pool(pool.submit, workers)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_order(
+    batch: Callable[[Work], Result], work: Sequence[Work], pool: Pool | None
+) -> Iterator[tuple[Work, Result]]:
+    if pool is None:
+        yield from zip(work, map(batch, work), strict=True)
+        return
+    # Workers stay only a little ahead, so that results do not pile up in memory.
+    ahead = deque(pool.submit(batch, each) for each in work[: pool.workers + 1])
+    for index, each in enumerate(work):
+        try:
+            result = ahead.popleft().result()
+            ahead.extend(
+                pool.submit(batch, later) for later in work[index + pool.workers + 1 :][:1]
+            )
+        except BrokenProcessPool:  # One was killed, most likely for its memory. This needs less.
+            yield from in_order(batch, work[index:], None)
+            return
+        yield each, result
 
 
 def _prepare_worker() -> None:

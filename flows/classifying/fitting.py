@@ -133,6 +133,8 @@ def _is_worse(
     current = models.latest(run.connection, "classifier", question.name, "current")
     if current is None or any(current.settings[k] != settings[k] for k in ("classes", "demand")):
         return False
+    if current.id in models.tainted(run.connection, "classifier"):
+        return False
     if any(settings[k] and not current.settings[k] for k in ("threshold", "corrects_shares")):
         return False  # The labels that `status` asked for have done their job.
     has_validation = settings["measured_on"].get("validation", 0) >= _FEWEST_VALIDATION_ROWS

@@ -39,8 +39,9 @@ def refresh(run: Run, question: Question, label_changes: int, retrain: bool) -> 
     rows = watching.follow(run, question, current) if current else 0
     # A candidate that is already there was interrupted while it was scoring.
     successor = models.latest(connection, "classifier", name, "candidate")
+    is_tainted = current is not None and current.id in models.tainted(connection, "classifier")
     did, need = [], None
-    if pinned_id:
+    if pinned_id and not is_tainted:
         if pinned_id not in models.with_weights(connection, name):
             raise BelowlineError(f"its pinned model is gone. Run: belowline unpin {name}")
         successor = (
@@ -48,7 +49,9 @@ def refresh(run: Run, question: Question, label_changes: int, retrain: bool) -> 
         )
         did += [f"went back to model {pinned_id} of `{name}`"] if successor else []
         classifiers.save(connection, name, refit_at=None)
-    elif not successor and (retrain or not current or _is_due(run, question, label_changes)):
+    elif not successor and (
+        retrain or not current or is_tainted or _is_due(run, question, label_changes)
+    ):
         sizes = answers.training_sizes(connection, name)
         if question.classes(sizes):
             from flows.classifying.fitting import fit_challenger
@@ -67,6 +70,12 @@ def refresh(run: Run, question: Question, label_changes: int, retrain: bool) -> 
         rows = predictions.count(connection, successor.id)
         classifiers.save(connection, name, measured_at=func.now())
         publish(run, successor, "predictions")
+    elif current and is_tainted:  # Too little is left to learn from.
+        models.set_state(connection, current.id, "retired")
+        models.prune(connection)
+        current = None
+    if is_tainted:
+        classifiers.save(connection, name, pinned_model_id=None)
     model = successor or current
     classifiers.save(connection, name, note=need or (model and _note(run, model)))
     connection.commit()

@@ -16,9 +16,11 @@ def section(desk: Desk) -> Section:
     )
     volume = desk.figure(
         "New comments",
-        "In each of the last 60 runs.",
-        """SELECT run_id AS run, source, rows_new AS comments FROM source_runs
-           WHERE run_id > (SELECT max(id) - 60 FROM runs) ORDER BY 1, 2""",
+        "By the day on which they were collected.",
+        """SELECT started_at::date AS day, source, sum(rows_new)::int8 AS comments
+           FROM source_runs JOIN runs ON id = run_id
+           WHERE started_at > (SELECT max(started_at) - interval '60 days' FROM runs)
+           GROUP BY 1, 2 ORDER BY 1, 2""",
         charts.volume(),
     )
     checks = desk.figure(

@@ -1,13 +1,18 @@
 """Puts the report together."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
+from importlib.metadata import version
 from pathlib import Path
 
+import platformdirs
+import vl_convert
 from sqlalchemy import Connection
 
-from analysis.report.page import Figure, Report, Section, write_whole
+from analysis.report.page import Figure, Report, Section
 from db.connection import connect, execute
+from db.private import private_file
 from db.queries import overview
 from flows import summary
 from flows.project import Project
@@ -43,21 +48,35 @@ def write_report(project: Project, database_url: str, path: Path) -> list[Figure
             list(_changes(public)),
             [section for section in sections if section.figures],
         )
-    write_whole(path, report.as_html())
+    with private_file(path) as file:
+        file.write(report.as_html(_chart_library()).encode())
     return [figure for figure in key_charts if figure.rows]
 
 
+def _chart_library() -> str:
+    """Vega, Vega-Lite and Vega-Embed. Bundling them takes seconds, so it is done once."""
+    path = platformdirs.user_cache_path("belowline") / f"vega-{version('vl-convert-python')}.js"
+    if path.exists():
+        return path.read_text("utf-8")
+    bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]
+    bundle = bundle.replace("</script", "<\\/script")
+    with suppress(OSError), private_file(path) as file:  # The home folder may be read-only.
+        file.write(bundle.encode())
+    return bundle
+
+
 def _changes(public: Connection) -> Iterator[str]:
-    """Since the last run that collected began."""
-    last = "(SELECT max(run_id) FROM source_runs)"
+    """Since the night before the last. A source with its own schedule has runs in between."""
+    before = """coalesce((SELECT id FROM runs WHERE flow = 'nightly'
+                          ORDER BY id DESC OFFSET 1 LIMIT 1), 0)"""
     counts = f"""SELECT sum(rows_new)::int8, sum(rows_changed)::int8 FROM source_runs
-                 WHERE run_id = {last}"""
+                 WHERE run_id > {before}"""
     new, changed = execute(public, counts).one()
     if new or changed:
         yield counted(new, "new comment") + (f", and {changed:,} that changed." if changed else ".")
     models = f"""SELECT m.subject, value FROM models m LEFT JOIN metrics s ON s.model_id = m.id
                  AND member IS NULL AND split = 'test' AND name = 'balanced_accuracy'
-                 WHERE kind = 'classifier' AND m.is_current AND m.run_id >= {last} ORDER BY 1"""
+                 WHERE kind = 'classifier' AND m.is_current AND m.run_id > {before} ORDER BY 1"""
     for name, score in execute(public, models):
         yield f"{name} has a new model" + (
             f", with a balanced accuracy of {score:.2f}." if score else "."

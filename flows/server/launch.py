@@ -5,7 +5,8 @@ import socket
 import subprocess
 import sys
 import urllib.request
-from collections.abc import Iterator
+from base64 import b64encode
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -14,7 +15,7 @@ from pathlib import Path
 import sqlalchemy
 
 from db.connection import connect, execute, sqlalchemy_url
-from db.errors import BelowlineError
+from db.errors import BelowlineError, first_line
 from db.secret import stored_secret
 from db.server.ports import listening_socket
 from db.server.shared import SharedServer
@@ -23,12 +24,20 @@ from flows.terminal import waiting
 
 _USUAL_PORT = 4200
 _SECONDS_TO_START = 300
+_DAYS_TO_KEEP_RUNS = 30
 
 
 @dataclass(frozen=True)
 class PrefectServer:
     url: str
-    login: str
+    # None for an existing server, whose password is not ours to show.
+    login: str | None
+    # Starts the project's own servers again if they have died, and raises if one does not answer.
+    revive: Callable[[], None]
+
+    @property
+    def is_own(self) -> bool:
+        return self.login is not None
 
 
 @contextmanager
@@ -37,30 +46,79 @@ def prefect_server(
 ) -> Iterator[PrefectServer]:
     """Also points this process and its children at the server."""
     folder = project.state / "prefect"
-    shared = SharedServer(folder)
-    with shared.in_use():
-        login = f"belowline:{stored_secret(folder / 'password')}"
-        with shared.door():
-            if shared.is_running():
-                if port is not None and not _url(folder).endswith(f":{port}"):
-                    raise BelowlineError(
-                        f"Another command is using the UI at {_url(folder)}. "
-                        "Leave --port out, or wait until it has ended."
-                    )
-                _configure(project, folder, login)
-            else:
-                own_database = _own_database(database_url)
-                with _listener(folder, port) as listener:
-                    _configure(project, folder, login)
-                    shared.start(lambda alive: _spawn(folder, own_database, listener, alive))
-        server = PrefectServer(_url(folder), login)
-        with waiting("starting Prefect"):
-            import_module("prefect.flow_engine")  # A second or two, while the server starts.
-            _wait_for(server, folder / "log")
+    folder.mkdir(exist_ok=True)
+    existing = os.environ.get("BELOWLINE_PREFECT_URL")
+    chosen = (
+        _existing(project, folder, existing)
+        if existing
+        else _own(project, folder, database_url, port)
+    )
+    with chosen as server:
         try:
             yield server
         finally:
             _send_what_is_queued()
+
+
+@contextmanager
+def _existing(project: Project, folder: Path, address: str) -> Iterator[PrefectServer]:
+    url, login = address.rstrip("/").removesuffix("/api"), os.environ.get("BELOWLINE_PREFECT_LOGIN")
+
+    def check() -> None:
+        with project.database():
+            _check_existing(url, login)
+
+    _configure(project, folder, url, login or "")
+    check()
+    import_module("prefect.flow_engine")
+    yield PrefectServer(url, None, check)
+
+
+def _check_existing(url: str, login: str | None) -> None:
+    import httpx
+
+    credentials = {"Authorization": f"Basic {b64encode(login.encode()).decode()}"} if login else {}
+    try:
+        httpx.get(f"{url}/api/admin/version", headers=credentials, timeout=15).raise_for_status()
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise BelowlineError(
+            f"Cannot use the Prefect server: {first_line(error)}\n"
+            "Check BELOWLINE_PREFECT_URL and BELOWLINE_PREFECT_LOGIN."
+        ) from None
+
+
+@contextmanager
+def _own(
+    project: Project, folder: Path, database_url: str, port: int | None
+) -> Iterator[PrefectServer]:
+    shared = SharedServer(folder)
+
+    def start() -> None:
+        with shared.door():
+            if not shared.is_running():
+                own_database = _own_database(database_url)
+                with _listener(folder, port) as listener:
+                    _configure(project, folder, _url(folder), login)
+                    shared.start(lambda alive: _spawn(folder, own_database, listener, alive))
+            elif port is not None and not _url(folder).endswith(f":{port}"):
+                raise BelowlineError(
+                    f"Another command is using the UI at {_url(folder)}. "
+                    "Leave --port out, or wait until it has ended."
+                )
+
+    def revive() -> None:
+        with project.database():
+            start()
+
+    with shared.in_use():
+        login = f"belowline:{stored_secret(folder / 'password')}"
+        start()
+        _configure(project, folder, _url(folder), login)
+        server = PrefectServer(_url(folder), login, revive)
+        with waiting("starting Prefect"):
+            import_module("prefect.flow_engine")  # A second or two, while the server starts.
+            _wait_for(server, folder / "log")
+        yield server
 
 
 def _url(folder: Path) -> str:
@@ -77,23 +135,24 @@ def _listener(folder: Path, port: int | None) -> socket.socket:
     return listener
 
 
-def _configure(project: Project, folder: Path, login: str) -> None:
+def _configure(project: Project, folder: Path, url: str, login: str) -> None:
     """The user's own Prefect profile, and any cloud account in it, is neither read nor changed."""
     for name in [name for name in os.environ if name.startswith("PREFECT_")]:
         del os.environ[name]
     prefect = {
         "HOME": str(folder),
         "PROFILES_PATH": str(folder / "profiles.toml"),
-        "API_URL": f"{_url(folder)}/api",
-        "API_KEY": "",
+        "API_URL": f"{url}/api",
         "API_AUTH_STRING": login,
         "SERVER_API_AUTH_STRING": login,
-        "SERVER_API_CORS_ALLOWED_ORIGINS": _url(folder),
+        "SERVER_API_CORS_ALLOWED_ORIGINS": url,
         "SERVER_EPHEMERAL_ENABLED": "false",
         "SERVER_ANALYTICS_ENABLED": "false",
         "SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "SERVER_UI_API_URL": "/api",
         "SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
+        "SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+        "SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(_DAYS_TO_KEEP_RUNS * 24 * 3600),
         "API_BLOCKS_REGISTER_ON_START": "false",
         "CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
         "TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
@@ -103,7 +162,7 @@ def _configure(project: Project, folder: Path, login: str) -> None:
         "LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
         "INTERNAL_LOGGING_LEVEL": "CRITICAL",
     }
-    os.environ.update({f"PREFECT_{name}": value for name, value in prefect.items()})
+    os.environ.update({f"PREFECT_{name}": value for name, value in prefect.items() if value})
     no_proxy = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     os.environ.update(
         BELOWLINE_HOME=str(project.folder),
@@ -128,7 +187,7 @@ def _own_database(database_url: str) -> str:
                 execute(connection, f"CREATE DATABASE {quoted.replace('%', '%%')}")
         except sqlalchemy.exc.DBAPIError as error:
             raise BelowlineError(
-                f"Prefect's database could not be made: {str(error.orig).splitlines()[0]}\n"
+                f"Prefect's database could not be made: {first_line(error)}\n"
                 f"Have an administrator run: CREATE DATABASE {quoted} OWNER {url.username}"
             ) from error
     # asyncpg knows only these of libpq's options, one of them by another name.

@@ -1,38 +1,11 @@
 import re
-import signal
-from contextlib import contextmanager
-from types import SimpleNamespace
 
 import httpx
-import psycopg
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.comments import made_up, write_jsonl
 from tests.support.projects import CHROMIUM, eventually
-
-
-@contextmanager
-def serving(cli, cron):
-    write_jsonl(cli.folder / "comments.jsonl", made_up(300))
-    (cli.folder / "db.py").write_text("raise SystemExit('the wrong module')")
-    (cli.folder / "belowline.toml").write_text(
-        f'[schedule]\ncron = "{cron}"\ntimezone = "Asia/Tokyo"\n[sources.file]\npath = '
-        f'"comments.jsonl"\n'
-    )
-    process = cli.start("serve")
-    try:
-        ui, login, database = (process.stdout.readline().split()[-1] for _ in range(3))
-        with psycopg.connect(database, autocommit=True) as sql:
-            api = httpx.Client(base_url=f"{ui}/api", auth=tuple(login.split(":")))
-            yield SimpleNamespace(
-                ui=ui, login=login, api=api, value=lambda query: sql.execute(query).fetchone()[0]
-            )
-    finally:
-        process.send_signal(signal.SIGINT)
-        said = process.communicate(timeout=90)[1]
-    assert process.returncode == 0 and "Traceback" not in said, said
-    assert cli.processes_left() == []
+from tests.support.serving import serving
 
 
 def test_the_schedule_fires_behind_a_password(cli):

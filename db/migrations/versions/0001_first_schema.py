@@ -108,6 +108,12 @@ CREATE TABLE duplicate_buckets (
     PRIMARY KEY (bucket)
 );
 
+CREATE TABLE forgotten (
+    mark BYTEA NOT NULL,
+    about TEXT NOT NULL,
+    PRIMARY KEY (mark)
+);
+
 CREATE TABLE label_changes (
     classifier TEXT NOT NULL,
     changes BIGINT NOT NULL
@@ -202,6 +208,12 @@ CREATE TABLE runs (
     finished_at TIMESTAMPTZ,
     prefect_run_id UUID,
     PRIMARY KEY (id)
+);
+
+CREATE TABLE snapshots (
+    schema TEXT NOT NULL,
+    created_at TIMESTAMPTZ DEFAULT now() NOT NULL,
+    PRIMARY KEY (schema)
 );
 
 CREATE TABLE threads (

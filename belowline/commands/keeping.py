@@ -1,0 +1,112 @@
+"""`belowline backup`, `restore`, `snapshot` and `analyst`."""
+
+import os
+import zlib
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from belowline.output import print_rows
+from db import archive, lock
+from db.analysts import add_analyst
+from db.connection import connect, sqlalchemy_url
+from db.errors import BelowlineError
+from db.private import private_file
+from db.queries import runs, snapshots
+from flows.project import Project
+from flows.terminal import inert, log, waiting
+
+_SETTINGS, _KEY = "belowline.toml", "secret.key"
+
+
+def backup(file: Path, replace: bool) -> None:
+    project = Project.current()
+    if file.exists() and not replace:
+        raise BelowlineError(f"{file} exists. Name another file, or add --replace.")
+    with project.connection() as connection:
+        runs.check_key(connection, project.pseudonyms(keep_names=False).fingerprint)
+        connection.commit()
+        with (
+            waiting("backing up"),
+            private_file(file) as draft,
+            ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as zipped,
+        ):
+            zipped.writestr(_SETTINGS, project.settings_path.read_bytes())
+            zipped.writestr(_KEY, project.secret_key())
+            archive.dump(connection, zipped)
+    print(
+        f"{inert(str(file))} holds the database, the settings and the secret key, unencrypted.\n"
+        "Whoever has it can read every comment and test names against pseudonyms. Keep it private."
+    )
+
+
+def restore(file: Path, replace: bool) -> None:
+    project = Project.current()
+    try:
+        with ZipFile(file) as zipped:
+            key, settings = zipped.read(_KEY), zipped.read(_SETTINGS)
+            _restore(project, zipped, key, settings, replace)
+    except (BadZipFile, KeyError, EOFError, zlib.error):
+        raise BelowlineError(f"{file} is no whole belowline backup. Nothing was changed.") from None
+    log.info("Restored. Files that were sources are not in a backup: see `belowline status`.")
+
+
+def _restore(project: Project, zipped: ZipFile, key: bytes, settings: bytes, replace: bool) -> None:
+    given_key = os.environ.get("BELOWLINE_SECRET_KEY")
+    if given_key and given_key.encode() != key:
+        raise BelowlineError(
+            "BELOWLINE_SECRET_KEY is not the key of this backup.\n"
+            f"Unset it, or set it to what this prints: unzip -p FILE {_KEY}"
+        )
+    with project.connection() as connection:
+        lock.acquire(connection)
+        has_own_settings = project.has_settings() and project.settings_path.read_bytes() != settings
+        if not replace and (has_own_settings or not archive.is_empty(connection)):
+            raise BelowlineError(
+                "This project has data or settings of its own. --replace overwrites them for good."
+            )
+        with waiting("restoring"):
+            archive.load(connection, zipped)
+        connection.commit()
+        if not given_key:
+            with private_file(project.key_path) as draft:
+                draft.write(key)
+        project.settings_path.write_bytes(settings)
+        project.report_path.unlink(missing_ok=True)
+
+
+def snapshot(name: str | None, folder: Path | None, drop: bool, output: str) -> None:
+    with Project.current().connection() as connection:
+        if name is None:
+            print_rows(["schema", "created_at"], snapshots.listed(connection), output)
+            return
+        schema = snapshots.schema_of(name)
+        exists = schema in snapshots.schemas(connection)
+        if exists == (not drop) and not (exists and folder):
+            state = "exists, and never changes" if exists else "does not exist"
+            raise BelowlineError(f"The snapshot {name} {state}. `belowline snapshot` lists them.")
+        lock.acquire(connection)
+        if drop:
+            snapshots.drop(connection, schema)
+        elif not exists:
+            snapshots.take(connection, schema)
+            log.info("Frozen. Query it as in: SELECT * FROM %s.comments", schema)
+        connection.commit()
+        if folder and not drop:
+            from db.parquet import write_parquet
+
+            paths = {table: folder / f"{table}.parquet" for table in snapshots.TABLES}
+            for path in filter(Path.exists, paths.values()):
+                raise BelowlineError(f"{path} exists. Export into another folder.")
+            for table, path in paths.items():
+                with private_file(path) as draft:
+                    write_parquet(connection, f"{schema}.{table}", draft)
+            log.info("Wrote %s files into %s.", len(paths), folder)
+
+
+def analyst(name: str) -> None:
+    with Project.current().database() as url, connect(url) as connection:
+        password = add_analyst(connection, name)
+        connection.commit()
+    theirs = sqlalchemy_url(url)._replace(drivername="postgresql", username=name, password=password)
+    log.info("This role reads the public views and the snapshots, and nothing else.")
+    print(inert(theirs.difference_update_query(["user", "password"]).render_as_string(False)))
