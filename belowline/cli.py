@@ -369,4 +369,11 @@ def main() -> None:
     except Exception as error:
         if type(error).__module__.partition(".")[0] not in _SERVERS_CLIENTS:
             raise
-        sys.exit(inert(f"A server failed: {first_line(error)}\nWhat was done is kept. Try again."))
+        # Prefect's own trouble is mostly an echo of what came first.
+        while error.__context__ and isinstance(error.__context__, Exception):
+            if "psycopg" in type(error).__module__:
+                break
+            error = error.__context__
+        advice = "What was done is kept. Check Postgres and its disk space, and run again."
+        print(inert(f"A server failed: {first_line(error)}\n{advice}"), file=sys.stderr, flush=True)
+        os._exit(1)  # Prefect would go on trying to deliver its logs.

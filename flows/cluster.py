@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
@@ -10,7 +11,6 @@ from uuid import uuid4
 import distributed
 from prefect import task
 from prefect.cache_policies import NO_CACHE
-from prefect.utilities.annotations import opaque
 from prefect_dask.task_runners import DaskTaskRunner
 
 from crawlers.sources import Source
@@ -25,8 +25,8 @@ _SECONDS_TO_DELIVER = 300
 
 
 @task(name="batch", cache_policy=NO_CACHE)
-def _batch(batch: Callable[[Any], Any], work: Any) -> Any:
-    return batch(work)
+def _batch(work: Callable[[], Any]) -> Any:
+    return work()
 
 
 class Cluster:
@@ -34,7 +34,8 @@ class Cluster:
         self._runner = runner
 
     def submit(self, batch: Callable[[Any], Any], work: Any) -> Job:
-        return self._runner.submit(_batch, {"batch": opaque(batch), "work": opaque(work)})
+        # As one callable, since Dask and Prefect both take tuples and lists apart.
+        return self._runner.submit(_batch, {"work": partial(batch, work)})
 
     def as_pool(self) -> Pool:
         return Pool(self.submit, sum(self._runner.client.nthreads().values()))

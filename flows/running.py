@@ -15,6 +15,7 @@ from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterParentFlo
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 from prefect.states import Completed, Crashed, Failed
+from psycopg.errors import DiskFull
 from sqlalchemy import Connection
 
 from db import lock
@@ -145,6 +146,8 @@ def record_stage(run: Run, stage: str, work: Callable[[Run], Outcome]) -> Outcom
 
 def describe_failure(run: Run, error: Exception) -> str:
     """Also drops what was not committed. The traceback of a surprise goes to a file and the UI."""
+    if isinstance(getattr(error, "orig", error), DiskFull) or is_outage(error):
+        raise error  # No later stage would fare better.
     if isinstance(error, BelowlineError):
         message = str(error).replace("\n", " ")
     else:

@@ -92,7 +92,7 @@ def test_a_kill_in_any_stage_or_of_postgres_needs_no_repair(cli, url):
         rows = grow(cli, len(rows) // BATCH + (stage in ("collect", "embed")))
     assert_as_after_a_clean_run(cli, url, rows)
 
-    rows = grow(cli, 20)
+    rows = grow(cli, 12)
     with cli.start("run") as run:
         eventually(lambda: stage_now(url)[1] == "clean")
         os.kill(int((cli.folder / ".belowline/postgres/server.pid").read_text()), signal.SIGKILL)
