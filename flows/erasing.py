@@ -16,6 +16,7 @@ def erase(connection: Connection, target: Target) -> None:
     """What `erasure.select` has marked. It commits."""
     was_learned = erasure.erase(connection, target)
     words.add_usage(connection, count_words(words.take_replaced_lines(connection), sign=-1))
+    erasure.drop_vanished_words(connection)
     if was_learned and target.about == "age":
         progress.advance(connection, "owes retraining", 1)
     elif was_learned:

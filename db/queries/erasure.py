@@ -12,6 +12,7 @@ from db.queries.comments import regroup
 
 _GONE = "(SELECT id FROM gone)"
 _EXPIRED = "coalesce(created_at, first_seen_at) < now() - make_interval(days => %(days)s)"
+_GIVEN_NAME = "given_name = CASE given_name WHEN name THEN new_name ELSE given_name END,"
 _BY_MODEL = ("predictions", "comment_topics", "typical_comments")
 _BY_COMMENT = ("comment_vectors", "duplicate_buckets", "rule_matches", "label_queue")
 REWRITTEN = (
@@ -190,6 +191,28 @@ def _erase_from_snapshot(connection: Connection, schema: str, target: Target) ->
     if target.author:
         unnamed = f"UPDATE {schema}.threads SET author = NULL WHERE {target.raw_rows}"
         execute(connection, unnamed, **target.values)
+
+
+def drop_vanished_words(connection: Connection) -> None:
+    """From lists of words, those that no comment has any more."""
+    is_used = "EXISTS (SELECT FROM word_counts w WHERE w.word = {})".format
+    execute(connection, f"DELETE FROM class_words c WHERE NOT {is_used('c.word')}")
+    for table in ["topics", *(f"{schema}.topics" for schema in snapshots.schemas(connection))]:
+        execute(
+            connection,
+            f"""WITH vanished AS (
+                    SELECT id, array_agg(one) AS gone FROM {table}, unnest(words) AS one
+                    WHERE NOT {is_used("one")} GROUP BY id
+                ), renamed AS (
+                    SELECT id, gone, coalesce((
+                        SELECT string_agg(part, ', ') FROM string_to_table(name, ', ') AS part
+                        WHERE part <> ALL(gone)), 'erased') AS new_name
+                    FROM vanished JOIN {table} USING (id)
+                )
+                UPDATE {table} t SET name = new_name, {_GIVEN_NAME * (table == "topics")}
+                    words = ARRAY(SELECT one FROM unnest(words) AS one WHERE one <> ALL(gone))
+                FROM renamed WHERE renamed.id = t.id""",
+        )
 
 
 def allow_again(connection: Connection, source: str) -> int:

@@ -84,7 +84,8 @@ def section(desk: Desk, name: str) -> Section:
            JOIN comment_vectors v USING (comment_id)
            WHERE classifier = {name} AND label IS NOT NULL AND embedding IS NOT NULL
              AND deleted_at IS NULL AND id = ANY(ARRAY(
-                 SELECT generate_series(1, max(id), 1 + max(id) / 600) FROM comments))""",
+                 SELECT generate_series(1, id, 1 + id / 600)
+                 FROM (SELECT id FROM comments ORDER BY id DESC LIMIT 1) AS last))""",
         charts.scatter("label", "comment"),
     )
     reasons = figure(

@@ -44,14 +44,8 @@ def test_an_author_goes_from_everywhere_and_stays_gone(project, monkeypatch, cap
     assert "20 comments, 20 labels, 1 rejected row, 1 thread's author" in capsys.readouterr().out
     assert project.value("SELECT count(*) FROM comments") == 700
     forget("ann example", None, None, is_confirmed=True)
-    learned = {
-        "internal.model_chunks",
-        "internal.word_vectors",
-        "internal.class_words",
-        "internal.topics",
-    }
-    assert traces(project, SECRET) <= learned | {"report"} and not traces(project, pseudonym)
-    assert rows[2]["text"][:60] not in (project.folder / "belowline-report.html").read_text()
+    assert traces(project, SECRET) == {"internal.model_chunks", "internal.word_vectors"}
+    assert not traces(project, pseudonym)
 
     newest = project.value("SELECT max(id) FROM models")
     renumbered = [row | {"comment_id": f"new {n}"} for n, row in enumerate(rows[:40:2])]
