@@ -57,6 +57,7 @@ services:
       PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT: "false"
       PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED: events,flow_runs
       PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD: "2592000"
+      PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE: prefect.server.concurrency.lease_storage.filesystem
       DO_NOT_TRACK: "1"
     ports: ["127.0.0.1:4200:4200"]
     depends_on:

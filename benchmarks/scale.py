@@ -1,4 +1,4 @@
-"""A first night and a later one on generated comments, at two sizes ten times apart.
+"""A first night and two later ones on generated comments, at two sizes ten times apart.
 
 Each comment is half of one real comment and half of another, with some words respelled, so that
 texts do not repeat and the vocabulary keeps growing. Threads and dates are those of the file.
@@ -38,7 +38,11 @@ def generated(rows: list[dict[str, Any]]) -> Iterator[bytes]:
 
 def measure(rows: list[dict[str, Any]], size: int, folder: Path) -> dict[str, float]:
     lines, found = generated(rows), {}
-    for name, length in {"first night": size, "later night": NEW_COMMENTS}.items():
+    for name, length in {
+        "first night": size,
+        "second": NEW_COMMENTS,
+        "third": NEW_COMMENTS,
+    }.items():
         with (folder / f"{name}.jsonl").open("wb") as file:
             file.writelines(islice(lines, length))
         seconds, gigabytes = harness.belowline(folder, "run", file.name)

@@ -1,5 +1,6 @@
 """The one way into Postgres. Rows are merged by identity, and an edit becomes a new version."""
 
+import re
 from collections.abc import Mapping
 from operator import attrgetter
 from typing import NamedTuple
@@ -27,6 +28,7 @@ WATCHED_FIELDS = {
 }
 
 FORGOTTEN = Skipped("forgotten")
+_POSITION = re.compile(r"\D*\d{1,3}")
 _TEXT_BITS = 0xFFFF
 _stored_fields = attrgetter(*raw.CONTENT, *raw.DATE)
 _undated_fields = attrgetter(*raw.CONTENT)
@@ -56,6 +58,8 @@ class Sink:
         self._file: str | None = None
         self._reverts: dict[bytes, _Version] = {}
         self._counts, self.profile = sources.counts(connection, source_run_id)
+        # On such a site, an erased comment's id may pass to another.
+        self.may_get_positions = False
         self._has_forgotten = erasure.has_any(connection)
 
     @property
@@ -109,7 +113,10 @@ class Sink:
         gone = erasure.among(self._connection, [*people.values(), *texts, *(v.key for v in batch)])
         kept = []
         for version, text in zip(batch, texts, strict=True):
-            if gone & {version.key, text, people.get(version.row.author)}:
+            is_position = self.may_get_positions and _POSITION.fullmatch(
+                version.row.external_id or ""
+            )
+            if gone & {None if is_position else version.key, text, people.get(version.row.author)}:
                 self.add(version.position, FORGOTTEN)
             elif people.get(version.row.thread_author) in gone:
                 kept.append(version._replace(row=version.row._replace(thread_author=None)))

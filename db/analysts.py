@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 
 from db.connection import driver, execute
 from db.errors import BelowlineError
-from db.queries.snapshots import share_with_analysts
+from db.queries import snapshots
+from db.views import VIEWS
 
 
 def add_analyst(connection: Connection, name: str) -> str | None:
@@ -30,9 +31,22 @@ def add_analyst(connection: Connection, name: str) -> str | None:
                 f"The role could not be made: {error.diag.message_primary}.\nHave an administrator "
                 f"run CREATE ROLE {role.as_string()} LOGIN PASSWORD '...', then try again."
             ) from None
-    grants = """GRANT USAGE ON SCHEMA public TO {0};
-                GRANT SELECT ON ALL TABLES IN SCHEMA public TO {0};
-                ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO {0}"""
-    database.execute(sql.SQL(grants).format(role))
-    share_with_analysts(connection)
+    share(connection, [role.as_string()])
     return password
+
+
+def readers(connection: Connection) -> list[str]:
+    """The roles, quoted, that have been granted the view `comments`."""
+    query = """SELECT DISTINCT grantee::regrole::text FROM pg_class, aclexplode(relacl)
+               WHERE oid = 'public.comments'::regclass AND privilege_type = 'SELECT'
+                 AND grantee NOT IN (0, relowner)"""
+    return list(execute(connection, query).scalars())
+
+
+def share(connection: Connection, roles: list[str]) -> None:
+    """Our views and the snapshots. The user's own tables are theirs to share."""
+    views, schemas = ", ".join(f"public.{v.name}" for v in VIEWS), snapshots.schemas(connection)
+    granted = [f"USAGE ON SCHEMA {', '.join(['public', *schemas])}", f"SELECT ON {views}"]
+    granted += [f"SELECT ON ALL TABLES IN SCHEMA {schema}" for schema in schemas]
+    for what in granted if roles else []:
+        driver(connection).execute(f"GRANT {what} TO {', '.join(roles)}")

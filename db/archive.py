@@ -5,26 +5,32 @@ pg_dump would need a client as new as each server, and names the schema that pgv
 
 import io
 import json
+import logging
 from typing import Any
 from zipfile import ZipFile
 
+import psycopg
 from psycopg import sql
 from sqlalchemy import Connection
 
-from db import migrations
+from db import analysts, migrations
 from db.connection import SCHEMA, driver, execute
+from db.errors import first_line
 from db.queries import search, snapshots, vectors
 from db.tables import metadata
+
+log = logging.getLogger("belowline")
 
 _MANIFEST = "database.json"
 _CHUNK_BYTES = 1 << 20
 # With the user's own tables and views, and without what belongs to an extension.
 _RELATIONS = """
     SELECT format('%%I.%%I', nspname, relname) AS name, nspname AS schema, relkind = 'v' AS is_view,
-           (SELECT json_agg(json_build_array(quote_ident(attname), format_type(atttypid, atttypmod))
-                            ORDER BY attnum)
-            FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
-           ) AS columns,
+           (SELECT json_agg(json_build_array(quote_ident(attname), CASE typnamespace
+                       WHEN 'pg_catalog'::regnamespace THEN format_type(atttypid, atttypmod)
+                       ELSE 'text' END) ORDER BY attnum)
+            FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+            WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS columns,
            CASE relkind WHEN 'v' THEN pg_get_viewdef(c.oid) END AS query
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE relkind IN ('r', 'v')
@@ -60,7 +66,7 @@ def dump(connection: Connection, archive: ZipFile) -> None:
         with (
             archive.open(f"tables/{number}", "w", force_zip64=True) as file,
             io.BufferedWriter(file, _CHUNK_BYTES) as buffered,
-            driver(connection).cursor().copy(f"COPY {_with_columns(table)} TO STDOUT") as rows,
+            driver(connection).cursor().copy(f"COPY (TABLE {table['name']}) TO STDOUT") as rows,
         ):
             for row in rows:
                 buffered.write(row)
@@ -75,6 +81,7 @@ def is_empty(connection: Connection) -> bool:
 def load(connection: Connection, archive: ZipFile) -> None:
     """In place of all that is there, and without a commit. An older backup is migrated."""
     manifest, cursor = json.loads(archive.read(_MANIFEST)), driver(connection).cursor()
+    roles = analysts.readers(connection)
     for schema in snapshots.schemas(connection):
         snapshots.drop(connection, schema)
     ours = ", ".join([*metadata.tables, f"{SCHEMA}.alembic_version"])
@@ -102,8 +109,12 @@ def load(connection: Connection, archive: ZipFile) -> None:
         cursor.execute("SELECT setval(%s, %s)", [name, last])
     migrations.upgrade(connection)
     for view in manifest["views"]:
-        cursor.execute(f"CREATE OR REPLACE VIEW {view['name']} AS {view['query']}")
-    snapshots.share_with_analysts(connection)
+        try:
+            with driver(connection).transaction():
+                cursor.execute(f"CREATE OR REPLACE VIEW {view['name']} AS {view['query']}")
+        except psycopg.Error as error:
+            log.warning("Your view %s is left out: %s.", view["name"], first_line(error))
+    analysts.share(connection, roles)
     search.ensure_index(connection)
     vectors.ensure_index(connection)
 

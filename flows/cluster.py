@@ -1,6 +1,7 @@
 """Runs batches and crawls on the workers of a Dask scheduler, as Prefect tasks."""
 
 import json
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -16,26 +17,51 @@ from prefect_dask.task_runners import DaskTaskRunner
 from crawlers.sources import Source
 from crawlers.web.crawl import Crawl, Message, Task
 from db.errors import BelowlineError
-from flows.batches.pool import Job, Pool
+from flows.batches.pool import Pool
+from flows.batches.remote import begin_stage
 
 _SECONDS_TO_CONNECT = 30
+SECONDS_WITHOUT_WORKERS = 180
 _MESSAGES_IN_WAITING = 20
 # A run that takes no message for this long is gone.
 _SECONDS_TO_DELIVER = 300
 
 
 @task(name="batch", cache_policy=NO_CACHE)
-def _batch(work: Callable[[], Any]) -> Any:
+def _batch(work: Callable[[], Any], stage: str) -> Any:
+    begin_stage(stage)
     return work()
+
+
+class _Task:
+    """Dask would wait for ever for a worker to come back."""
+
+    def __init__(self, future: Any, client: distributed.Client) -> None:
+        self._future, self._client, self._had_workers_at = future, client, time.monotonic()
+
+    def is_over(self) -> bool:
+        if self._future.wrapped_future.done():
+            return True
+        if self._client.status == "running" and self._client.nthreads():
+            self._had_workers_at = time.monotonic()
+        return time.monotonic() - self._had_workers_at > SECONDS_WITHOUT_WORKERS
+
+    def result(self) -> Any:
+        while not self.is_over():
+            self._future.wait(timeout=1)
+        if not self._future.wrapped_future.done():
+            raise BelowlineError("All Dask workers are gone. The next run takes up their work.")
+        return self._future.result()
 
 
 class Cluster:
     def __init__(self, runner: DaskTaskRunner) -> None:
-        self._runner = runner
+        self._runner, self._stage = runner, uuid4().hex
 
-    def submit(self, batch: Callable[[Any], Any], work: Any) -> Job:
+    def submit(self, batch: Callable[[Any], Any], work: Any) -> _Task:
         # As one callable, since Dask and Prefect both take tuples and lists apart.
-        return self._runner.submit(_batch, {"work": partial(batch, work)})
+        future = self._runner.submit(_batch, {"work": partial(batch, work), "stage": self._stage})
+        return _Task(future, self._runner.client)
 
     def as_pool(self) -> Pool:
         return Pool(self.submit, sum(self._runner.client.nthreads().values()))
@@ -66,14 +92,14 @@ def cluster(address: str) -> Iterator[Cluster]:
 class RemoteCrawl:
     """If its worker is lost, Dask starts it again on another, from `found` on."""
 
-    def __init__(self, job: Any, queue: distributed.Queue, stopped: distributed.Event) -> None:
+    def __init__(self, job: _Task, queue: distributed.Queue, stopped: distributed.Event) -> None:
         self._job, self._queue, self._stopped = job, queue, stopped
         self._is_stopped = False
 
     def __iter__(self) -> Iterator[Message]:
         while not self._is_stopped:
-            has_ended = self._job.wrapped_future.done()
             try:
+                has_ended = self._job.is_over()
                 yield (message := json.loads(self._queue.get(timeout=1)))
                 if "report" in message:
                     return

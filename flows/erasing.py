@@ -14,7 +14,7 @@ _SECONDS_BETWEEN_RETRAININGS = 7 * 24 * 3600
 
 def erase(connection: Connection, target: Target) -> None:
     """What `erasure.select` has marked. It commits."""
-    was_learned = erasure.erase(connection, target)
+    was_learned = erasure.erase(connection, target, _is_placeholder)
     words.add_usage(connection, count_words(words.take_replaced_lines(connection), sign=-1))
     erasure.drop_vanished_words(connection)
     if was_learned and target.about == "age":
@@ -48,3 +48,9 @@ def _is_retraining_due(connection: Connection) -> bool:
         bool(progress.position(connection, "owes retraining"))
         and waited > _SECONDS_BETWEEN_RETRAININGS
     )
+
+
+def _is_placeholder(published: str) -> bool:
+    from analysis.text.cleaning import readable
+
+    return len(published) < 200 and readable(published, str) is None

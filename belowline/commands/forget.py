@@ -45,12 +45,13 @@ def forget(author: str | None, comment: int | None, source: str | None, is_confi
         if source:
             with project.editing_settings():
                 settings.remove_source(project.settings_path, source)
+        had_report = project.report_path.exists()
+        project.report_path.unlink(missing_ok=True)
         erasure.select(connection, target)
         erasing.erase(connection, target)
-        if project.report_path.exists():
+        if had_report:
             from flows.reporting.writing import write_report
 
-            project.report_path.unlink()
             write_report(project, url, project.report_path)
     log.info("Erased. Models that learned from it are retrained by the next run.")
 

@@ -7,7 +7,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from belowline.output import print_rows
 from db import archive, lock
-from db.analysts import add_analyst
+from db.analysts import add_analyst, readers, share
 from db.connection import connect, sqlalchemy_url
 from db.errors import BelowlineError
 from db.private import private_file
@@ -89,6 +89,7 @@ def snapshot(name: str | None, folder: Path | None, drop: bool, output: str) -> 
             snapshots.drop(connection, schema)
         elif not exists:
             snapshots.take(connection, schema)
+            share(connection, readers(connection))
             log.info("Frozen. Query it as in: SELECT * FROM %s.comments", schema)
         connection.commit()
         if folder and not drop:

@@ -54,6 +54,7 @@ class SiteLoader:
             # A crawl whose worker was lost begins again, and must find what it has brought.
             self.commit()
             self._ledger.begin(message["is_exact"])
+            self._sink.may_get_positions = not message["is_exact"]
         for delivery in message.get("threads", []):
             rows, skipped = rows_of(delivery, self._maker)
             if "thread_id" in delivery["fields"]:

@@ -44,15 +44,19 @@ def _known(revision: str) -> str:
 
 
 def upgrade(connection: Connection) -> None:
+    from db.analysts import readers, share
     from db.functions import create_functions
     from db.triggers import create_triggers
     from db.views import create_views
 
     build_tables(connection, REVISIONS[-1])
+    search_path = execute(connection, "SHOW search_path").scalar()
     with _explained("belowline needs a database of its own, whose owner it is."):
         create_functions(connection)
         create_views(connection)
         create_triggers(connection)
+        execute(connection, "SELECT set_config('search_path', %(path)s, true)", path=search_path)
+        share(connection, readers(connection))
 
 
 def build_tables(connection: Connection, revision: str) -> None:

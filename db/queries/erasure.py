@@ -1,8 +1,8 @@
 """Removes comments with all that was made of them, and remembers that they are to stay gone."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from psycopg import sql
 from sqlalchemy import Connection
 
 from db.connection import copy_rows, driver, execute
@@ -10,8 +10,14 @@ from db.keys import author_mark, text_mark
 from db.queries import models, progress, snapshots
 from db.queries.comments import regroup
 
+_ROWS_AT_ONCE = 20_000
 _GONE = "(SELECT id FROM gone)"
-_EXPIRED = "coalesce(created_at, first_seen_at) < now() - make_interval(days => %(days)s)"
+_LONG_AGO = "now() - make_interval(days => %(days)s)"
+_EXPIRED = f"coalesce(created_at, first_seen_at) < {_LONG_AGO}"
+_OLD_REJECT = rf"""(substring(row ->> 'created_at' FROM '^\d+-\d\d-\d\d') COLLATE "C"
+    < to_char({_LONG_AGO}, 'YYYY-MM-DD') OR source_run_id IN (
+        SELECT s.id FROM source_runs s JOIN runs r ON r.id = run_id
+        WHERE started_at < {_LONG_AGO}))"""
 _GIVEN_NAME = "given_name = CASE given_name WHEN name THEN new_name ELSE given_name END,"
 _BY_MODEL = ("predictions", "comment_topics", "typical_comments")
 _BY_COMMENT = ("comment_vectors", "duplicate_buckets", "rule_matches", "label_queue")
@@ -57,14 +63,12 @@ class Target(NamedTuple):
     @classmethod
     def of_age(cls, days: int) -> "Target":
         old = f"key IN (SELECT key FROM comments WHERE {_EXPIRED})"
-        long_ago = "now() - make_interval(days => %(days)s)"
-        rejected = f"""source_run_id IN (SELECT s.id FROM source_runs s JOIN runs r ON r.id = run_id
-                                         WHERE started_at < {long_ago})"""
-        return cls("age", old, rejected, {"days": days})
+        return cls("age", old, _OLD_REJECT, {"days": days})
 
 
 def has_expired(connection: Connection, days: int) -> bool:
-    query = f"SELECT EXISTS (SELECT FROM comments WHERE {_EXPIRED})"
+    query = f"""SELECT EXISTS (SELECT FROM comments WHERE {_EXPIRED})
+                    OR EXISTS (SELECT FROM rejects WHERE {_OLD_REJECT})"""
     return bool(execute(connection, query, days=days).scalar())
 
 
@@ -82,6 +86,15 @@ def select(connection: Connection, target: Target) -> dict[str, int]:
             SELECT id FROM rejects WHERE {target.rejected_rows}""",
         **target.values,
     )
+    # A purged comment has lost its author everywhere else.
+    for schema in snapshots.schemas(connection) if target.author else []:
+        execute(
+            connection,
+            f"""INSERT INTO gone SELECT id, key FROM comments
+                WHERE id IN (SELECT id FROM {schema}.comments WHERE {target.raw_rows})
+                EXCEPT TABLE gone""",
+            **target.values,
+        )
     execute(connection, "ANALYZE gone")
     counted = {
         "comment": "gone",
@@ -102,9 +115,9 @@ def examples(connection: Connection, count: int) -> list[tuple[int, str, str]]:
     return driver(connection).execute(query).fetchall()
 
 
-def erase(connection: Connection, target: Target) -> bool:
+def erase(connection: Connection, target: Target, is_placeholder: Callable[[str], bool]) -> bool:
     """What `select` has marked, without a commit. Says whether a model may have learned from it."""
-    _remember(connection, target)
+    _remember(connection, target, is_placeholder)
     groups = (
         execute(connection, f"SELECT group_key FROM comments WHERE id IN {_GONE}").scalars().all()
     )
@@ -136,19 +149,27 @@ def erase(connection: Connection, target: Target) -> bool:
     if target.source:
         _reset_source(connection, target.source)
     for schema in snapshots.schemas(connection):
-        _erase_from_snapshot(connection, sql.Identifier(schema).as_string(), target)
+        _erase_from_snapshot(connection, schema, target)
     return bool(was_learned)
 
 
-def _remember(connection: Connection, target: Target) -> None:
-    """By identity, and by author and text, since a new export may number its rows anew."""
+def _remember(
+    connection: Connection, target: Target, is_placeholder: Callable[[str], bool]
+) -> None:
+    """By identity, and by author and text, since a new export may number its rows anew.
+
+    A placeholder says nothing: everyone's deleted comments have that text.
+    """
     execute(connection, "CREATE TEMP TABLE marks (mark bytea) ON COMMIT DROP")
-    if target.author or target.about == "comment":
-        rows = """SELECT author, thread_external_id, text FROM raw_comments
-                  WHERE key IN (SELECT key FROM gone)"""
-        marks = [text_mark(*row) for row in execute(connection, rows)]
-        marks += [author_mark(target.author)] if target.author else []
-        copy_rows(connection, "marks", {"mark": "bytea"}, ((mark,) for mark in marks))
+    rows = """SELECT author, thread_external_id, text FROM raw_comments
+              WHERE key IN (SELECT key FROM gone)"""
+    with driver(connection).cursor("erased") as cursor:
+        cursor.execute(rows)
+        while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+            marks = [(text_mark(*row),) for row in batch if row[2] and not is_placeholder(row[2])]
+            copy_rows(connection, "marks", {"mark": "bytea"}, marks)
+    if target.author:
+        copy_rows(connection, "marks", {"mark": "bytea"}, [(author_mark(target.author),)])
     execute(
         connection,
         """INSERT INTO forgotten

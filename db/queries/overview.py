@@ -28,9 +28,10 @@ def last_reads(connection: Connection, sources: list[str]) -> Sequence[Any]:
 
 
 def last_stages(connection: Connection) -> Sequence[Any]:
-    return execute(
-        connection, "SELECT DISTINCT ON (stage) * FROM run_stages ORDER BY stage, run_id DESC"
-    ).all()
+    """A run that only scores says nothing about the night's fitting."""
+    query = """SELECT DISTINCT ON (stage) s.* FROM run_stages s JOIN runs r ON r.id = run_id
+               WHERE (flow, stage) <> ('follow', 'classify') ORDER BY stage, run_id DESC"""
+    return execute(connection, query).all()
 
 
 def last_runs(connection: Connection, count: int) -> Sequence[Any]:
@@ -42,7 +43,7 @@ def last_runs(connection: Connection, count: int) -> Sequence[Any]:
                       WHERE locktype = 'advisory' AND datname = current_database()
                   ) THEN 'interrupted' ELSE status END AS status,
                   started_at, round(extract(epoch FROM finished_at - started_at))::int AS seconds
-           FROM runs ORDER BY id DESC LIMIT %(count)s""",
+           FROM runs WHERE flow <> 'follow' ORDER BY id DESC LIMIT %(count)s""",
         count=count,
     ).all()
 

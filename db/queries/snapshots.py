@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from db.connection import driver, execute
+from db.connection import execute
 from db.errors import BelowlineError
 
 PREFIX = "snapshot_"
@@ -44,20 +44,8 @@ def take(connection: Connection, schema: str) -> None:
            ON CONFLICT (schema) DO UPDATE SET created_at = now()""",
         schema=schema,
     )
-    share_with_analysts(connection)
 
 
 def drop(connection: Connection, schema: str) -> None:
     execute(connection, f"DROP SCHEMA {schema} CASCADE")
     execute(connection, "DELETE FROM snapshots WHERE schema = %(schema)s", schema=schema)
-
-
-def share_with_analysts(connection: Connection) -> None:
-    """Whoever has been granted the view `comments` may read the snapshots too."""
-    readers = """SELECT DISTINCT grantee::regrole::text FROM pg_class, aclexplode(relacl)
-                 WHERE oid = 'public.comments'::regclass AND privilege_type = 'SELECT'
-                   AND grantee NOT IN (0, relowner)"""
-    for role in execute(connection, readers).scalars().all():
-        for schema in schemas(connection):
-            driver(connection).execute(f"GRANT USAGE ON SCHEMA {schema} TO {role}")
-            driver(connection).execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {role}")

@@ -29,7 +29,8 @@ def embeddings(run: Run) -> tuple[int | None, Embeddings]:
     """With the id of the Doc2Vec version."""
     model = models.latest(run.connection, "doc2vec", "comments", "current")
     doc2vec = load_projection(run.database_url, model.id) if model else None
-    return model and model.id, Embeddings(doc2vec, words.vectors(run.connection))
+    vectors = None if models.tainted(run.connection, "fasttext") else words.vectors(run.connection)
+    return model and model.id, Embeddings(doc2vec, vectors)
 
 
 def fit_challenger(

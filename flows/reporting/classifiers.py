@@ -27,15 +27,15 @@ def section(desk: Desk, name: str) -> Section:
         "Scores over time",
         "Each model on the test split with its 95% interval, and on labels that came later.",
         """WITH scores AS (
-               SELECT s.* FROM metrics s JOIN models m ON m.id = model_id AND state <> 'declined'
+               SELECT s.*, dense_rank() OVER (PARTITION BY split ORDER BY s.run_id DESC) AS age
+               FROM metrics s JOIN models m ON m.id = model_id AND state <> 'declined'
                WHERE m.subject = {name} AND name = 'balanced_accuracy'
                  AND split IN ('test', 'new_labels')
                  AND coalesce(member, 'bag_of_words') = 'bag_of_words')
            SELECT run_id AS run, CASE WHEN split <> 'test' THEN 'new labels'
                WHEN member IS NULL THEN 'model' ELSE 'bag of words' END AS scored, value,
-               CASE WHEN member IS NULL THEN low END AS low, high FROM scores
-           UNION SELECT run_id, 'chance', chance, NULL, NULL FROM scores
-           ORDER BY 1 DESC LIMIT 400""",
+               CASE WHEN member IS NULL THEN low END AS low, high FROM scores WHERE age <= 60
+           UNION SELECT run_id, 'chance', chance, NULL, NULL FROM scores WHERE age <= 60""",
         charts.scores_over_time(),
     )
     members = figure(

@@ -6,12 +6,25 @@ from typing import Any
 from uuid import UUID
 
 from prefect import Flow, get_client
-from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.client.schemas.filters import (
+    DeploymentFilter,
+    DeploymentFilterId,
+    DeploymentFilterTags,
+    FlowRunFilter,
+    FlowRunFilterState,
+    FlowRunFilterStateType,
+)
+from prefect.client.schemas.objects import (
+    ConcurrencyLimitConfig,
+    ConcurrencyLimitStrategy,
+    StateType,
+)
 from prefect.runner import Runner
 from prefect.schedules import Cron
+from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 
+from db.queries.runs import INTERRUPTED
 from flows.follow import follow
 from flows.nightly import nightly, stage_flow
 from flows.pending import STAGES
@@ -33,7 +46,7 @@ def serve(project: Project, server: PrefectServer, when_ready: Callable[[], None
 
     async def run() -> None:
         runner = Runner("belowline", query_seconds=_SECONDS_BETWEEN_POLLS, pause_on_shutdown=False)
-        await _deploy(runner, project, server, settings := project.settings())
+        await _free_slots(await _deploy(runner, project, server, settings := project.settings()))
         when_ready()
         watch = asyncio.create_task(_watch(runner, project, server, settings))
         await runner.start()
@@ -66,7 +79,7 @@ async def _watch(
 
 async def _deploy(
     runner: Runner, project: Project, server: PrefectServer, settings: Settings
-) -> None:
+) -> set[UUID]:
     # Other projects may use an existing server too.
     prefix = "" if server.is_own else f"{_as_name(project.folder.name)} "
     tag, kept = f"belowline {prefix}".strip(), set[UUID]()
@@ -85,6 +98,20 @@ async def _deploy(
         for stored in await client.read_deployments(deployment_filter=ours):
             if stored.id not in kept:
                 await client.delete_deployment(stored.id)
+    return kept
+
+
+async def _free_slots(deployments: set[UUID]) -> None:
+    """A run that died with the last `serve` still holds its slot, and would cancel every night."""
+    unfinished = FlowRunFilterStateType(
+        any_=[StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
+    )
+    async with get_client() as client:
+        for run in await client.read_flow_runs(
+            deployment_filter=DeploymentFilter(id=DeploymentFilterId(any_=list(deployments))),
+            flow_run_filter=FlowRunFilter(state=FlowRunFilterState(type=unfinished)),
+        ):
+            await client.set_flow_run_state(run.id, Crashed(message=INTERRUPTED), force=True)
 
 
 def _wanted(settings: Settings) -> Iterator[tuple[Flow[..., Any], str, Any, dict[str, Any]]]:

@@ -155,6 +155,8 @@ def _configure(project: Project, folder: Path, url: str, login: str) -> None:
         "SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(_DAYS_TO_KEEP_RUNS * 24 * 3600),
         # With its five, each request to a server in trouble would take a minute.
         "CLIENT_MAX_RETRIES": "2",
+        # In memory, a restart of the server would end the night that holds one.
+        "SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
         "API_BLOCKS_REGISTER_ON_START": "false",
         "CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
         "TELEMETRY_ENABLE_RESOURCE_METRICS": "false",

@@ -25,6 +25,7 @@ def test_a_snapshot_stays_as_it_was_and_an_analyst_reads_only_what_is_public(pro
     project.night(reviews(400))
     before = project.sql("TABLE predictions ORDER BY 1")
     keeping.snapshot("Paper-1", None, drop=False, output="csv")
+    project.sql("CREATE TABLE own ()")
     keeping.analyst("Ann.Example")
     theirs = capsys.readouterr().out.split()[-1]
     project.night(reviews(600))
@@ -44,7 +45,12 @@ def test_a_snapshot_stays_as_it_was_and_an_analyst_reads_only_what_is_public(pro
             assert analyst.execute(f"SELECT * FROM {source}").fetchall()
         for view in VIEWS:
             analyst.execute(f"TABLE {view.name}")
-        for refused in ("TABLE internal.raw_comments", "DELETE FROM labels", "DROP VIEW runs"):
+        for refused in (
+            "TABLE internal.raw_comments",
+            "TABLE own",
+            "DELETE FROM labels",
+            "DROP VIEW runs",
+        ):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
                 analyst.execute(refused)
 
@@ -54,7 +60,13 @@ def test_a_backup_moves_a_project_to_a_server_where_we_are_no_superuser(
 ):
     write_jsonl(cli.folder / "comments.jsonl", reviews(400))
     cli("run", "comments.jsonl")
-    cli("sql", "CREATE TABLE notes AS SELECT 'a\tb' AS note; CREATE VIEW mine AS TABLE comments")
+    cli(
+        "sql",
+        """CREATE TYPE mood AS ENUM ('good');
+           CREATE TABLE own (mood mood, note text GENERATED ALWAYS AS ('a\tb') STORED);
+           INSERT INTO own VALUES ('good');
+           CREATE VIEW notes AS TABLE own; CREATE VIEW mine AS TABLE comments""",
+    )
     cli("snapshot", "one")
     file = cli.folder / "all.zip"
     assert "secret key" in cli("backup", file).stdout
@@ -75,6 +87,7 @@ def test_a_backup_moves_a_project_to_a_server_where_we_are_no_superuser(
     with psycopg.connect(database_url) as admin:
         admin.execute("CREATE EXTENSION vector")
     other("restore", file)
+    cli("restore", file, "--replace")
     assert "--replace" in other("restore", file, expect=1).stderr
     (cut := other.folder / "cut.zip").write_bytes(file.read_bytes()[:-9000])
     assert "no whole" in other("restore", cut, "--replace", expect=1).stderr

@@ -111,3 +111,25 @@ def test_retention_erases_by_age_and_retrains_at_most_weekly(project):
     )
     project.night()
     assert project.value(trained) == 3
+
+
+def test_a_purged_comment_leaves_snapshots_and_others_can_still_be_deleted(project):
+    rows = [
+        row | {"author": name} for row, name in zip(reviews(3), ["Ann", "Bo", "Cy"], strict=True)
+    ]
+    project.write(rows)
+    settings = project.folder / "belowline.toml"
+    settings.write_text(f"purge_deleted = true\n{settings.read_text()}")
+    project.collect()
+    keeping.snapshot("paper", None, drop=False, output="csv")
+    gone = {"author": None, "text": "[deleted]"}
+    project.write([rows[0] | gone, *rows[1:]])
+    project.collect()
+    forget("Ann", None, None, is_confirmed=True)
+    assert project.sql("SELECT id FROM snapshot_paper.comments ORDER BY 1") == [(2,), (3,)]
+    project.write([rows[0] | gone, rows[1] | gone, rows[2]])
+    project.collect()
+    assert project.sql("SELECT id, text IS NULL FROM comments ORDER BY 1") == [
+        (2, True),
+        (3, False),
+    ]

@@ -88,3 +88,19 @@ def test_missed_nights_settings_a_cancel_and_dead_servers(cli, site):
         eventually(is_pruned)
         night = start(served, "nightly")
         eventually(lambda: state_of(served, night) == "COMPLETED")
+
+
+def test_after_a_power_cut_during_a_night_the_next_one_runs(cli):
+    # Everything is killed, so `serving` is right to complain of how it ended.
+    with pytest.raises(AssertionError, match="-9"), serving(cli, NEVER) as served:
+        cut_short = start(served, "nightly")
+        eventually(lambda: served.value("SELECT count(*) FROM run_stages"))
+        serve = psutil.Process(served.process.pid)
+        for process in [serve, *serve.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+    with serving(cli, NEVER) as served:
+        assert state_of(served, cut_short) == "CRASHED"
+        night = start(served, "nightly")
+        eventually(lambda: state_of(served, night) in ("COMPLETED", "CANCELLED"))
+        assert served.value("SELECT count(*) FROM predictions") == 300

@@ -34,5 +34,5 @@ def serving(cli, cron):
     finally:
         process.send_signal(signal.SIGINT)
         said = process.communicate(timeout=90)[1]
-    assert process.returncode == 0 and "Traceback" not in said, said
+    assert process.returncode == 0 and "Traceback" not in said, (process.returncode, said)
     assert cli.processes_left() == []
