@@ -1,4 +1,4 @@
-"""A first night and two later ones on generated comments, at two sizes ten times apart.
+"""A first night and a later one on generated comments, at two sizes ten times apart.
 
 Each comment is half of one real comment and half of another, with some words respelled, so that
 texts do not repeat and the vocabulary keeps growing. Threads and dates are those of the file.
@@ -23,9 +23,9 @@ NEW_COMMENTS = 5000
 _COOKBOOK = Path(__file__).parents[1] / "docs/cookbook.md"
 
 
-def generated(rows: list[dict[str, Any]]) -> Iterator[bytes]:
+def generated(rows: list[dict[str, Any]], first_copy: int) -> Iterator[bytes]:
     rng = random.Random(0)
-    for copy in count():
+    for copy in count(first_copy):
         for number, row in enumerate(rows):
             own, other = row["text"].split(), rows[number - 1 - copy]["text"].split()
             words = own[: len(own) // 2 + 1] + other[len(other) // 2 :]
@@ -37,14 +37,11 @@ def generated(rows: list[dict[str, Any]]) -> Iterator[bytes]:
 
 
 def measure(rows: list[dict[str, Any]], size: int, folder: Path) -> dict[str, float]:
-    lines, found = generated(rows), {}
-    for name, length in {
-        "first night": size,
-        "second": NEW_COMMENTS,
-        "third": NEW_COMMENTS,
-    }.items():
+    found: dict[str, float] = {}
+    nights = {"first night": (0, size), "later night": (100, NEW_COMMENTS)}
+    for name, (first_copy, length) in nights.items():
         with (folder / f"{name}.jsonl").open("wb") as file:
-            file.writelines(islice(lines, length))
+            file.writelines(islice(generated(rows, first_copy), length))
         seconds, gigabytes = harness.belowline(folder, "run", file.name)
         found |= {f"{name}, seconds": seconds, f"{name}, peak GB": gigabytes or 0}
         with Project(folder).connection() as connection:

@@ -20,7 +20,7 @@ from crawlers.web.night import NightSpider
 from db.errors import BelowlineError
 
 MAX_PAGE_BYTES = 20_000_000
-# A shorter value is a site's number or the like, which comments and ids hold by chance.
+# Comments and ids hold a shorter value by chance, so that is taken out of messages only.
 _SHORTEST_KEY = 8
 
 SETTINGS = {
@@ -57,10 +57,15 @@ class _Channel:
         self.secrets: set[str] = set()
 
     def send(self, message: dict[str, Any]) -> None:
-        line = json.dumps(message, default=str)
-        for secret in (each for each in self.secrets if len(each) >= _SHORTEST_KEY):
-            line = line.replace(secret, "[key]").replace(quote(secret, safe=","), "[key]")
+        if report := message.get("report"):
+            report["problems"] = [self._redacted(problem, 1) for problem in report["problems"]]
+        line = self._redacted(json.dumps(message, default=str), _SHORTEST_KEY)
         print(line, file=self._pipe, flush=True)
+
+    def _redacted(self, text: str, shortest: int) -> str:
+        for secret in (each for each in self.secrets if len(each) >= shortest):
+            text = text.replace(secret, "[key]").replace(quote(secret, safe=","), "[key]")
+        return text
 
     def send_item(self, item: object) -> None:
         self.send({"threads": [{"fields": {}, "comments": [ItemAdapter(item).asdict()]}]})

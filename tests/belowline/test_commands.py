@@ -32,6 +32,8 @@ def test_a_run_says_only_what_it_did_and_suggests_a_query_that_works(trained):
         "embed",
         "words",
         "classify",
+        "topics",
+        "report",
     ]
     assert "Run 1 succeeded" in trained.first_run.stdout
     suggestion = shlex.split(trained.first_run.stdout.splitlines()[-1])

@@ -16,7 +16,7 @@ def test_the_demo_runs_two_nights_in_a_project_of_its_own(cli):
                   bool_or(is_thread_author) AS author_replies, count(deleted_at) AS deleted,
                   (SELECT count(*) FROM rejects) AS rejects, (SELECT count(*)
                       FROM comment_edits) AS edits
-           FROM comments LEFT JOIN predictions ON comment_id = id""",
+           FROM comments LEFT JOIN predictions ON comment_id = id AND classifier = 'outlet'""",
     )
     assert found == {
         "outlets": 3,

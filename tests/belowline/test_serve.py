@@ -61,7 +61,9 @@ def test_nightly_is_started_in_the_browser(cli):
             expect(page.get_by_text(re.compile(f"Run {run} succeeded")).first).to_be_visible(
                 timeout=60_000
             )
-        page.goto(f"{served.ui}/artifacts/key/charts")
-        page.get_by_text("Key charts").first.click()
+        [charts, *_] = served.api.post(
+            "/artifacts/filter", json={"artifacts": {"key": {"any_": ["charts"]}}}
+        ).json()
+        page.goto(f"{served.ui}/artifacts/artifact/{charts['id']}")
         expect(page.locator("img[src^='data:image/png']").first).to_be_visible(timeout=60_000)
         assert [url for url in requested if not url.startswith((served.ui, "blob:", "data:"))] == []

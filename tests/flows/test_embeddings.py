@@ -26,7 +26,7 @@ def test_drift_is_measured_and_past_its_limit_all_vectors_are_redone(project, mo
     assert project.stages()["embed"] == ("succeeded", 2100)
     assert project.value(VECTOR_MODELS) == 1
     # Each kind's current version, and the Doc2Vec that the classifier was fitted on.
-    assert project.value("SELECT count(DISTINCT model_id) FROM internal.model_chunks") == 4
+    assert project.value("SELECT count(DISTINCT model_id) FROM internal.model_chunks") == 5
 
 
 def test_models_start_afresh_when_outgrown_and_on_request(project):

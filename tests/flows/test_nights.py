@@ -50,7 +50,7 @@ def test_first_night_rerun_and_a_few_more(project):
         ("succeeded", 200)
     ] * 4
     assert project.sql(
-        "SELECT kind, is_current FROM models WHERE kind <> 'fasttext' ORDER BY id"
+        "SELECT kind, is_current FROM models WHERE kind IN ('doc2vec', 'classifier') ORDER BY id"
     ) == [
         ("doc2vec", False),
         ("classifier", True),
