@@ -103,20 +103,19 @@ def test_a_kill_in_any_stage_or_of_postgres_needs_no_repair(cli, url):
 
 @pytest.mark.skipif(not os.environ.get("KILLS"), reason="set KILLS to their number")
 def test_kills_at_random_moments(cli, url):
-    rng, hit = random.Random(1), []
-    while len(hit) < int(os.environ["KILLS"]):
-        rows = grow(cli, 2 + len(hit) // 5)
-        last = ask(url, "SELECT coalesce(max(id), 0) FROM runs")[0][0]
-        with cli.start("run", *["--retrain"] * (rng.random() < 0.7)) as run:
-            eventually(
-                lambda last=last: ask(url, "SELECT max(id) FROM runs")[0][0] not in (last, None)
-            )
-            with suppress(subprocess.TimeoutExpired):
-                run.communicate(timeout=rng.uniform(0, 6))
-                continue
-            hit.append(stage_now(url)[1])
+    """Only those count that land within a stage."""
+    wanted = int(os.environ["KILLS"])
+    rng, hit = random.Random(wanted), []
+    latest = "SELECT coalesce(max(id), 0) FROM runs"
+    while len(hit) < wanted:
+        rows, last = grow(cli, 2 + len(hit) // 2), ask(url, latest)
+        with cli.start("run", "--retrain") as run:
+            eventually(lambda last=last: ask(url, latest) != last)
+            time.sleep(rng.uniform(0, 5))
+            stage = stage_now(url)[1]
             run.kill()
-        if len(hit) % 10 == 0:
+        hit += [stage] if stage else []
+        if stage and (len(hit) % 10 == 0 or len(hit) == wanted):
             assert_as_after_a_clean_run(cli, url, rows)
     print("killed in", {stage: hit.count(stage) for stage in set(hit)})
 
