@@ -31,7 +31,8 @@ def compare_accuracy(connection: Connection, recipe_file: Path) -> None:
     ours = mapping(
         connection,
         """SELECT member, value FROM public.metrics
-           WHERE is_current AND split = 'test' AND name = 'balanced_accuracy'""",
+           WHERE is_current AND subject = 'outlet' AND split = 'test'
+             AND name = 'balanced_accuracy'""",
     )
     recipe = quality.balanced_accuracy(
         [outlet for _, outlet in test], [theirs[key] for key, _ in test]
