@@ -279,13 +279,16 @@ def search(
     ] = None,
     since: Annotated[datetime | None, Option(formats=DAY, help="From this day, in UTC.")] = None,
     until: Annotated[datetime | None, Option(formats=DAY, help="To the end of this day.")] = None,
+    neural: Annotated[
+        bool, Option("--neural", help="Go by the sentence encoder, in any language.")
+    ] = False,
     k: Count = 10,
     output: FormatOption = Format.table,
 ) -> None:
     """Find comments by meaning and by their words. A question gets the sentences that answer it."""
     from belowline.commands.explore import search_comments
 
-    search_comments(text, outlet, thread, since, until, k, output)
+    search_comments(text, outlet, thread, since, until, neural, k, output)
 
 
 @app.command()

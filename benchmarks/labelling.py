@@ -58,7 +58,7 @@ def main() -> None:
         found = []
         for budget in BUDGETS:
             labels = np.where(np.isin(everyone, order[:budget]), truth, -1)
-            training = Training(pool, ["", "rare"], labels, everyone, everyone < 0, labels >= 0)
+            training = Training(pool, ["", "rare"], labels, everyone, everyone < 0)
             chances = Stack.fit(training, embeddings).stack.predict(test).probabilities[:, 1]
             found.append(average_precision_score(test_truth, chances))
         return np.array(found)

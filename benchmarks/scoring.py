@@ -29,7 +29,7 @@ def main() -> None:
     lines, everyone = token_lines(known), np.arange(len(known))
     embedded = doc2vec.update(Learned(), [(lines, [])], workers=2)
     training = Training(
-        Comments(Corpus.of_lines(lines)), list(classes), labels, everyone, labels < 0, labels >= 0
+        Comments(Corpus.of_lines(lines)), list(classes), labels, everyone, labels < 0
     )
     stack = Stack.fit(training, Embeddings(embedded[1] if embedded else None)).stack
     features = make_union(

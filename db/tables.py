@@ -301,6 +301,7 @@ models = Table(
     _required("state", Text),
     _required("created_at", Time, default=func.clock_timestamp()),
     Column("embedding_id", ForeignKey("models.id")),
+    Column("encoder_id", ForeignKey("models.id")),
     # It has learned from comments up to this revision.
     _required("revision", BigInteger),
     _required("rows_trained", BigInteger),
@@ -331,6 +332,16 @@ comment_vectors = Table(
     _required("revision", BigInteger),
     _required("model_id", Integer),
     _required("embedding", HALFVEC(256)),
+)
+
+# The current sentence encoder's: one for search, and one for classifiers.
+sentence_vectors = Table(
+    "sentence_vectors",
+    metadata,
+    Column("comment_id", BigInteger, primary_key=True, autoincrement=False),
+    _required("revision", BigInteger),
+    _required("model_id", Integer),
+    *(_required(name, HALFVEC()) for name in ("embedding", "features")),
 )
 
 # Those of the current FastText model: of whole words, and of character n-grams.

@@ -33,7 +33,9 @@ def find_answers(
     total = math.fsum(weight for weight, _ in wanted)
     wanted = sorted(((weight / total, words) for weight, words in wanted), key=lambda w: -w[0])
     looked_for = [(list(words), weight) for weight, words in wanted]
-    comments = search.comments(connection, query.vector, looked_for, filters, max(_CANDIDATES, k))
+    comments = search.comments(
+        connection, *query._replace(words=looked_for), filters, max(_CANDIDATES, k)
+    )
     answers: list[Any] = []
     for comment_id, score, *about, text in comments:
         fit, sentence = best_sentence(text, wanted)

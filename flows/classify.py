@@ -7,6 +7,7 @@ from typing import Any
 from prefect import State, flow
 
 from db.queries import classifiers, models, progress
+from flows.classifying.encoding import tend_encoder
 from flows.classifying.questions import Question, all_questions
 from flows.classifying.queueing import refill_if_stale
 from flows.classifying.refreshing import Refreshed, refresh
@@ -41,22 +42,24 @@ def _classify(run: Run, retrain: bool) -> Outcome:
     connection, failures = run.connection, list[str]()
 
     @contextmanager
-    def sparing_the_others(question: Question) -> Iterator[None]:
+    def sparing_the_others(name: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            failures.append(f"`{question.name}`: {describe_failure(run, error)}")
+            failures.append(f"`{name}`: {describe_failure(run, error)}")
         connection.commit()
 
     questions = all_questions(connection, run.settings)
     for question in questions:
-        with sparing_the_others(question):
+        with sparing_the_others(question.name):
             apply_rules(run, question, afresh=retrain)
     inputs, changes = classifier_inputs(run), classifiers.label_changes(connection)
     results = []
     for question in questions:
-        with sparing_the_others(question):
+        with sparing_the_others(question.name):
             results.append(_tend(run, question, changes.get(question.name, 0), retrain))
+    with sparing_the_others("neural"):
+        tend_encoder(run, is_wanted=any(question.neural for question in questions))
     if not failures:
         progress.advance(connection, "classify", progress.position(connection, "clean"))
         progress.advance(connection, "classifier inputs", inputs)

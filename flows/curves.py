@@ -22,16 +22,18 @@ def curves(classifier: ClassifierName) -> State[Any]:
 def _curves(run: Run, question: Question) -> Outcome:
     from analysis.classifiers.curves import learning_curves
     from flows.classifying import examples
-    from flows.classifying.fitting import embeddings
+    from flows.classifying.fitting import current_versions
 
     sizes = answers.training_sizes(run.connection, question.name)
     if not (classes := question.classes(sizes)):
         raise BelowlineError(f"`{question.name}` {question.what_is_needed(sizes)}.")
-    _, training = examples.training(run.connection, question, sizes, classes)
-    validation = examples.held_out(run.connection, question, "validation", classes)
+    embeddings, _, encoder_id = current_versions(run, question)
+    embeddings = embeddings._replace(tuning_seconds=0)  # Each point would take the whole budget.
+    _, training = examples.training(run.connection, question, sizes, classes, encoder_id)
+    validation = examples.held_out(run.connection, question, "validation", classes, encoder_id)
     labels = np.full(len(validation.ids), -1)
     labels[validation.rows] = validation.known.labels
     with waiting("fitting"):
-        points = learning_curves(training, validation.comments, labels, embeddings(run)[1])
+        points = learning_curves(training, validation.comments, labels, embeddings)
     classifiers.replace_curves(run.connection, question.name, run.id, points)
     return Outcome(f"fitted `{question.name}` {len(points)} times", rows_in=sizes.total())

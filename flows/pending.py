@@ -39,8 +39,10 @@ def has_other_dropped_words(run: Run) -> bool:
 def classifier_inputs(run: Run) -> int:
     """A hash of what a classifier depends on beside the comments: labels, settings and pins."""
     stored = classifiers.label_changes(run.connection), classifiers.pins(run.connection)
-    parts = [sorted(part.items()) for part in stored], run.settings.classifiers
-    return xxh3_64_intdigest(ascii(parts).encode()) - 2**63 if any((*stored, parts[1])) else 0
+    settings = run.settings
+    parts = [sorted(part.items()) for part in stored], settings.classifiers, settings.neural
+    is_used = any((*stored, settings.classifiers, settings.neural.search))
+    return xxh3_64_intdigest(ascii(parts).encode()) - 2**63 if is_used else 0
 
 
 # In the order in which `nightly` runs them.

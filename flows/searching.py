@@ -12,6 +12,7 @@ from analysis.text.privacy import Pseudonymise
 from db.errors import BelowlineError
 from db.queries import models, search
 from flows.batches.embedding import load_projection
+from flows.batches.encoding import load_encoder
 
 # Only the rarest words of a long query are looked for. All of them count towards its meaning.
 _MAX_WORDS = 12
@@ -21,10 +22,15 @@ _NEIGHBOURS_TO_TRY = 20
 class Query(NamedTuple):
     vector: list[float] | None
     words: list[tuple[list[str], float]]  # As `search.comments` takes them.
+    vectors: str  # The table of those that `vector` compares with.
 
 
 def understand(
-    connection: Connection, database_url: str, pseudonymise: Pseudonymise, text: str
+    connection: Connection,
+    database_url: str,
+    pseudonymise: Pseudonymise,
+    text: str,
+    neural: bool = False,
 ) -> Query:
     cleaned = clean_text(text, pseudonymise)
     line = cleaned.tokens if cleaned else ""
@@ -43,14 +49,25 @@ def understand(
     )
     words = [(each, rarity / sum(r for _, r in rarities)) for each, rarity in rarities]
 
+    if neural:
+        return Query(_sentence_vector(connection, database_url, line), words, "sentence_vectors")
     vector = None
-    if model := models.latest(connection, "doc2vec", "comments", "current"):
+    if model_id := models.current_id(connection, "doc2vec"):
         tokens = [meant.get(token, token) for token in line.lower().split()]
-        [found] = load_projection(database_url, model.id).vectors(Corpus.of([tokens]))
+        [found] = load_projection(database_url, model_id).vectors(Corpus.of([tokens]))
         vector = found.tolist() if found.any() else None
     if not words and not vector:
         raise BelowlineError(f"No comment has any word of {text[:60]!r}.")
-    return Query(vector, words)
+    return Query(vector, words, "comment_vectors")
+
+
+def _sentence_vector(connection: Connection, database_url: str, line: str) -> list[float]:
+    if not (model_id := models.current_id(connection, "encoder")):
+        raise BelowlineError(
+            "No comment is encoded yet. Set `search = true` under [neural], and run again."
+        )
+    vector: list[float] = load_encoder(database_url, model_id).encode([line])[0][0].tolist()
+    return vector
 
 
 def _forms(connection: Connection, typed: str, meant: str) -> list[str]:

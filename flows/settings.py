@@ -16,7 +16,7 @@ from tzlocal import get_localzone_name
 from crawlers.sources import Source, TimeZone
 from crawlers.strict import Strict
 from db.errors import BelowlineError
-from flows.classifying.settings import Classifier
+from flows.classifying.settings import Classifier, Neural
 
 
 def _valid_cron(cron: str) -> str:
@@ -51,6 +51,7 @@ class Settings(Strict):
     dask_scheduler: str | None = Field(default_factory=lambda: from_environment("DASK_SCHEDULER"))
     webhook_url: str | None = Field(default_factory=lambda: from_environment("WEBHOOK_URL"))
     words: Words = Words()
+    neural: Neural = Neural()
     schedule: Schedule = Field(default_factory=Schedule)
     sources: dict[str, Source] = Field(default_factory=dict)
     classifiers: dict[str, Classifier] = Field(default_factory=dict)

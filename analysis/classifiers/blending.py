@@ -11,7 +11,7 @@ from analysis.classifiers.inputs import Training
 from analysis.classifiers.sampling import labelled_first
 
 # Rows times classes.
-_MAX_SCORES = 160_000
+_MAX_SCORES, _MAX_SLOW_SCORES = 160_000, 30_000
 _FEWEST_OF_A_CLASS = 3
 # Few labels cannot tell members apart, so weights are drawn towards being equal.
 _PULL = 10.0
@@ -42,14 +42,15 @@ class Jury:
     folds: Integers
 
     @classmethod
-    def of(cls, training: Training, folds: Integers) -> Self:
+    def of(cls, training: Training, folds: Integers, is_slow: bool = False) -> Self:
         """A rule's labels are too easy to predict, so they count only if a class has no others."""
         classes = len(training.classes)
         labels = np.where(training.is_rule, -1, training.labels)
         if np.bincount(labels[labels >= 0], minlength=classes).min() < _FEWEST_OF_A_CLASS:
             labels = training.labels
         sizes = np.bincount(labels[labels >= 0], minlength=classes)
-        rows = labelled_first(labels)[: min(sizes.sum(), _MAX_SCORES // classes)]
+        most = (_MAX_SLOW_SCORES if is_slow else _MAX_SCORES) // classes
+        rows = labelled_first(labels)[: min(sizes.sum(), most)]
         shares = sizes if training.shares is None else training.shares
         weights = (shares / np.maximum(np.bincount(labels[rows]), 1))[labels[rows]]
         return cls(rows, labels[rows], weights / weights.mean(), folds[rows])

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.arrays import Floats, Integers
+from analysis.embeddings.encoder import Encoder
 from analysis.embeddings.projection import Projection
 from analysis.text.corpus import Corpus
 
@@ -61,7 +62,6 @@ class Training:
     labels: Integers  # Places in `classes`, or -1 for context and for the unlabelled pool.
     groups: Integers  # Folds keep these whole.
     is_rule: Flags
-    is_fair: Flags  # A true label, of a comment that was not picked for being informative.
     shares: Floats | None = None  # Of the classes in the population, if the rows are a sample.
 
     def take(self, rows: Integers) -> "Training":
@@ -71,7 +71,6 @@ class Training:
             self.labels[rows],
             self.groups[rows],
             self.is_rule[rows],
-            self.is_fair[rows],
             self.shares,
         )
 
@@ -79,3 +78,5 @@ class Training:
 class Embeddings(NamedTuple):
     doc2vec: Projection | None = None
     words: tuple[list[str], Floats] | None = None  # The commonest first. Only fitting needs them.
+    encoder: Encoder | None = None
+    tuning_seconds: float = 0  # With none, no network is trained.

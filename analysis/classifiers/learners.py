@@ -2,16 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from analysis.arrays import Floats, Integers
+from analysis.arrays import Floats, Integers, State
 from analysis.classifiers.features.base import Matrix
 
 _RIDGE_TOLERANCE = 0.02
 _MAX_RIDGE_STEPS = 30
+
+
+class Model(Protocol):
+    """What a member has learned."""
+
+    def scores(self, matrix: Matrix) -> Floats: ...
+
+    @classmethod
+    def mean(cls, models: list[Self]) -> Self: ...
+
+    def state(self) -> State: ...
+
+    @classmethod
+    def from_state(cls, state: State) -> Self: ...
 
 
 class Linear(NamedTuple):
@@ -26,6 +40,13 @@ class Linear(NamedTuple):
     def mean(cls, models: "list[Linear]") -> "Linear":
         weights, intercepts = (sum(each) / len(models) for each in zip(*models, strict=True))
         return cls(np.asarray(weights), np.asarray(intercepts))
+
+    def state(self) -> State:
+        return self._asdict()
+
+    @classmethod
+    def from_state(cls, state: State) -> "Linear":
+        return cls(**state)
 
 
 @dataclass(frozen=True)
@@ -45,7 +66,7 @@ class Lesson:
         return balanced.astype(np.float32)
 
 
-Learner = Callable[[Lesson], Linear]
+Learner = Callable[[Lesson], Model]
 
 
 def naive_bayes(lesson: Lesson) -> Linear:

@@ -1,6 +1,10 @@
 """Fitted members, each of which scores a comment by itself."""
 
+import time
+from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
@@ -9,11 +13,11 @@ import numpy as np
 
 from analysis.arrays import Floats, Integers, State, nest, unnest
 from analysis.classifiers.features.base import Features
+from analysis.classifiers.features.neural import NETWORK_FOLDS
 from analysis.classifiers.inputs import Comments, Embeddings, Training
-from analysis.classifiers.learners import Lesson, Linear
-from analysis.classifiers.members import KINDS, MEMBERS, kinds_of
+from analysis.classifiers.learners import Lesson, Model
+from analysis.classifiers.members import KINDS, MEMBERS, are_neural, kinds_of
 from analysis.classifiers.sampling import labelled_first
-from analysis.embeddings.projection import Projection
 from analysis.text.corpus import Corpus
 
 RULE_WEIGHT = 0.25
@@ -24,24 +28,44 @@ THREADS = 2
 _TOKENS_A_ROW = 60
 _CLASSES = 10
 _ROWS_WHATEVER_THEY_COST = 10_000
+# With fewer, a network learns less than the linear members do.
+_FEWEST_LABELS_FOR_A_NETWORK = 300
+
+
+class Stopwatch(defaultdict[str, float]):
+    """Each member's seconds. Those of a kind of features count for all its members."""
+
+    def __init__(self) -> None:
+        super().__init__(float)
+
+    @contextmanager
+    def timing(self, *members: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        for member in members:
+            self[member] += time.perf_counter() - start
 
 
 @dataclass(frozen=True)
 class Panel:
     features: dict[str, Features]
-    members: dict[str, Linear]
+    members: dict[str, Model]
 
-    def scores(self, comments: Comments) -> Floats:
+    def scores(self, comments: Comments, watch: Stopwatch | None = None) -> Floats:
         """Members by rows by classes."""
-        return np.concatenate(list(map(self._scores, comments.parts(TEXTS_AT_ONCE))), axis=1)
+        watch = Stopwatch() if watch is None else watch
+        parts = [self._scores(part, watch) for part in comments.parts(TEXTS_AT_ONCE)]
+        return np.concatenate(parts, axis=1)
 
-    def _scores(self, comments: Comments) -> Floats:
+    def _scores(self, comments: Comments, watch: Stopwatch) -> Floats:
         scores = {}
         for kind, features in self.features.items():
-            matrix = features.matrix(_corpus(comments, kind))
-            for name, member in self.members.items():
-                if MEMBERS[name].kind == kind:
-                    scores[name] = member.scores(matrix)
+            names = [name for name in self.members if MEMBERS[name].kind == kind]
+            with watch.timing(*names):
+                matrix = features.matrix(_corpus(comments, kind))
+            for name in names:
+                with watch.timing(name):
+                    scores[name] = self.members[name].scores(matrix)
         return np.array([scores[name] for name in self.members], np.float32)
 
     def only(self, names: list[str]) -> "Panel":
@@ -51,18 +75,21 @@ class Panel:
     def state(self) -> State:
         state: State = {"names": list(self.members)}
         for name, member in self.members.items():
-            state |= nest(f"members/{name}", member._asdict())
+            state |= nest(f"members/{name}", member.state())
         for kind, features in self.features.items():
             state |= nest(f"features/{kind}", features.state())
         return state
 
     @classmethod
-    def from_state(cls, state: State, doc2vec: Projection | None) -> Self:
+    def from_state(cls, state: State, embeddings: Embeddings) -> Self:
         features = {
-            kind: KINDS[kind].features.from_state(unnest(f"features/{kind}", state), doc2vec)
+            kind: KINDS[kind].features.from_state(unnest(f"features/{kind}", state), embeddings)
             for kind in kinds_of(state["names"])
         }
-        members = {name: Linear(**unnest(f"members/{name}", state)) for name in state["names"]}
+        members = {
+            name: MEMBERS[name].model.from_state(unnest(f"members/{name}", state))
+            for name in state["names"]
+        }
         return cls(features, members)
 
 
@@ -72,11 +99,17 @@ class FoldPanels(NamedTuple):
     panels: list[Panel]
 
     @classmethod
-    def fit(cls, training: Training, folds: Integers, embeddings: Embeddings) -> Self:
-        fit = partial(_fit_kind, training, labelled_first(training.labels), folds, embeddings)
+    def fit(
+        cls, training: Training, folds: Integers, embeddings: Embeddings, watch: Stopwatch
+    ) -> Self:
+        order = labelled_first(training.labels)
+        fit = partial(_fit_kind, training, order, folds, embeddings, watch)
+        networks = [name for name, kind in KINDS.items() if kind.is_network]
         with ThreadPoolExecutor(THREADS) as pool:
-            by_kind = [panels for panels in pool.map(fit, KINDS) if panels]
-        return cls([_joined(panels) for panels in zip(*by_kind, strict=True)])
+            by_kind = list(pool.map(fit, (kind for kind in KINDS if kind not in networks)))
+        if np.sum(training.labels >= 0) >= _FEWEST_LABELS_FOR_A_NETWORK:
+            by_kind += map(fit, networks)  # One at a time, as each uses every core.
+        return cls([_joined(panels) for panels in zip(*filter(None, by_kind), strict=True)])
 
     def only(self, names: list[str]) -> "FoldPanels":
         return FoldPanels([panel.only(names) for panel in self.panels])
@@ -84,15 +117,16 @@ class FoldPanels(NamedTuple):
     def mean(self) -> Panel:
         """It has learned from every label, at the price of no further fit."""
         first = self.panels[0]
-        return Panel(
-            first.features,
-            {name: Linear.mean([p.members[name] for p in self.panels]) for name in first.members},
-        )
+        members = {
+            name: MEMBERS[name].model.mean([panel.members[name] for panel in self.panels])
+            for name in first.members
+        }
+        return Panel(first.features, members)
 
-    def out_of_fold(self, comments: Comments, folds: Integers, rows: Integers) -> Floats:
+    def out_of_fold(self, training: Training, folds: Integers, rows: Integers) -> Floats:
         """Members by `rows` by classes."""
-        members = list(self.panels[0].members.values())
-        scores = np.empty((len(members), len(rows), len(members[0].intercepts)), np.float32)
+        names, comments = list(self.panels[0].members), training.comments
+        scores = np.empty((len(names), len(rows), len(training.classes)), np.float32)
 
         def fill(places: Integers) -> None:
             panel = self.panels[folds[rows[places[0]]]]
@@ -104,13 +138,18 @@ class FoldPanels(NamedTuple):
             for places in by_fold
             for start in range(0, len(places), TEXTS_AT_ONCE)
         ]
-        with ThreadPoolExecutor(THREADS) as pool:
+        with ThreadPoolExecutor(1 if are_neural(names) else THREADS) as pool:
             list(pool.map(fill, parts))
         return scores
 
 
 def _fit_kind(
-    training: Training, order: Integers, folds: Integers, embeddings: Embeddings, kind: str
+    training: Training,
+    order: Integers,
+    folds: Integers,
+    embeddings: Embeddings,
+    watch: Stopwatch,
+    kind: str,
 ) -> list[Panel]:
     """One panel a fold, or none where this kind of features cannot be had."""
     corpus = _corpus(training.comments, kind)
@@ -118,27 +157,33 @@ def _fit_kind(
     sample = corpus.take(rows)
     if KINDS[kind].reads_titles and not len(sample.tokens):
         return []
-    features = KINDS[kind].features.fit(sample, embeddings)
-    if features is None:
-        return []
-    matrix, labels = features.matrix(sample), training.labels[rows]
-    weights = np.where(training.is_rule[rows], RULE_WEIGHT, 1)
+    labels, weights = training.labels[rows], np.where(training.is_rule[rows], RULE_WEIGHT, 1)
     pool = np.flatnonzero(labels < 0)
+    members = {
+        name: member
+        for name, member in MEMBERS.items()
+        if member.kind == kind and (len(pool) or not member.needs_pool)
+    }
+    with watch.timing(*members):
+        if (features := KINDS[kind].features.fit(sample, embeddings)) is None:
+            return []
+        matrix = features.matrix(sample)
 
     def lesson(its: Integers) -> Lesson:
         return Lesson(matrix[its], labels[its], weights[its], len(training.classes))
 
+    fold_count = folds.max() + 1
+    fits = min(fold_count, NETWORK_FOLDS) if KINDS[kind].is_network else fold_count
     panels = []
-    for fold in range(folds.max() + 1):
-        others = np.flatnonzero((labels >= 0) & (folds[rows] != fold))
-        labelled = lesson(others)
-        members = {
-            name: member.learn(lesson(np.append(others, pool)) if member.needs_pool else labelled)
-            for name, member in MEMBERS.items()
-            if member.kind == kind and (len(pool) or not member.needs_pool)
-        }
-        panels.append(Panel({kind: features}, members))
-    return panels
+    for fold in range(fits):
+        others = np.flatnonzero((labels >= 0) & (folds[rows] % fits != fold))
+        labelled, models = lesson(others), {}
+        for name, member in members.items():
+            with watch.timing(name):
+                its = lesson(np.append(others, pool)) if member.needs_pool else labelled
+                models[name] = member.learn(its)
+        panels.append(Panel({kind: features}, models))
+    return [panels[fold % fits] for fold in range(fold_count)]
 
 
 def _cap(training: Training, order: Integers, max_rows: int) -> int:

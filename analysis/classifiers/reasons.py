@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from analysis.arrays import Integers
 from analysis.classifiers.inputs import Comments, Training
+from analysis.classifiers.members import are_neural
 from analysis.classifiers.stack import NO_LABEL, Fit, Stack
 from analysis.text.corpus import Corpus
 from analysis.text.tokens import is_word
@@ -19,6 +20,7 @@ _FEWEST_TOKENS = 5
 _MOST_OVERLAP = 0.4
 _CANDIDATES_A_COMMENT = 30
 _VARIANTS, _MOST_VARIED_WORDS = 1000, 300
+_NEURAL_VARIANTS_A_WORD = 8
 
 
 class Explanation(NamedTuple):
@@ -78,13 +80,16 @@ def explain(stack: Stack, tokens: Sequence[str], title: Sequence[str] = ()) -> E
     # A word comes and goes with all its occurrences. Those of a very long text share their fate.
     word_of = np.unique(text.terms, return_inverse=True)[1][text.tokens] % _MOST_VARIED_WORDS
     rng = np.random.default_rng(0)
-    has_word = rng.random((_VARIANTS, word_of.max() + 1)) < rng.uniform(0.5, 1, (_VARIANTS, 1))
+    words, count = word_of.max() + 1, _VARIANTS
+    if are_neural(stack.member_names):
+        count = min(count, _NEURAL_VARIANTS_A_WORD * (words + 2))
+    has_word = rng.random((count, words)) < rng.uniform(0.5, 1, (count, 1))
     has_token = has_word[:, word_of]
     variants = text.with_tokens(
         np.broadcast_to(text.tokens, has_token.shape)[has_token],
         np.append(0, np.cumsum(has_token.sum(axis=1))),
     )
-    logits = stack.logits(Comments(variants, titles.take(np.zeros(_VARIANTS, int))))
+    logits = stack.logits(Comments(variants, titles.take(np.zeros(count, int))))
     log_odds = logits[:, label] - logsumexp(np.delete(logits, label, axis=1), axis=1)
     weights = np.linalg.lstsq(has_word - has_word.mean(axis=0), log_odds)[0]
     return Explanation(int(label), float(probabilities[label]), weights[word_of].tolist())

@@ -13,11 +13,11 @@ from analysis.classifiers import threads
 from analysis.classifiers.blending import Blend, Jury
 from analysis.classifiers.features.words import Words
 from analysis.classifiers.inputs import Comments, Embeddings, Flags, Training
+from analysis.classifiers.learners import Linear
 from analysis.classifiers.members import BASELINE, KINDS, kinds_of
-from analysis.classifiers.panel import FoldPanels, Panel
+from analysis.classifiers.panel import FoldPanels, Panel, Stopwatch
 from analysis.classifiers.sampling import assign_folds, fold_count
 from analysis.classifiers.threads import ShapeMember
-from analysis.embeddings.projection import Projection
 from analysis.text.corpus import Corpus, numbers_in
 
 NO_LABEL = -1
@@ -34,11 +34,19 @@ class Predictions(NamedTuple):
     probabilities: Floats  # Rows by classes.
 
 
+class Exam(NamedTuple):
+    """Of the stack, and of each candidate alone, also those that were not kept."""
+
+    said: Predictions
+    member_labels: dict[str, Integers]
+    member_seconds: dict[str, float]
+
+
 class Fit(NamedTuple):
     stack: "Stack"
     out_of_fold: Predictions  # For every row of the training set.
-    # Each candidate's own labels, also of those that were not kept.
-    member_labels: Callable[[Comments], dict[str, Integers]]
+    examine: Callable[[Comments], Exam]
+    member_seconds: dict[str, float]
     word_weights: Floats  # Of the bag of words: `stack.words` by classes.
 
 
@@ -64,6 +72,10 @@ class Stack:
     @property
     def uses_titles(self) -> bool:
         return any(KINDS[kind].reads_titles for kind in self.panel.features)
+
+    @property
+    def uses_encoder(self) -> bool:
+        return any(KINDS[kind].needs_encoder for kind in self.panel.features)
 
     def text_logits(self, comments: Comments) -> Floats:
         return self.blend.logits(self.panel.scores(comments))
@@ -98,7 +110,7 @@ class Stack:
         return np.diff(known_so_far[texts.bounds]) > 0
 
     def state(self) -> State:
-        """All but the Doc2Vec version, which is a model of its own."""
+        """All but the Doc2Vec version and the encoder, which are models of their own."""
         state = {"classes": self.classes, "handicaps": self.handicaps}
         state |= nest("panel", self.panel.state()) | nest("blend", self.blend._asdict())
         if "words" not in self.panel.features:
@@ -106,8 +118,8 @@ class Stack:
         return state | (nest("shape", self.shape.state()) if self.shape else {})
 
     @classmethod
-    def from_state(cls, state: State, doc2vec: Projection | None) -> Self:
-        panel = Panel.from_state(unnest("panel", state), doc2vec)
+    def from_state(cls, state: State, embeddings: Embeddings) -> Self:
+        panel = Panel.from_state(unnest("panel", state), embeddings)
         words = panel.features.get("words") or Words(**unnest("words", state))
         assert isinstance(words, Words)
         shape = unnest("shape", state)
@@ -124,22 +136,25 @@ class Stack:
 def _fit(training: Training, embeddings: Embeddings) -> Fit:
     comments, labels = training.comments, training.labels
     folds = assign_folds(labels, training.groups, fold_count(int(np.sum(labels >= 0))))
-    candidates = FoldPanels.fit(training, folds, embeddings)
+    watch = Stopwatch()
+    candidates = FoldPanels.fit(training, folds, embeddings, watch)
     everyone = candidates.mean()
     names = list(everyone.members)
 
-    jury = Jury.of(training, folds)
-    judged = candidates.out_of_fold(comments, folds, jury.rows)
+    jury = Jury.of(training, folds, is_slow=bool(embeddings.tuning_seconds))
+    judged = candidates.out_of_fold(training, folds, jury.rows)
     chosen = jury.choose(judged, lambda places: _cost([names[place] for place in places]))
     kept = [names[place] for place in chosen]
     scores = np.empty((len(kept), len(labels), len(training.classes)), np.float32)
     scores[:, jury.rows] = judged[chosen]
     others = np.setdiff1d(np.arange(len(labels)), jury.rows)
-    scores[:, others] = candidates.only(kept).out_of_fold(comments, folds, others)
+    scores[:, others] = candidates.only(kept).out_of_fold(training, folds, others)
     blend, logits = jury.blend(scores, folds)
 
     shape, is_shape_kept = None, False
-    if comments.shape and (fitted := ShapeMember.fit(training, folds, jury, logits)):
+    with watch.timing(threads.NAME):
+        fitted = comments.shape and ShapeMember.fit(training, folds, jury, logits)
+    if fitted:
         shape, its_logits, is_shape_kept = fitted
         logits = its_logits if is_shape_kept else logits
     words = everyone.features["words"]
@@ -153,16 +168,22 @@ def _fit(training: Training, embeddings: Embeddings) -> Fit:
         shape if is_shape_kept else None,
     )
 
-    def member_labels(comments: Comments) -> dict[str, Integers]:
-        scores = everyone.scores(comments)
+    def examine(comments: Comments) -> Exam:
+        watch = Stopwatch()
+        scores = everyone.scores(comments, watch)
         labels = dict(zip(names, scores.argmax(axis=2), strict=True))
+        logits = blend.logits(scores[chosen])
         if shape:
-            its_logits = shape.logits(comments, blend.logits(scores[chosen]))
+            with watch.timing(threads.NAME):
+                its_logits = shape.logits(comments, logits)
             labels[threads.NAME] = (its_logits - stack.handicaps).argmax(axis=1)
-        return labels
+            logits = its_logits if is_shape_kept else logits
+        return Exam(stack.decide(comments.texts, logits), labels, watch)
 
-    word_weights = everyone.members[BASELINE].weights
-    return Fit(stack, stack.decide(comments.texts, logits), member_labels, word_weights)
+    baseline = everyone.members[BASELINE]
+    assert isinstance(baseline, Linear)
+    seconds = {name: watch[name] for name in [*names, *([threads.NAME] if shape else [])]}
+    return Fit(stack, stack.decide(comments.texts, logits), examine, seconds, baseline.weights)
 
 
 def _cost(names: list[str]) -> float:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count, repeat
+from itertools import chain, count, pairwise, repeat
 from typing import Self
 
 import numpy as np
@@ -43,6 +43,10 @@ class Corpus:
     def terms(self) -> list[str]:
         """Each spelling in lower case."""
         return list(map(str.lower, self.spellings))
+
+    def lines(self) -> list[str]:
+        tokens = list(map(self.spellings.__getitem__, self.tokens.tolist()))
+        return [" ".join(tokens[start:end]) for start, end in pairwise(self.bounds.tolist())]
 
     def part(self, start: int, stop: int) -> "Corpus":
         bounds = self.bounds[start : stop + 1]

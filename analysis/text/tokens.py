@@ -24,6 +24,9 @@ _TOKEN = regex.compile(
 _UNSPACED_RUN = regex.compile(rf"(?:[{_UNSPACED}]\p{{M}}*)+")
 _CHARACTER = regex.compile(r"\X")
 _LINK_HOST = re.compile(r"(?<!\S)(?:https?://(?:www\.)?|www\.)(?:[^\s/@]*@)?([^\s/?#]*)\S*")
+_ONE_UNSPACED = rf"[{_UNSPACED}]\p{{M}}*"
+_NEXT_PAIR = regex.compile(rf"(?<={_ONE_UNSPACED}({_ONE_UNSPACED})) \1(?={_ONE_UNSPACED})")
+_NEEDLESS_SPACE = re.compile(r" (?=[.,;:!?)\]])|(?<=[(\[]) | (?=- )|(?<= -) ")
 
 
 def tokenise(text: str) -> list[str]:
@@ -51,6 +54,11 @@ def token_line(text: str) -> str:
 def _piece_of_line(piece: str) -> str:
     tokens = _LINK_HOST.sub(r"//\1", " ".join(tokenise(piece))).split()
     return " ".join(token[:MAX_TOKEN_LENGTH] for token in tokens)
+
+
+def as_prose(token_line: str) -> str:
+    """About what the text was, for models that bring a tokeniser of their own."""
+    return _NEEDLESS_SPACE.sub("", _NEXT_PAIR.sub("", token_line)).strip()
 
 
 @lru_cache(_REMEMBERED)

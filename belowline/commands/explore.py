@@ -52,6 +52,7 @@ def search_comments(
     thread: str | None,
     since: datetime | None,
     until: datetime | None,
+    neural: bool,
     k: int,
     output: str,
 ) -> None:
@@ -67,8 +68,8 @@ def search_comments(
             until.replace(tzinfo=UTC) + timedelta(days=1) if until else None,
         )
         pseudonymise = project.pseudonyms(project.settings().keep_names).of
-        query = understand(connection, url, pseudonymise, text)
-        if text.rstrip().endswith(("?", "？")):
+        query = understand(connection, url, pseudonymise, text, neural)
+        if text.rstrip().endswith(("?", "？")) and not neural:
             rows: Sequence[Any] = find_answers(connection, query, filters, k)
         else:
             rows = search.comments(connection, *query, filters, k)

@@ -20,7 +20,13 @@ _OLD_REJECT = rf"""(substring(row ->> 'created_at' FROM '^\d+-\d\d-\d\d') COLLAT
         WHERE started_at < {_LONG_AGO}))"""
 _GIVEN_NAME = "given_name = CASE given_name WHEN name THEN new_name ELSE given_name END,"
 _BY_MODEL = ("predictions", "comment_topics", "typical_comments")
-_BY_COMMENT = ("comment_vectors", "duplicate_buckets", "rule_matches", "label_queue")
+_BY_COMMENT = (
+    "comment_vectors",
+    "sentence_vectors",
+    "duplicate_buckets",
+    "rule_matches",
+    "label_queue",
+)
 REWRITTEN = (
     "raw_comments",
     "rejects",

@@ -1,4 +1,4 @@
-"""Model versions, stored as arrays and JSON in chunks, and their metrics."""
+"""Model versions, stored as arrays, JSON and files in chunks, and their metrics."""
 
 import io
 from collections.abc import Iterable, Mapping
@@ -56,12 +56,14 @@ def load(connection: Connection, model_id: int, part: str = "") -> dict[str, Any
         binary=True,
     )
     return {
-        name.removeprefix(part): _decode(b"".join(data for _, data in rows))
+        name.removeprefix(part): _decode(name, b"".join(data for _, data in rows))
         for name, rows in groupby(chunks, key=lambda row: row[0])
     }
 
 
 def _encode(value: Any) -> memoryview:
+    if isinstance(value, bytes):
+        return memoryview(value)
     if not isinstance(value, np.ndarray):
         return memoryview(orjson.dumps(value))
     file = io.BytesIO()
@@ -69,7 +71,9 @@ def _encode(value: Any) -> memoryview:
     return file.getbuffer()
 
 
-def _decode(data: bytes) -> Any:
+def _decode(name: str, data: bytes) -> Any:
+    if "." in name:  # Only files have a suffix.
+        return data
     is_array = data.startswith(np.lib.format.MAGIC_PREFIX)
     return np.load(io.BytesIO(data), allow_pickle=False) if is_array else orjson.loads(data)
 
@@ -85,6 +89,12 @@ def latest(connection: Connection, kind: str, subject: str, *states: str) -> Mod
         .order_by(models.c.id.desc())
         .limit(1)
     ).first()
+
+
+def current_id(connection: Connection, kind: str) -> int | None:
+    """For the kinds that have one subject: all but classifiers."""
+    is_current = (models.c.kind == kind) & (models.c.state == "current")
+    return connection.execute(select(models.c.id).where(is_current)).scalar()
 
 
 def tainted(connection: Connection, kind: str) -> list[int]:
@@ -119,7 +129,7 @@ def prune(connection: Connection) -> None:
     unused = execute(
         connection,
         f"""WITH used AS (
-               SELECT id, embedding_id FROM (
+               SELECT id, embedding_id, encoder_id FROM (
                    SELECT *, rank() OVER (PARTITION BY kind, subject, state ORDER BY id DESC)
                    FROM models
                ) AS ranked
@@ -129,7 +139,7 @@ def prune(connection: Connection) -> None:
                       AND least(id, embedding_id) > {position(connection, TAINTED_UP_TO)})
            )
            DELETE FROM model_chunks
-           WHERE NOT EXISTS (SELECT FROM used WHERE model_id IN (used.id, used.embedding_id))
+           WHERE NOT EXISTS (SELECT FROM used WHERE model_id IN (id, embedding_id, encoder_id))
            RETURNING model_id""",
     )
     # A classifier needs its embedding's projection, but not what further training would.

@@ -14,7 +14,13 @@ _STEPS = [
          AND id <= (SELECT revision FROM progress WHERE step = 'clean')""",
     *(
         f"DELETE FROM {table} WHERE comment_id = ANY({{ids}})"
-        for table in ("comment_edits", "labels", "comment_vectors", "duplicate_buckets")
+        for table in (
+            "comment_edits",
+            "labels",
+            "comment_vectors",
+            "sentence_vectors",
+            "duplicate_buckets",
+        )
     ),
     "SELECT count_topics(id, {ids}, -1) FROM models WHERE kind = 'topics' AND state = 'current'",
     """DELETE FROM comment_topics WHERE comment_id = ANY({ids})

@@ -106,6 +106,7 @@ def comments(
     connection: Connection,
     vector: list[float] | None,
     words: list[tuple[list[str], float]],
+    vectors: str,
     filters: Filters,
     k: int,
 ) -> Sequence[Any]:
@@ -126,7 +127,7 @@ def comments(
     return execute(
         connection,
         f"""WITH candidates AS (
-                (SELECT c.id FROM comment_vectors v JOIN comments c ON c.id = v.comment_id
+                (SELECT c.id FROM {vectors} v JOIN comments c ON c.id = v.comment_id
                  WHERE %(vector)s::halfvec IS NOT NULL AND {_FILTERS}
                  ORDER BY embedding <#> %(vector)s::halfvec LIMIT %(candidates)s)
                 UNION ({matching.format("%(all_words)s")})
@@ -140,7 +141,7 @@ def comments(
                         WHERE lexemes @@ query
                     )) / {1 + WORDS_WEIGHT} AS score
                 FROM candidates JOIN comments c USING (id)
-                LEFT JOIN comment_vectors v ON v.comment_id = c.id,
+                LEFT JOIN {vectors} v ON v.comment_id = c.id,
                 LATERAL (SELECT {_LEXEMES} OFFSET 0) AS parsed (lexemes)
                 ORDER BY group_key, score DESC, c.id
             )

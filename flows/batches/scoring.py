@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.classifiers.inputs import Comments
+from analysis.classifiers.inputs import Comments, Embeddings
+from analysis.classifiers.members import are_neural
 from analysis.classifiers.stack import NO_LABEL, Predictions, Stack
 from analysis.text.corpus import Corpus
 from db.connection import connect
@@ -16,6 +17,7 @@ from db.queries import models, predictions, texts
 from db.queries.predictions import Prediction, Scored
 from db.queries.progress import Span
 from flows.batches.embedding import load_projection
+from flows.batches.encoding import load_encoder, require_extra
 from flows.classifying import inputs
 
 
@@ -25,6 +27,7 @@ class Scorer:
 
     stack: Stack
     settings: dict[str, Any]
+    encoder_id: int | None = None
 
     def accepted(self, said: Predictions) -> NDArray[np.bool_]:
         if self.settings["min_precision"] is None:
@@ -55,13 +58,24 @@ class ScoredBatch(NamedTuple):
     unknown_words: float = 0
 
 
+def load_embeddings(
+    database_url: str, doc2vec_id: int | None, encoder_id: int | None
+) -> Embeddings:
+    return Embeddings(
+        doc2vec=load_projection(database_url, doc2vec_id) if doc2vec_id else None,
+        encoder=load_encoder(database_url, encoder_id) if encoder_id else None,
+    )
+
+
 @lru_cache(1)
 def load_scorer(database_url: str, model_id: int) -> Scorer:
-    """With the embedding version that it was fitted on."""
+    """With the embedding versions that it was fitted on."""
     with connect(database_url) as connection:
         model, state = models.get(connection, model_id), models.load(connection, model_id)
-    embedding = load_projection(database_url, model.embedding_id) if model.embedding_id else None
-    return Scorer(Stack.from_state(state, embedding), model.settings)
+    if are_neural(model.settings["members"]):
+        require_extra()
+    embeddings = load_embeddings(database_url, model.embedding_id, model.encoder_id)
+    return Scorer(Stack.from_state(state, embeddings), model.settings, model.encoder_id)
 
 
 def score_span(database_url: str, model_id: int, span: Span) -> ScoredBatch:
@@ -72,8 +86,10 @@ def score_span(database_url: str, model_id: int, span: Span) -> ScoredBatch:
         scorer = load_scorer(database_url, model_id)
         ids, revisions, lines = zip(*rows, strict=True)
         titles = texts.titles(connection, ids) if scorer.stack.uses_titles else None
-    corpus = Corpus.of_lines(line or "" for line in lines)
-    said = scorer.score(Comments(corpus, inputs.title_corpus(titles) if titles else None), lines)
+        corpus = Corpus.of_lines(line or "" for line in lines)
+        comments = Comments(corpus, inputs.title_corpus(titles) if titles else None)
+        comments = inputs.encoded(connection, comments, ids, scorer.encoder_id)
+    said = scorer.score(comments, lines)
     return _batch(scorer, corpus, list(zip(ids, revisions, said, strict=True)))
 
 
@@ -87,6 +103,7 @@ def score_threads(database_url: str, model_id: int, span: Span) -> ScoredBatch:
         ids, revisions, lines, comments = inputs.by_thread(
             connection, threads, scorer.stack.uses_titles
         )
+        comments = inputs.encoded(connection, comments, ids, scorer.encoder_id)
         learned = predictions.out_of_fold(connection, model_id, ids)
     rows = zip(ids, revisions, scorer.score(comments, lines), strict=True)
     return _batch(scorer, comments.texts, [row for row in rows if learned.get(row[0]) != row[1]])

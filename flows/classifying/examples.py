@@ -16,6 +16,7 @@ from flows.classifying import inputs
 from flows.classifying.questions import Question
 
 MAX_HELD_OUT_ROWS = 50_000
+_MAX_NEURAL_HELD_OUT_ROWS = 20_000
 _UNLABELLED_ROWS = 20_000
 
 
@@ -29,7 +30,11 @@ class Examples(NamedTuple):
 
 
 def training(
-    connection: Connection, question: Question, sizes: Counter[str], classes: list[str]
+    connection: Connection,
+    question: Question,
+    sizes: Counter[str],
+    classes: list[str],
+    encoder_id: int | None,
 ) -> tuple[Examples, Training]:
     known = answers.of_split(connection, question.name, "train", classes)
     shares = np.array([sizes[label] for label in classes]) / len(known.ids)
@@ -48,25 +53,33 @@ def training(
         examples = Examples(known, comments, np.arange(len(known.ids)), ids)
 
     known, comments, rows, ids = examples
+    comments = inputs.encoded(connection, comments, ids, encoder_id)
     labels, groups = np.full(len(ids), -1), comments.shape.threads if comments.shape else -ids
-    is_rule, is_fair = np.zeros((2, len(ids)), bool)
+    is_rule = np.zeros(len(ids), bool)
     labels[rows], groups[rows] = known.labels, known.threads
-    is_rule[rows], is_fair[rows] = known.is_rule, known.is_fair
-    return examples, Training(
-        comments, classes, labels, groups, is_rule, is_fair, shares if is_unbiased else None
-    )
+    is_rule[rows] = known.is_rule
+    fair_shares = shares if is_unbiased else None
+    return examples, Training(comments, classes, labels, groups, is_rule, fair_shares)
 
 
 def held_out(
-    connection: Connection, question: Question, split: str, classes: list[str]
+    connection: Connection,
+    question: Question,
+    split: str,
+    classes: list[str],
+    encoder_id: int | None,
 ) -> Examples:
     known = answers.of_split(connection, question.name, split, classes)
+    most = _MAX_NEURAL_HELD_OUT_ROWS if question.neural else MAX_HELD_OUT_ROWS
     if question.sees_threads:
-        return _whole_threads(connection, known, MAX_HELD_OUT_ROWS // 2, only_training=False)
-    drawn = np.random.default_rng(0).permutation(len(known.ids))[:MAX_HELD_OUT_ROWS]
-    known = known.at(np.sort(drawn))
-    comments = inputs.by_id(connection, known.ids, question.sees_titles)
-    return Examples(known, comments, np.arange(len(known.ids)), known.ids)
+        found = _whole_threads(connection, known, most // 2, only_training=False)
+    else:
+        known = known.at(np.sort(np.random.default_rng(0).permutation(len(known.ids))[:most]))
+        comments = inputs.by_id(connection, known.ids, question.sees_titles)
+        found = Examples(known, comments, np.arange(len(known.ids)), known.ids)
+    return found._replace(
+        comments=inputs.encoded(connection, found.comments, found.ids, encoder_id)
+    )
 
 
 def _whole_threads(

@@ -1,7 +1,7 @@
 """Fits a challenger, measures it, and decides whether it takes over."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,13 +9,13 @@ from analysis.classifiers import reasons
 from analysis.classifiers.inputs import Embeddings, Training
 from analysis.classifiers.prevalence import correction
 from analysis.classifiers.scores import Score, balanced_accuracy
-from analysis.classifiers.stack import NO_LABEL, Fit, Predictions, Stack
+from analysis.classifiers.stack import NO_LABEL, Exam, Fit, Predictions, Stack
 from analysis.classifiers.thresholds import choose_threshold
 from db.queries import answers, classifiers, models, predictions, progress, words
 from db.queries.answers import Answers
-from flows.batches.embedding import load_projection
-from flows.batches.scoring import Scorer, load_scorer
+from flows.batches.scoring import Scorer, load_embeddings, load_scorer
 from flows.classifying import examples, measuring
+from flows.classifying.encoding import current_encoder
 from flows.classifying.examples import Examples
 from flows.classifying.measuring import Metric, at
 from flows.classifying.questions import Question
@@ -25,12 +25,22 @@ _STRONGEST_WORDS, _TYPICAL_COMMENTS = 50, 10
 _FEWEST_VALIDATION_ROWS = 10
 
 
-def embeddings(run: Run) -> tuple[int | None, Embeddings]:
-    """With the id of the Doc2Vec version."""
-    model = models.latest(run.connection, "doc2vec", "comments", "current")
-    doc2vec = load_projection(run.database_url, model.id) if model else None
+class Versions(NamedTuple):
+    """The embeddings that a fit starts from, and their ids."""
+
+    embeddings: Embeddings
+    doc2vec_id: int | None
+    encoder_id: int | None
+
+
+def current_versions(run: Run, question: Question) -> Versions:
+    encoder_id = current_encoder(run).id if question.neural else None
+    doc2vec_id = models.current_id(run.connection, "doc2vec")
     vectors = None if models.tainted(run.connection, "fasttext") else words.vectors(run.connection)
-    return model and model.id, Embeddings(doc2vec, vectors)
+    embeddings = load_embeddings(run.database_url, doc2vec_id, encoder_id)._replace(
+        words=vectors, tuning_seconds=60 * question.neural.minutes if question.neural else 0
+    )
+    return Versions(embeddings, doc2vec_id, encoder_id)
 
 
 def fit_challenger(
@@ -39,9 +49,9 @@ def fit_challenger(
     """Stores it with its metrics and, unless it is declined, with out-of-fold predictions."""
     connection, classes = run.connection, question.classes(sizes)
     positive = question.positive_label(classes)
-    train, training = examples.training(connection, question, sizes, classes)
-    embedding_id, vectors = embeddings(run)
-    fit = Stack.fit(training, vectors)
+    embeddings, doc2vec_id, encoder_id = current_versions(run, question)
+    train, training = examples.training(connection, question, sizes, classes, encoder_id)
+    fit = Stack.fit(training, embeddings)
 
     fair = np.flatnonzero(train.known.is_fair)[: examples.MAX_HELD_OUT_ROWS * 2]
     measured = {"out_of_fold": (train.known.at(fair), at(fit.out_of_fold, train.rows[fair]))}
@@ -56,14 +66,22 @@ def fit_challenger(
         "demand": question.demand,
         **_acceptance(question, classes, positive, *measured["out_of_fold"]),
     }
-    scorer, metrics = Scorer(fit.stack, settings), []
-    held = {s: examples.held_out(connection, question, s, classes) for s in ("validation", "test")}
-    held = {split: its for split, its in held.items() if len(its.rows)}
-    for split, its in held.items():
-        measured[split] = its.known, at(fit.stack.predict(its.comments), its.rows)
+    scorer, metrics = Scorer(fit.stack, settings), _of_threshold(settings)
+    held = {
+        split: its
+        for split in ("validation", "test")
+        if len((its := examples.held_out(connection, question, split, classes, encoder_id)).rows)
+    }
+    if validation := held.get("validation"):
+        said = fit.stack.predict(validation.comments)
+        measured["validation"] = validation.known, at(said, validation.rows)
+    if test := held.get("test"):
+        exam = fit.examine(test.comments)
+        measured["test"] = test.known, at(exam.said, test.rows)
+        metrics += _of_members(fit, test, exam)
+    metrics += _of_fitting(fit, len(train.rows))
     for split, (known, said) in measured.items():
         metrics += measuring.of_model(scorer, split, known, said)
-    metrics += _of_members(fit, held) + _of_threshold(settings)
     settings["measured_on"] = {split: len(known.ids) for split, (known, _) in measured.items()}
     is_worse = _is_worse(run, question, settings, measured, held)
 
@@ -73,7 +91,8 @@ def fit_challenger(
         run_id=run.id,
         kind="classifier",
         subject=question.name,
-        embedding_id=embedding_id,
+        embedding_id=doc2vec_id,
+        encoder_id=encoder_id if fit.stack.uses_encoder else None,
         revision=progress.position(connection, "clean"),
         rows_trained=len(train.rows),
         settings=settings,
@@ -112,15 +131,25 @@ def _of_threshold(settings: dict[str, Any]) -> list[Metric]:
     return [metric | {"n": None} for metric in measuring.as_metrics("out_of_fold", scores)]
 
 
-def _of_members(fit: Fit, held: dict[str, Examples]) -> list[Metric]:
-    metrics = []
-    for split in held.keys() & {"test"}:
-        known, comments, rows, _ = held[split]
-        labels = {name: its[rows] for name, its in fit.member_labels(comments).items()}
-        metrics += measuring.of_members(fit.stack.classes, split, known, labels)
-        unknown = Score("unknown_word_share", fit.stack.unknown_share(comments.texts), len(rows))
-        metrics += measuring.as_metrics(split, [unknown])
+def _of_members(fit: Fit, test: Examples, exam: Exam) -> list[Metric]:
+    labels = {name: its[test.rows] for name, its in exam.member_labels.items()}
+    unknown = fit.stack.unknown_share(test.comments.texts)
+    metrics = measuring.of_members(fit.stack.classes, "test", test.known, labels)
+    metrics += measuring.as_metrics("test", [Score("unknown_word_share", unknown, len(test.rows))])
+    for member, seconds in exam.member_seconds.items():
+        cost = Score("scoring_seconds", seconds, len(test.comments))
+        metrics += measuring.as_metrics("test", [cost], member)
     return metrics
+
+
+def _of_fitting(fit: Fit, rows: int) -> list[Metric]:
+    return [
+        metric
+        for member, seconds in fit.member_seconds.items()
+        for metric in measuring.as_metrics(
+            "train", [Score("fitting_seconds", seconds, rows)], member
+        )
+    ]
 
 
 def _is_worse(

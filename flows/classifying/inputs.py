@@ -1,6 +1,7 @@
 """Stored comments, in the form that a classifier takes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -10,9 +11,10 @@ from sqlalchemy import Connection
 
 from analysis.arrays import Integers
 from analysis.classifiers.inputs import Comments, Shape
+from analysis.embeddings.encoder import Encoded
 from analysis.text.corpus import Corpus
 from analysis.text.tokens import token_line
-from db.queries import texts
+from db.queries import sentences, texts
 
 _ROWS_AT_ONCE = 10_000
 
@@ -39,6 +41,15 @@ def by_thread(
     titles = title_corpus(texts.titles(connection, ids)) if with_titles else None
     corpus = Corpus.of_lines(line or "" for line in lines)
     return Threads(ids, revisions, lines, Comments(corpus, titles, shape_of(*places)))
+
+
+def encoded(
+    connection: Connection, comments: Comments, ids: Iterable[int], encoder_id: int | None
+) -> Comments:
+    """With the encoder's stored vectors. Those of an earlier encoder have to be made anew."""
+    if not encoder_id or (vectors := sentences.features(connection, encoder_id, ids)) is None:
+        return comments
+    return replace(comments, texts=Encoded.with_vectors(comments.texts, vectors))
 
 
 def title_corpus(titles: Iterable[str]) -> Corpus:

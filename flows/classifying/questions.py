@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from db.errors import BelowlineError
 from db.queries import classifiers
 from db.queries.answers import DERIVED
-from flows.classifying.settings import Classifier
+from flows.classifying.settings import Classifier, Neural
 from flows.settings import Settings
 
 _FEWEST_A_CLASS = {"outlet": 30, "author_reply": 10}
@@ -21,10 +21,12 @@ _USUALLY_POSITIVE = {"1", "true", "yes", "ja", "author"}
 class Question:
     name: str
     settings: Classifier
+    neural: Neural | None
 
     @classmethod
     def named(cls, name: str, settings: Settings) -> "Question":
-        return cls(name, settings.classifiers.get(name, Classifier()))
+        its = settings.classifiers.get(name, Classifier())
+        return cls(name, its, settings.neural if its.neural else None)
 
     @property
     def is_derived(self) -> bool:
@@ -42,7 +44,8 @@ class Question:
     @property
     def demand(self) -> list[object]:
         """The settings that a model is fitted for."""
-        return [self.settings.positive_label, self.settings.min_precision]
+        neural = self.neural and self.neural.model_dump(exclude={"search"})
+        return [self.settings.positive_label, self.settings.min_precision, neural]
 
     def classes(self, sizes: Counter[str]) -> list[str]:
         """The labels that have enough training comments; none unless it is enough for a fit."""

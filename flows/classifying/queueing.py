@@ -56,8 +56,8 @@ class Queue:
 
     @cached_property
     def _picker(self) -> Picker:
-        model = models.latest(self._connection, "doc2vec", "comments", "current")
-        doc2vec = load_projection(self._database_url, model.id) if model else None
+        model_id = models.current_id(self._connection, "doc2vec")
+        doc2vec = load_projection(self._database_url, model_id) if model_id else None
         return Picker(inputs.by_id(self._connection, self._ids, with_titles=False).texts, doc2vec)
 
 

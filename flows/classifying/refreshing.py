@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from sqlalchemy import func
 
+from analysis.classifiers.members import are_neural
 from db.errors import BelowlineError
 from db.queries import answers, classifiers, models, predictions
+from flows.batches.encoding import has_extra, require_extra
 from flows.classifying import watching
 from flows.classifying.questions import Question
 from flows.learning import publish
@@ -36,11 +38,17 @@ def refresh(run: Run, question: Question, label_changes: int, retrain: bool) -> 
     connection, name = run.connection, question.name
     pinned_id = classifiers.get(connection, name).pinned_model_id
     current = models.latest(connection, "classifier", name, "current")
-    rows = watching.follow(run, question, current) if current else 0
+    # Whoever has turned `neural` off may have removed the extra as well.
+    is_usable = current and (
+        question.neural or has_extra() or not are_neural(current.settings["members"])
+    )
+    rows = watching.follow(run, question, current) if current and is_usable else 0
     # A candidate that is already there was interrupted while it was scoring.
     successor = models.latest(connection, "classifier", name, "candidate")
     is_tainted = current is not None and current.id in models.tainted(connection, "classifier")
     did, need = [], None
+    if question.neural:
+        require_extra()
     if pinned_id and not is_tainted:
         if pinned_id not in models.with_weights(connection, name):
             raise BelowlineError(f"its pinned model is gone. Run: belowline unpin {name}")

@@ -1,4 +1,4 @@
-"""The `[classifiers.NAME]` tables of belowline.toml."""
+"""The tables `[classifiers.NAME]` and `[neural]` of belowline.toml."""
 
 from typing import Annotated
 
@@ -24,8 +24,15 @@ class Rule(Strict):
 
 class Classifier(Strict):
     enabled: bool = True
+    neural: bool = False
     labels: list[Label] = Field(default_factory=list)
     positive_label: Label | None = None
     min_precision: float | None = Field(default=None, gt=0, lt=1)
     rules: dict[str, Rule] = Field(default_factory=dict)
     otherwise: Label | None = None
+
+
+class Neural(Strict):
+    encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    minutes: float = Field(default=6, ge=0, le=24 * 60)
+    search: bool = False

@@ -10,6 +10,7 @@ from analysis.classifiers.scores import Score, score
 from db.queries import answers, classifiers, models, predictions, progress, upkeep
 from flows.batches.scoring import ScoredBatch, score_span, score_threads
 from flows.classifying import measuring
+from flows.classifying.encoding import encode_backlog
 from flows.classifying.examples import MAX_HELD_OUT_ROWS
 from flows.classifying.questions import Question
 from flows.running import Run
@@ -21,6 +22,8 @@ BATCH_ROWS = 10_000
 def score_backlog(run: Run, question: Question, model: models.Model) -> int:
     """Says how many comments it scored."""
     step, labels = _step(model), Counter[str | None]()
+    if model.encoder_id and model.encoder_id == models.current_id(run.connection, "encoder"):
+        encode_backlog(run, model.encoder_id)
     if question.sees_threads:
         backlog, batch = predictions.threads_past(run.connection, step, BATCH_ROWS), score_threads
     else:

@@ -33,7 +33,7 @@ def examples(sizes, seed=0, telling=3):
 def training(comments, labels):
     classes = [chr(97 + k) for k in range(labels.max() + 1)]
     rows = np.arange(len(labels))
-    return Training(comments, classes, labels, rows, rows < 0, labels >= 0)
+    return Training(comments, classes, labels, rows, rows < 0)
 
 
 def fit(comments, labels):
@@ -50,7 +50,7 @@ def test_a_stack_learns_every_class_and_predicts_the_same_when_restored(sizes):
     comments, labels = examples([40] * len(sizes), seed=1)
     predicted = stack.predict(comments)
     assert balanced_accuracy(labels, predicted.labels) > 0.9
-    restored = Stack.from_state(stack.state(), None).predict(comments)
+    restored = Stack.from_state(stack.state(), Embeddings()).predict(comments)
     assert np.array_equal(restored.probabilities, predicted.probabilities)
     assert stack.predict(Comments(Corpus.of([[], ["zzqx"]]))).labels.tolist() == [NO_LABEL] * 2
 
@@ -61,7 +61,7 @@ def test_shuffled_labels_are_at_chance_for_the_stack_and_each_member():
     fitted = fit(comments, labels)
     assert np.mean(fitted.out_of_fold.labels == labels) == pytest.approx(0.5, abs=0.04)
     assert fitted.out_of_fold.probabilities.max() < 0.7
-    for said in fitted.member_labels(examples([1000, 1000], seed=1)[0]).values():
+    for said in fitted.examine(examples([1000, 1000], seed=1)[0]).member_labels.values():
         assert np.mean(said == labels) == pytest.approx(0.5, abs=0.04)
 
 

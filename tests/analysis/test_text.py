@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analysis.embeddings.encoder import passage
 from analysis.text.cleaning import clean_text
 from analysis.text.normalise import normalise
 from analysis.text.splits import split_of
@@ -165,3 +166,17 @@ def test_splits_are_fixed_for_good_and_of_the_stated_sizes():
     assert [splits.count(name) for name in ("train", "validation", "test")] == [7972, 1065, 963]
     assert split_of("outlet", "7", 1) == split_of("outlet", "7", 2)
     assert split_of("one", None, 5) == split_of("another", None, 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("Well, (that's) e-mail: fine!", "Well, (that's) e-mail: fine!"),
+        ("@ab12 @cd34 see https://a.example/b now", "@user see now"),
+        ("我喜欢北京大学 a lot", "我喜欢北京大学 a lot"),
+        ("哈哈哈哈", "哈哈哈哈"),
+        ("อาหารอร่อยมาก", "อาหารอร่อยมาก"),
+    ],
+)
+def test_the_encoder_reads_prose(text, read):
+    assert passage(token_line(text)) == read

@@ -178,3 +178,14 @@ def test_a_handful_of_labels_and_no_embedding_is_enough(project, count):
     rows = [row | {"split": "train"} for row in rude_or_not(count, share=0.5)]
     assert project.night(rows).status == "succeeded"
     assert project.value("SELECT count(label) FROM predictions") == count
+
+
+def test_without_the_extra_neural_members_name_the_install_command(project, monkeypatch):
+    monkeypatch.setattr("flows.batches.encoding.find_spec", lambda name: None)
+    rows = rude_or_not(400)
+    project.night(rows[:300])
+    project.ask("label", neural=True)
+    assert project.night(rows).status == "failed"
+    said = project.value("SELECT message FROM run_stages WHERE status = 'failed'")
+    assert 'uv tool install --force ".[neural]"' in said
+    assert project.value("SELECT count(label) FROM predictions") == 400

@@ -1,6 +1,6 @@
 """What all kinds of features share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,7 +9,6 @@ from scipy import sparse
 
 from analysis.arrays import Floats, Integers, State
 from analysis.classifiers.inputs import Embeddings
-from analysis.embeddings.projection import Projection
 from analysis.text.corpus import Corpus
 
 # A NumPy array, a sparse array or a `Product`, with a row for each text.
@@ -35,10 +34,10 @@ class Features:
         return np.zeros(len(spellings), bool)
 
     def state(self) -> State:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
-    def from_state(cls, state: State, doc2vec: Projection | None) -> Self:
+    def from_state(cls, state: State, embeddings: Embeddings) -> Self:
         return cls(**state)
 
 

@@ -33,10 +33,10 @@ class Doc2Vec(Features):
         return {}
 
     @classmethod
-    def from_state(cls, state: State, doc2vec: Projection | None) -> Self:
-        if doc2vec is None:
+    def from_state(cls, state: State, embeddings: Embeddings) -> Self:
+        if embeddings.doc2vec is None:
             raise ValueError("This classifier needs the Doc2Vec version that it was fitted on.")
-        return cls(doc2vec)
+        return cls(embeddings.doc2vec)
 
 
 @dataclass(frozen=True)

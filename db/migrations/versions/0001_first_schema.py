@@ -210,6 +210,15 @@ CREATE TABLE runs (
     PRIMARY KEY (id)
 );
 
+CREATE TABLE sentence_vectors (
+    comment_id BIGINT NOT NULL,
+    revision BIGINT NOT NULL,
+    model_id INTEGER NOT NULL,
+    embedding HALFVEC NOT NULL,
+    features HALFVEC NOT NULL,
+    PRIMARY KEY (comment_id)
+);
+
 CREATE TABLE snapshots (
     schema TEXT NOT NULL,
     created_at TIMESTAMPTZ DEFAULT now() NOT NULL,
@@ -325,13 +334,15 @@ CREATE TABLE models (
     state TEXT NOT NULL,
     created_at TIMESTAMPTZ DEFAULT clock_timestamp() NOT NULL,
     embedding_id INTEGER,
+    encoder_id INTEGER,
     revision BIGINT NOT NULL,
     rows_trained BIGINT NOT NULL,
     settings JSONB NOT NULL,
     library_versions JSONB NOT NULL,
     PRIMARY KEY (id),
     FOREIGN KEY(run_id) REFERENCES runs (id),
-    FOREIGN KEY(embedding_id) REFERENCES models (id)
+    FOREIGN KEY(embedding_id) REFERENCES models (id),
+    FOREIGN KEY(encoder_id) REFERENCES models (id)
 );
 CREATE UNIQUE INDEX one_current_model ON models (kind, subject) WHERE state = 'current';
 

@@ -1,0 +1,94 @@
+"""A pretrained sentence encoder, and the network that fine-tunes it."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer
+from torch import Tensor, nn
+
+from analysis.arrays import Floats
+from analysis.neural.tensors import DEVICE, QUICK_TYPE, Rows, apply, mean_of_tokens
+from analysis.neural.training import Module, Recipe
+
+_MAX_TOKENS = 256
+
+
+def fetch(name: str) -> dict[str, bytes]:
+    """The files of a hub id or a folder. Neither pickles nor code of the model's own are run."""
+    model = SentenceTransformer(name, device="cpu", model_kwargs={"use_safetensors": True})
+    with TemporaryDirectory() as folder:
+        model.half().save(folder, create_model_card=False)
+        paths = (path for path in Path(folder).rglob("*.*") if path.is_file())
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+class Transformer:
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        with TemporaryDirectory() as folder:
+            for name, data in files.items():
+                path = Path(folder, name)
+                if not path.resolve().is_relative_to(Path(folder).resolve()):
+                    raise ValueError(f"The encoder's file {name!r} lies outside its folder.")
+                path.parent.mkdir(exist_ok=True)
+                path.write_bytes(data)
+            model = SentenceTransformer(
+                folder, device=DEVICE.type, model_kwargs={"dtype": QUICK_TYPE}
+            )
+            self._model = model.to(QUICK_TYPE).eval()
+        self._layers: Any = model.transformers_model
+
+    def tokens(self, texts: Sequence[str]) -> Rows:
+        longest = min(self._model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
+        # No token is this long, and tokenising takes time also for what is then cut off.
+        starts = [text[: 30 * longest] for text in texts]
+        rows: Rows = self._model.tokenizer(starts, truncation=True, max_length=longest).input_ids
+        return rows
+
+    def encode(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
+        """Each text's own embedding, of length 1, and the mean of the upper half of the layers.
+
+        The last layer is trained to ignore all but the meaning. Tone and style lie below it.
+        """
+        distinct, places = np.unique(np.array(texts, object), return_inverse=True)
+        both = apply(self._encode, self.tokens(distinct.tolist()))[places]
+        embeddings, features = np.hsplit(both, [-self._layers.config.hidden_size])
+        return embeddings, features
+
+    def _encode(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        states = self._layers(tokens, attention_mask=mask, output_hidden_states=True).hidden_states
+        upper = torch.stack(states[len(states) // 2 :]).mean(dim=0)
+        passed = {"token_embeddings": states[-1], "attention_mask": mask}
+        for module in list(self._model)[1:]:
+            passed = module(passed)
+        embeddings = nn.functional.normalize(passed["sentence_embedding"].float())
+        return torch.hstack([embeddings, mean_of_tokens(upper, mask)])
+
+    def with_head(self, class_count: int) -> Module:
+        return _Tuned(self._layers, class_count)
+
+
+class _Tuned(Module):
+    """The table of tokens is most of the weights. It stays as it is, and is not stored again."""
+
+    number_type = QUICK_TYPE
+
+    def __init__(self, layers: Any, class_count: int) -> None:
+        super().__init__()
+        table, width = layers.get_input_embeddings().weight, layers.config.hidden_size
+        self.layers = copy.deepcopy(layers, {id(table): table.requires_grad_(False)})
+        self.head = nn.Linear(width, class_count)
+        self.recipe = Recipe(rate=0.03 / width, epochs=2, batch_rows=16, stops_early=False)
+
+    def train(self, mode: bool = True) -> Any:
+        """Without dropout, which takes a quarter of a CPU's time and gains two epochs nothing."""
+        return super().train(False)
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        states = self.layers(tokens, attention_mask=mask).last_hidden_state
+        logits: Tensor = self.head(mean_of_tokens(states, mask).to(self.head.weight.dtype))
+        return logits
