@@ -380,6 +380,8 @@ predictions = Table(
     _required("is_accepted", Boolean),
     Column("reason", Text),
     _required("is_out_of_fold", Boolean, default="false"),
+    # See analysis.classifiers.threads. With it, a thread that grows need not be read again.
+    Column("reading", LargeBinary),
 )
 
 metrics = Table(

@@ -8,7 +8,7 @@ from analysis.classifiers.inputs import Flags, Shape
 _MAX_DEPTH = 30
 
 
-def describe(shape: Shape, lengths: Integers, text_scores: Floats) -> Floats:
+def describe(shape: Shape, lengths: Floats, text_scores: Floats) -> Floats:
     """Features by rows, NaN where there is no such relative. `text_scores` has a row a comment."""
     family = _Family(shape)
     columns = [

@@ -12,12 +12,12 @@ from analysis.arrays import Floats, Integers, State, nest, unnest
 from analysis.classifiers import threads
 from analysis.classifiers.blending import Blend, Jury
 from analysis.classifiers.features.words import Words
-from analysis.classifiers.inputs import Comments, Embeddings, Flags, Training
+from analysis.classifiers.inputs import Comments, Embeddings, Flags, Shape, Training
 from analysis.classifiers.learners import Linear
 from analysis.classifiers.members import BASELINE, KINDS, kinds_of
 from analysis.classifiers.panel import FoldPanels, Panel, Stopwatch
 from analysis.classifiers.sampling import assign_folds, fold_count
-from analysis.classifiers.threads import ShapeMember
+from analysis.classifiers.threads import ShapeMember, readings_of
 from analysis.text.corpus import Corpus, numbers_in
 
 NO_LABEL = -1
@@ -47,6 +47,7 @@ class Fit(NamedTuple):
     out_of_fold: Predictions  # For every row of the training set.
     examine: Callable[[Comments], Exam]
     member_seconds: dict[str, float]
+    readings: Floats  # Out of fold too.
     word_weights: Floats  # Of the bag of words: `stack.words` by classes.
 
 
@@ -82,20 +83,28 @@ class Stack:
 
     def logits(self, comments: Comments) -> Floats:
         logits = self.text_logits(comments)
-        return self.shape.logits(comments, logits) if self.shape else logits
+        if self.shape and comments.shape:
+            return self.shape.logits(comments.shape, readings_of(comments.texts, logits))
+        return logits
+
+    def predict_in_threads(self, shape: Shape, readings: Floats) -> Predictions:
+        """As `predict`, from texts that have been read before."""
+        assert self.shape
+        return self._likeliest(self.shape.logits(shape, readings))
 
     def predict(self, comments: Comments) -> Predictions:
         return self.decide(comments.texts, self.logits(comments))
 
     def decide(self, texts: Corpus, logits: Floats) -> Predictions:
-        """The label is chosen as if all classes were equally common, so that rare ones count.
-
-        A text with nothing familiar in it gets none, rather than a plausible guess.
-        """
-        labels = (logits - self.handicaps).argmax(axis=1)
+        """A text with nothing familiar in it gets no label, rather than a plausible guess."""
+        said = self._likeliest(logits)
         if not self.shape:
-            labels[~self._is_familiar(texts)] = NO_LABEL
-        return Predictions(labels, softmax(logits, axis=1))
+            said.labels[~self._is_familiar(texts)] = NO_LABEL
+        return said
+
+    def _likeliest(self, logits: Floats) -> Predictions:
+        """As if all classes were equally common, so that rare ones count."""
+        return Predictions((logits - self.handicaps).argmax(axis=1), softmax(logits, axis=1))
 
     def unknown_share(self, corpus: Corpus) -> float:
         is_unknown = corpus.look_up(self.words.vocabulary) < 0
@@ -151,9 +160,9 @@ def _fit(training: Training, embeddings: Embeddings) -> Fit:
     scores[:, others] = candidates.only(kept).out_of_fold(training, folds, others)
     blend, logits = jury.blend(scores, folds)
 
-    shape, is_shape_kept = None, False
+    shape, is_shape_kept, readings = None, False, readings_of(comments.texts, logits)
     with watch.timing(threads.NAME):
-        fitted = comments.shape and ShapeMember.fit(training, folds, jury, logits)
+        fitted = comments.shape and ShapeMember.fit(training, folds, jury, readings)
     if fitted:
         shape, its_logits, is_shape_kept = fitted
         logits = its_logits if is_shape_kept else logits
@@ -173,9 +182,9 @@ def _fit(training: Training, embeddings: Embeddings) -> Fit:
         scores = everyone.scores(comments, watch)
         labels = dict(zip(names, scores.argmax(axis=2), strict=True))
         logits = blend.logits(scores[chosen])
-        if shape:
+        if shape and comments.shape:
             with watch.timing(threads.NAME):
-                its_logits = shape.logits(comments, logits)
+                its_logits = shape.logits(comments.shape, readings_of(comments.texts, logits))
             labels[threads.NAME] = (its_logits - stack.handicaps).argmax(axis=1)
             logits = its_logits if is_shape_kept else logits
         return Exam(stack.decide(comments.texts, logits), labels, watch)
@@ -183,7 +192,9 @@ def _fit(training: Training, embeddings: Embeddings) -> Fit:
     baseline = everyone.members[BASELINE]
     assert isinstance(baseline, Linear)
     seconds = {name: watch[name] for name in [*names, *([threads.NAME] if shape else [])]}
-    return Fit(stack, stack.decide(comments.texts, logits), examine, seconds, baseline.weights)
+    return Fit(
+        stack, stack.decide(comments.texts, logits), examine, seconds, readings, baseline.weights
+    )
 
 
 def _cost(names: list[str]) -> float:

@@ -8,11 +8,12 @@ from threadpoolctl import threadpool_limits
 
 from analysis.arrays import Floats, Integers, State, nest, unnest
 from analysis.classifiers.blending import Blend, Jury
-from analysis.classifiers.inputs import Comments, Training
+from analysis.classifiers.inputs import Shape, Training
 from analysis.classifiers.panel import THREADS
 from analysis.classifiers.relatives import describe
 from analysis.classifiers.sampling import labelled_first
 from analysis.classifiers.trees import Trees
+from analysis.text.corpus import Corpus
 
 NAME = "shape"
 _MAX_ROWS = 60_000
@@ -25,10 +26,11 @@ class ShapeMember(NamedTuple):
 
     @classmethod
     def fit(
-        cls, training: Training, folds: Integers, jury: Jury, text_logits: Floats
+        cls, training: Training, folds: Integers, jury: Jury, readings: Floats
     ) -> tuple[Self, Floats, bool] | None:
         """With out-of-fold logits, and whether they beat the text's. None if labels are too few."""
-        columns = _columns(training.comments, text_logits)
+        assert training.comments.shape
+        columns, text_logits = _columns(training.comments.shape, readings), readings[:, 1:]
         labels, thirds = training.labels, folds % _FOLDS
         rows = labelled_first(labels)[: min(np.sum(labels >= 0), _MAX_ROWS)]
         # The last lesson leaves no fold out.
@@ -48,13 +50,11 @@ class ShapeMember(NamedTuple):
         blend, logits = jury.blend(scores, folds)
         return cls(trees, blend), logits, 1 in jury.choose(scores[:, jury.rows], len)
 
-    def logits(self, comments: Comments, text_logits: Floats) -> Floats:
+    def logits(self, shape: Shape, readings: Floats) -> Floats:
         """A comment whose thread is unknown is judged by its text alone."""
-        if comments.shape is None:
-            return text_logits
-        own = self.trees.logits(_columns(comments, text_logits))
+        own, text_logits = self.trees.logits(_columns(shape, readings)), readings[:, 1:]
         blended = self.blend.logits(np.array([text_logits, own]))
-        return np.where(comments.shape.threads[:, None] < 0, text_logits, blended)
+        return np.where(shape.threads[:, None] < 0, text_logits, blended)
 
     def state(self) -> State:
         return nest("trees", self.trees.state()) | nest("blend", self.blend._asdict())
@@ -64,7 +64,10 @@ class ShapeMember(NamedTuple):
         return cls(Trees(**unnest("trees", state)), Blend(**unnest("blend", state)))
 
 
-def _columns(comments: Comments, text_logits: Floats) -> Floats:
-    assert comments.shape
-    leanings = text_logits[:, 1:] - text_logits[:, :1]
-    return describe(comments.shape, np.diff(comments.texts.bounds), leanings)
+def readings_of(texts: Corpus, text_logits: Floats) -> Floats:
+    """All that this member needs of each text: its length, and then its logits."""
+    return np.column_stack([np.diff(texts.bounds), text_logits]).astype(np.float32)
+
+
+def _columns(shape: Shape, readings: Floats) -> Floats:
+    return describe(shape, readings[:, 0], readings[:, 2:] - readings[:, 1:2])

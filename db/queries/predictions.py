@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from db.connection import array, copy_rows, execute, mapping
+from db.connection import array, copy_rows, driver, execute
 from db.queries import progress
 from db.queries.progress import Backlog, Span
 
@@ -17,9 +17,15 @@ class Prediction(NamedTuple):
     reason: str | None
 
 
-Scored = tuple[int, int, Prediction]  # With the comment's id and revision.
+Scored = tuple[int, int, Prediction, bytes | None]  # With the comment's id, revision and reading.
 
-_TYPES = dict(zip(Prediction._fields, ["text", "float8", "bool", "text"], strict=True))
+_TYPES = {
+    "label": "text",
+    "probability": "float8",
+    "is_accepted": "bool",
+    "reason": "text",
+    "reading": "bytea",
+}
 
 
 def unscored(connection: Connection, model_id: int, span: Span) -> Sequence[Any]:
@@ -41,29 +47,27 @@ def threads_past(connection: Connection, step: str, batch_rows: int) -> Backlog:
     return progress.backlog(connection, threads, progress.position(connection, step), batch_rows)
 
 
-def unscored_threads(connection: Connection, model_id: int, span: Span) -> list[int]:
-    """Those whose last change lies in the span. A lone comment counts as minus its id."""
-    found = execute(
-        connection,
-        """SELECT thread FROM (
-               SELECT DISTINCT coalesce(thread_id, -id) AS thread FROM comments c
-               WHERE revision > %(after)s AND revision <= %(until)s
-           ) AS touched, LATERAL (
-               SELECT max(c.revision) AS last, bool_or(c.revision IS DISTINCT FROM (
-                   SELECT revision FROM predictions WHERE model_id = %(id)s AND comment_id = c.id
-               )) AS is_unscored FROM comments c WHERE thread_id = thread
-           ) AS its WHERE thread < 0 OR (last <= %(until)s AND is_unscored)""",
-        id=model_id,
-        **span._asdict(),
-    )
-    return list(found.scalars())
-
-
-def out_of_fold(connection: Connection, model_id: int, ids: Iterable[int]) -> dict[int, int]:
-    """Those of the comments that the model has learned from, with the revision that it saw."""
-    query = """SELECT comment_id, revision FROM predictions
-               WHERE model_id = %(id)s AND comment_id = ANY(%(ids)s::bigint[]) AND is_out_of_fold"""
-    return mapping(connection, query, id=model_id, ids=array(ids))
+def of_changed_threads(connection: Connection, model_id: int, span: Span) -> list[Any]:
+    """The comments of the threads whose last change lies in the span, as `texts.of_threads` orders
+    them, each with what is stored for its present text. Tokens come only where that is nothing.
+    """
+    query = """
+        WITH touched AS MATERIALIZED (
+            SELECT DISTINCT coalesce(thread_id, -id) AS thread FROM comments
+            WHERE revision > %(after)s AND revision <= %(until)s
+        )
+        SELECT c.id, c.revision, CASE WHEN reading IS NULL OR tokens IS NULL THEN tokens ELSE ''
+               END, thread, key, parent_key, seconds, reading, is_out_of_fold, label, probability
+        FROM touched, LATERAL (
+            SELECT *, max(revision) OVER () AS last, date_part('epoch', created_at) AS seconds
+            FROM (SELECT * FROM comments WHERE thread_id = thread
+                  UNION ALL SELECT * FROM comments WHERE id = -thread) AS its ORDER BY seconds, id
+        ) AS c LEFT JOIN LATERAL (
+            SELECT * FROM predictions
+            WHERE (model_id, comment_id) = (%(id)s, c.id) AND revision = c.revision OFFSET 0
+        ) AS p ON true WHERE last <= %(until)s ORDER BY thread, seconds, c.id"""
+    values = {"id": model_id, **span._asdict()}
+    return driver(connection).execute(query, values, binary=True).fetchall()
 
 
 def save(connection: Connection, model_id: int, rows: Sequence[Scored]) -> None:
@@ -77,23 +81,29 @@ def save(connection: Connection, model_id: int, rows: Sequence[Scored]) -> None:
         connection,
         "predictions",
         {"model_id": "int4", "comment_id": "int8", "revision": "int8"} | _TYPES,
-        ((model_id, comment_id, revision, *said) for comment_id, revision, said in rows),
+        ((model_id, id_, revision, *said, reading) for id_, revision, said, reading in rows),
     )
 
 
 def save_out_of_fold(
-    connection: Connection, model_id: int, rows: Iterable[tuple[int, Prediction]], copies: bool
+    connection: Connection,
+    model_id: int,
+    rows: Iterable[tuple[int, Prediction, bytes | None]],
+    copies: bool,
 ) -> None:
     """With `copies`, training comments with the same words get the same."""
     columns = ", ".join(f"{name} {kind}" for name, kind in _TYPES.items())
     execute(connection, f"CREATE TEMP TABLE held (id bigint, {columns}) ON COMMIT DROP")
-    copy_rows(connection, "held", {"id": "int8"} | _TYPES, ((id_, *said) for id_, said in rows))
+    copy_rows(
+        connection, "held", {"id": "int8"} | _TYPES, ((id_, *said, its) for id_, said, its in rows)
+    )
     execute(connection, "ANALYZE held")
+    names = ", ".join(_TYPES)
     alike = "JOIN comments c USING (id) JOIN comments same USING (group_key)"
     execute(
         connection,
-        f"""INSERT INTO predictions
-            SELECT %(model_id)s, same.id, same.revision, {", ".join(_TYPES)}, true
+        f"""INSERT INTO predictions (model_id, comment_id, revision, is_out_of_fold, {names})
+            SELECT %(model_id)s, same.id, same.revision, true, {names}
             FROM held {alike if copies else "JOIN comments same USING (id)"}
             WHERE same.split = 'train' ORDER BY 2""",
         model_id=model_id,

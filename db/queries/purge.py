@@ -26,7 +26,7 @@ _STEPS = [
     """DELETE FROM comment_topics WHERE comment_id = ANY({ids})
        AND model_id IN (SELECT id FROM models WHERE kind = 'topics')""",
     """UPDATE predictions SET label = NULL, probability = NULL, is_accepted = false,
-           reason = 'deleted', is_out_of_fold = false
+           reason = 'deleted', is_out_of_fold = false, reading = NULL
        WHERE model_id IN (SELECT id FROM models WHERE kind = 'classifier')
          AND comment_id = ANY({ids})""",
     """UPDATE comments SET text = NULL, quoted_text = NULL, tokens = NULL, title = NULL,

@@ -69,9 +69,9 @@ def titles(connection: Connection, ids: Iterable[int]) -> list[str]:
 def of_threads(connection: Connection, threads: Iterable[int], only_training: bool) -> list[Any]:
     """Thread by thread, each in order of time. A negative thread is the comment of that id alone.
 
-    Rows of id, revision, tokens, thread, key, parent's key and seconds.
+    Rows of id, tokens, thread, key, parent's key and seconds.
     """
-    columns = """c.id, revision, CASE WHEN deleted_at IS NULL OR NOT %(training)s THEN tokens END,
+    columns = """c.id, CASE WHEN deleted_at IS NULL OR NOT %(training)s THEN tokens END,
                  thread, key, parent_key, date_part('epoch', created_at) AS seconds"""
     return (
         driver(connection)

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlalchemy import Connection
 
 from analysis.classifiers.inputs import Comments, Embeddings
 from analysis.classifiers.members import are_neural
 from analysis.classifiers.stack import NO_LABEL, Predictions, Stack
+from analysis.classifiers.threads import readings_of
 from analysis.text.corpus import Corpus
 from db.connection import connect
 from db.queries import models, predictions, texts
@@ -53,9 +56,10 @@ class Scorer:
 
 
 class ScoredBatch(NamedTuple):
-    rows: list[Scored]
+    rows: list[Scored]  # Of new and edited comments.
     words: int = 0
     unknown_words: float = 0
+    neighbours: Sequence[Scored] = ()  # Of others, whose prediction those have changed.
 
 
 def load_embeddings(
@@ -85,33 +89,49 @@ def score_span(database_url: str, model_id: int, span: Span) -> ScoredBatch:
             return ScoredBatch([])
         scorer = load_scorer(database_url, model_id)
         ids, revisions, lines = zip(*rows, strict=True)
-        titles = texts.titles(connection, ids) if scorer.stack.uses_titles else None
-        corpus = Corpus.of_lines(line or "" for line in lines)
-        comments = Comments(corpus, inputs.title_corpus(titles) if titles else None)
-        comments = inputs.encoded(connection, comments, ids, scorer.encoder_id)
-    said = scorer.score(comments, lines)
-    return _batch(scorer, corpus, list(zip(ids, revisions, said, strict=True)))
+        comments = _comments(connection, scorer, ids, lines)
+    scored = zip(ids, revisions, scorer.score(comments, lines), repeat(None))
+    return ScoredBatch(list(scored), *_word_counts(scorer, comments.texts))
 
 
 def score_threads(database_url: str, model_id: int, span: Span) -> ScoredBatch:
-    """A new reply says something about its neighbours too, so a thread is scored as a whole."""
+    """A new reply says something about its neighbours too. Only its own text has to be read."""
     with connect(database_url) as connection:
-        threads = predictions.unscored_threads(connection, model_id, span)
-        if not threads:
+        rows = predictions.of_changed_threads(connection, model_id, span)
+        if not rows:
             return ScoredBatch([])
         scorer = load_scorer(database_url, model_id)
-        ids, revisions, lines, comments = inputs.by_thread(
-            connection, threads, scorer.stack.uses_titles
+        ids, revisions, lines, *places, stored, is_learned, labels, chances = zip(
+            *rows, strict=True
         )
-        comments = inputs.encoded(connection, comments, ids, scorer.encoder_id)
-        learned = predictions.out_of_fold(connection, model_id, ids)
-    rows = zip(ids, revisions, scorer.score(comments, lines), strict=True)
-    return _batch(scorer, comments.texts, [row for row in rows if learned.get(row[0]) != row[1]])
+        new = [row for row, reading in enumerate(stored) if reading is None]
+        comments = _comments(connection, scorer, [ids[n] for n in new], [lines[n] for n in new])
+    fresh = iter(readings_of(comments.texts, scorer.stack.text_logits(comments)))
+    readings = [reading or next(fresh).tobytes() for reading in stored]
+    every = np.frombuffer(b"".join(readings), np.float32).reshape(len(rows), -1)
+    said = scorer.as_rows(scorer.stack.predict_in_threads(inputs.shape_of(*places), every), lines)
+    scored: list[Scored] = list(zip(ids, revisions, said, readings, strict=True))
+    neighbours = [
+        scored[n]
+        for n, before in enumerate(zip(labels, chances, strict=True))
+        if stored[n] and not is_learned[n] and said[n][:2] != before
+    ]
+    return ScoredBatch([scored[n] for n in new], *_word_counts(scorer, comments.texts), neighbours)
 
 
-def _batch(scorer: Scorer, corpus: Corpus, rows: list[Scored]) -> ScoredBatch:
+def _comments(
+    connection: Connection, scorer: Scorer, ids: Sequence[int], lines: Sequence[str | None]
+) -> Comments:
+    titles = (
+        inputs.title_corpus(texts.titles(connection, ids)) if scorer.stack.uses_titles else None
+    )
+    comments = Comments(Corpus.of_lines(line or "" for line in lines), titles)
+    return inputs.encoded(connection, comments, ids, scorer.encoder_id)
+
+
+def _word_counts(scorer: Scorer, corpus: Corpus) -> tuple[int, float]:
     words = len(corpus.tokens)
-    return ScoredBatch(rows, words, words and words * scorer.stack.unknown_share(corpus))
+    return words, words and words * scorer.stack.unknown_share(corpus)
 
 
 def _reason(token_line: str | None) -> str:

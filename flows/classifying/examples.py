@@ -88,7 +88,6 @@ def _whole_threads(
     threads, sizes = np.unique(known.threads, return_counts=True)
     order = np.random.default_rng(0).permutation(len(threads))
     taken = threads[order[np.cumsum(sizes[order]) - sizes[order] < max_rows]]
-    found = inputs.by_thread(connection, taken.tolist(), True, only_training)
-    ids = np.array(found.ids, np.int64)
+    ids, comments = inputs.by_thread(connection, taken.tolist(), only_training)
     _, rows, answered = np.intersect1d(ids, known.ids, return_indices=True)
-    return Examples(known.at(answered), found.comments, rows, ids)
+    return Examples(known.at(answered), comments, rows, ids)

@@ -106,7 +106,8 @@ def fit_challenger(
         curves = measuring.trade_offs(scorer, *measured.get("test", measured["out_of_fold"]))
         classifiers.save_trade_offs(connection, model.id, list(curves))
         rows = scorer.as_rows(at(fit.out_of_fold, train.rows), ["words"] * len(train.rows))
-        held_back = zip(train.known.ids.tolist(), rows, strict=True)
+        readings = [its.tobytes() if fit.stack.shape else None for its in fit.readings[train.rows]]
+        held_back = zip(train.known.ids.tolist(), rows, readings, strict=True)
         predictions.save_out_of_fold(connection, model.id, held_back, not question.sees_threads)
     connection.commit()
     return models.get(connection, model.id)

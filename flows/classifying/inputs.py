@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
@@ -19,13 +19,6 @@ from db.queries import sentences, texts
 _ROWS_AT_ONCE = 10_000
 
 
-class Threads(NamedTuple):
-    ids: list[int]
-    revisions: list[int]
-    lines: list[str | None]
-    comments: Comments
-
-
 def by_id(connection: Connection, ids: Integers, with_titles: bool) -> Comments:
     chunks = (ids[start : start + _ROWS_AT_ONCE] for start in range(0, len(ids), _ROWS_AT_ONCE))
     lines = chain.from_iterable(texts.token_lines(connection, chunk) for chunk in chunks)
@@ -34,13 +27,14 @@ def by_id(connection: Connection, ids: Integers, with_titles: bool) -> Comments:
 
 
 def by_thread(
-    connection: Connection, threads: Iterable[int], with_titles: bool, only_training: bool = False
-) -> Threads:
+    connection: Connection, threads: Iterable[int], only_training: bool
+) -> tuple[Integers, Comments]:
+    """With the comments' ids."""
     rows = texts.of_threads(connection, threads, only_training)
-    ids, revisions, lines, *places = ([row[column] for row in rows] for column in range(7))
-    titles = title_corpus(texts.titles(connection, ids)) if with_titles else None
+    ids, lines, *places = ([row[column] for row in rows] for column in range(6))
     corpus = Corpus.of_lines(line or "" for line in lines)
-    return Threads(ids, revisions, lines, Comments(corpus, titles, shape_of(*places)))
+    titles = title_corpus(texts.titles(connection, ids))
+    return np.array(ids, np.int64), Comments(corpus, titles, shape_of(*places))
 
 
 def encoded(

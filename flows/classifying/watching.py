@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from sqlalchemy import func
 
+from analysis.classifiers import threads
 from analysis.classifiers.scores import Score, score
 from db.queries import answers, classifiers, models, predictions, progress, upkeep
 from flows.batches.scoring import ScoredBatch, score_span, score_threads
@@ -24,14 +25,14 @@ def score_backlog(run: Run, question: Question, model: models.Model) -> int:
     step, labels = _step(model), Counter[str | None]()
     if model.encoder_id and model.encoder_id == models.current_id(run.connection, "encoder"):
         encode_backlog(run, model.encoder_id)
-    if question.sees_threads:
+    if threads.NAME in model.settings["members"]:
         backlog, batch = predictions.threads_past(run.connection, step, BATCH_ROWS), score_threads
     else:
         backlog, batch = progress.comments_past(run.connection, step, BATCH_ROWS), score_span
 
     def save(scored: ScoredBatch) -> tuple[int, float]:
-        predictions.save(run.connection, model.id, scored.rows)
-        labels.update(said.label for *_, said in scored.rows)
+        predictions.save(run.connection, model.id, [*scored.rows, *scored.neighbours])
+        labels.update(said.label for _, _, said, _ in scored.rows)
         return scored.words, scored.unknown_words
 
     job = partial(batch, run.database_url, model.id)
@@ -56,8 +57,8 @@ def follow(run: Run, question: Question, model: models.Model) -> int:
     truth = measuring.places(classes, [answer for answer, *_ in new])
     said = measuring.places(classes, [predicted for _, predicted, _ in new])
     if new:
-        threads = np.array([thread for *_, thread in new])
-        scores = score(classes, truth % (len(classes) + 1), said, threads)
+        groups = np.array([thread for *_, thread in new])
+        scores = score(classes, truth % (len(classes) + 1), said, groups)
         metrics = measuring.as_metrics("new_labels", (s for s in scores if s.name != "confusion"))
         models.add_metrics(connection, run.id, model.id, metrics)
     classifiers.save(connection, question.name, measured_at=func.now())

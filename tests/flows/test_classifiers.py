@@ -173,6 +173,24 @@ def test_author_reply_reads_the_shape_of_threads_whose_author_is_unknown(project
     assert said == ["author" if row["parent_id"] else "reader" for row in unknown]
 
 
+def test_a_thread_that_grows_is_scored_as_if_it_had_come_whole(project):
+    from crawlers.sources import Source
+
+    late = [row | {"thread_author": None} for row in dialogues(20, start=200)]
+    project.night(dialogues(200) + late[::2])
+    project.night(dialogues(200) + late)
+    assert project.stages()["classify"] == ("succeeded", len(late[1::2]))
+    stored = project.sql(
+        """SELECT label, probability FROM predictions JOIN comments c ON c.id = comment_id
+           JOIN threads t ON t.id = thread_id WHERE t.author IS NULL AND classifier <> 'outlet'
+           ORDER BY t.external_id, c.external_id"""
+    )
+    late.sort(key=lambda row: (row["thread_id"], row["comment_id"]))
+    source = Source(path=write_jsonl(project.folder / "late.jsonl", late))
+    whole = predict_file(Project.current(), "author_reply", source)
+    assert stored == [(row[2], pytest.approx(row[3], abs=1e-4)) for row in whole]
+
+
 @pytest.mark.parametrize("count", [12, 30])
 def test_a_handful_of_labels_and_no_embedding_is_enough(project, count):
     rows = [row | {"split": "train"} for row in rude_or_not(count, share=0.5)]

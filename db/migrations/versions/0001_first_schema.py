@@ -144,6 +144,7 @@ CREATE TABLE predictions (
     is_accepted BOOLEAN NOT NULL,
     reason TEXT,
     is_out_of_fold BOOLEAN DEFAULT 'false' NOT NULL,
+    reading BYTEA,
     PRIMARY KEY (model_id, comment_id)
 );
 
