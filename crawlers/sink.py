@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from crawlers.files.scratch import Scratch, key_of
 from crawlers.rows import MADE_ID, Row, Skipped
-from db.keys import author_mark, comment_key, text_mark
+from db.keys import author_mark, comment_key, place_mark, text_mark
 from db.queries import erasure, raw, sources
 from db.secret import Pseudonyms
 
@@ -110,19 +110,21 @@ class Sink:
         hide = self._pseudonyms.hidden if self._pseudonyms.keep_names else str
         people: dict[str | None, bytes] = {name: author_mark(hide(name)) for name in names}
         texts = [text_mark(row.author, row.thread_external_id, row.text) for *_, row in batch]
-        gone = erasure.among(self._connection, [*people.values(), *texts, *(v.key for v in batch)])
+        places = [self._mark_of_place(version) for version in batch]
+        gone = erasure.among(self._connection, [*people.values(), *texts, *filter(None, places)])
         kept = []
-        for version, text in zip(batch, texts, strict=True):
-            is_position = self.may_get_positions and _POSITION.fullmatch(
-                version.row.external_id or ""
-            )
-            if gone & {None if is_position else version.key, text, people.get(version.row.author)}:
+        for version, text, place in zip(batch, texts, places, strict=True):
+            if gone & {place, text, people.get(version.row.author)}:
                 self.add(version.position, FORGOTTEN)
             elif people.get(version.row.thread_author) in gone:
                 kept.append(version._replace(row=version.row._replace(thread_author=None)))
             else:
                 kept.append(version)
         return kept
+
+    def _mark_of_place(self, version: _Version) -> bytes | None:
+        is_position = self.may_get_positions and _POSITION.fullmatch(version.row.external_id or "")
+        return place_mark(version.key, version.row.author) if is_position else version.key
 
     def _key(self, position: int, row: Row) -> bytes:
         if row.outlet is None:

@@ -17,6 +17,11 @@ def author_mark(pseudonym: str) -> bytes:
     return _hash(f"author\0{pseudonym}")
 
 
+def place_mark(key: bytes, author: str | None) -> bytes | None:
+    """For ids that may be mere positions: only with the same author is it the same comment."""
+    return _hash(f"place\0{key.hex()}\0{author}") if author else None
+
+
 def text_mark(author: str | None, thread_id: str | None, text: str | None) -> bytes:
     """Many people write the same short text, so that counts only within its thread."""
     text = text or ""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from db.connection import copy_rows, driver, execute
-from db.keys import author_mark, text_mark
+from db.keys import author_mark, place_mark, text_mark
 from db.queries import models, progress, snapshots
 from db.queries.comments import regroup
 
@@ -167,13 +167,14 @@ def _remember(
     A placeholder says nothing: everyone's deleted comments have that text.
     """
     execute(connection, "CREATE TEMP TABLE marks (mark bytea) ON COMMIT DROP")
-    rows = """SELECT author, thread_external_id, text FROM raw_comments
+    rows = """SELECT author, thread_external_id, text, key FROM raw_comments
               WHERE key IN (SELECT key FROM gone)"""
     with driver(connection).cursor("erased") as cursor:
         cursor.execute(rows)
         while batch := cursor.fetchmany(_ROWS_AT_ONCE):
-            marks = [(text_mark(*row),) for row in batch if row[2] and not is_placeholder(row[2])]
-            copy_rows(connection, "marks", {"mark": "bytea"}, marks)
+            marks = [place_mark(key, author) for author, *_, key in batch]
+            marks += [text_mark(*row[:3]) for row in batch if row[2] and not is_placeholder(row[2])]
+            copy_rows(connection, "marks", {"mark": "bytea"}, zip(filter(None, marks)))
     if target.author:
         copy_rows(connection, "marks", {"mark": "bytea"}, [(author_mark(target.author),)])
     execute(

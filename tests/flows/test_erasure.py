@@ -9,6 +9,7 @@ from belowline.commands import keeping, models
 from belowline.commands.forget import allow_again, forget
 from db.errors import BelowlineError
 from tests.support.comments import reviews
+from tests.support.crawls import article, remarks
 
 SECRET = "xylophone"
 
@@ -92,6 +93,19 @@ def test_a_comment_and_a_source_stay_gone_and_no_model_outlives_its_data(project
     assert project.value("SELECT count(label) FROM predictions") == 401
     with pytest.raises(BelowlineError, match="no such comment"):
         forget(None, 9999, None, is_confirmed=True)
+
+
+def test_an_erased_comment_stays_gone_when_edited_where_ids_may_be_positions(project, site):
+    def night(*comments):
+        site.pages["/a"] = article("A", [*remarks(1, 2), *comments])
+        project.collect(recrawl=True)
+        return project.sql("SELECT text FROM comments WHERE text !~ '^Remark'")
+
+    project.configure(paper={"url": f"{site.url}/a", "delay_seconds": 0})
+    assert night(("comment-7", "Ann", "2024-03-02 10:00", "Words that I regret."))
+    forget(None, 3, None, is_confirmed=True)
+    assert not night(("comment-7", "Ann", "2024-03-02 10:00", "Words that I regret, edited."))
+    assert night(("comment-7", "Bo", "2024-03-03 11:00", "Another takes its place."))
 
 
 def test_retention_erases_by_age_and_retrains_at_most_weekly(project):
