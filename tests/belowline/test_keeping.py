@@ -65,6 +65,11 @@ def test_a_backup_moves_a_project_to_a_server_where_we_are_no_superuser(
         """CREATE TYPE mood AS ENUM ('good');
            CREATE TABLE own (mood mood, note text GENERATED ALWAYS AS ('a\tb') STORED);
            INSERT INTO own VALUES ('good');
+           CREATE SCHEMA study;
+           CREATE TABLE study.codes (id serial PRIMARY KEY, code text NOT NULL DEFAULT '5%');
+           CREATE UNIQUE INDEX ON study.codes (lower(code));
+           CREATE TABLE uses (code_id int REFERENCES study.codes);
+           INSERT INTO study.codes (code) VALUES ('a');
            CREATE VIEW notes AS TABLE own; CREATE VIEW mine AS TABLE comments""",
     )
     cli("snapshot", "one")
@@ -93,6 +98,11 @@ def test_a_backup_moves_a_project_to_a_server_where_we_are_no_superuser(
     assert "no whole" in other("restore", cut, "--replace", expect=1).stderr
     other("restore", file, "--replace")
     assert other.value(everything) == cli.value(everything)
+    assert other.rows("sql", "INSERT INTO study.codes DEFAULT VALUES RETURNING *") == [
+        {"id": 2, "code": "5%"}
+    ]
+    for broken in ("study.codes (code) VALUES ('A')", "uses VALUES (9)"):
+        assert "violates" in other("sql", f"INSERT INTO {broken}", expect=1).stderr
 
     write_jsonl(other.folder / "comments.jsonl", reviews(410))
     other("run")
