@@ -14,6 +14,8 @@ from crawlers.columns import numbered
 from flows.terminal import inert, log
 
 MAX_TABLE_ROWS = 1000
+# A spreadsheet would run such a text.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 Rows = Iterable[Sequence[Any]]
 
@@ -69,10 +71,10 @@ def _print_csv(columns: Sequence[str], rows: Rows) -> None:
     is_terminal = sys.stdout.isatty()
 
     def cell(value: Any) -> str:
-        text = _as_text(value)
-        # A spreadsheet would run it as a formula.
-        if isinstance(value, str) and text.startswith(("=", "+", "-", "@", "\t", "\r")):
-            text = f"'{text}"
+        if isinstance(value, str):
+            text = f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+        else:
+            text = "" if value is None else str(value) if type(value) is int else _as_text(value)
         return inert(text) if is_terminal else text
 
     writer = csv.writer(sys.stdout, lineterminator="\n")

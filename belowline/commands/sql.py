@@ -4,14 +4,18 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import closing, suppress
+from typing import Any
 
 import psycopg
 
-from belowline.output import print_rows
+from belowline.output import MAX_TABLE_ROWS, print_rows
 from db.connection import connect, driver, sqlalchemy_url
 from db.errors import BelowlineError
 from flows.project import Project
 from flows.terminal import log
+
+_ROWS_AT_ONCE = 2000
 
 
 def sql(query: str | None, output: str) -> int:
@@ -27,11 +31,7 @@ def print_query(database_url: str, query: str, output: str) -> None:
     with connect(database_url, schema=None) as connection:
         connection.execution_options(isolation_level="AUTOCOMMIT")
         try:
-            for result in driver(connection).execute(query).results():
-                if result.description is None:
-                    log.info("%s", result.statusmessage or "")
-                else:
-                    print_rows([column.name for column in result.description], result, output)
+            _print_results(driver(connection), query, output)
         except psycopg.Error as error:
             connection.invalidate()  # It may be in the middle of a COPY.
             hint = error.diag.message_hint or error.diag.message_detail
@@ -39,6 +39,30 @@ def print_query(database_url: str, query: str, output: str) -> None:
                 raise BelowlineError("Leave COPY out, and add --format csv to the query.") from None
             lines = [f"Postgres says: {error.diag.message_primary or error}", hint]
             raise BelowlineError("\n".join(filter(None, lines))) from None
+
+
+def _print_results(connection: psycopg.Connection[Any], query: str, output: str) -> None:
+    """A table needs only its first rows, and an export only a few at a time."""
+    first = _first_rows(connection, query, MAX_TABLE_ROWS + 1 if output == "table" else 0)
+    for result in [first] if first else connection.execute(query).results():
+        if result.description is None:
+            log.info("%s", result.statusmessage or "")
+        elif first and output != "table":
+            with closing(connection.cursor().stream(query, size=_ROWS_AT_ONCE)) as rows:
+                print_rows([column.name for column in result.description], rows, output)
+        else:
+            print_rows([column.name for column in result.description], result, output)
+
+
+def _first_rows(
+    connection: psycopg.Connection[Any], query: str, count: int
+) -> psycopg.Cursor[Any] | None:
+    """None for anything but one statement that only reads."""
+    limited = f"SELECT * FROM ({query.rstrip().rstrip(';')}\n) AS asked LIMIT {count}"
+    with suppress(psycopg.Error), connection.transaction():
+        connection.execute("SET TRANSACTION READ ONLY")
+        return connection.execute(limited)
+    return None
 
 
 def _psql(project: Project, database_url: str) -> int:

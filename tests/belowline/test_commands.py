@@ -71,6 +71,15 @@ def test_text_stays_text_in_every_format(trained):
     assert trained.rows("sql", query) == [{"a": "\x1b[31m[bold]x", "b": "=1+1", "c": -1, "d": "5%"}]
 
 
+def test_a_table_fetches_only_what_it_shows_and_an_export_everything(trained):
+    past_the_table = "SELECT 1 / (1500 - n) FROM generate_series(1, 2000) AS n; "
+    assert "first 1,000 rows" in trained("sql", past_the_table).stderr
+    assert len(trained.rows("sql", "SELECT generate_series(1, 5000) -- all")) == 5000
+    trained("sql", "CREATE SEQUENCE counter")
+    trained("sql", "SELECT nextval('counter') FROM generate_series(1, 2000)")
+    assert trained.value("SELECT last_value FROM counter") == 2000
+
+
 def test_sql_explains_a_mistake_and_opens_psql(trained):
     assert (
         'column "txet" does not exist'
