@@ -12,7 +12,6 @@ from analysis.text.tokens import token_line
 from belowline.commands.sources import resolve
 from belowline.output import print_rows
 from crawlers.rows import Row
-from db.connection import connect
 from db.errors import BelowlineError
 from db.queries import texts
 from flows.predicting import current_scorer, prepare, prepared_rows
@@ -48,7 +47,7 @@ def explain_text(classifier: str, text: str, title: str | None, output: str) -> 
 def explain_many(classifier: str, file: str | None, count: int, output: str) -> None:
     """The first comments of the file, or else a sample of the stored ones."""
     project = Project.current()
-    with project.database() as url, connect(url) as connection:
+    with project.connection() as connection:
         scorer, pseudonymise = current_scorer(project, classifier)
         if file:
             source = resolve(project, file, {})[1]

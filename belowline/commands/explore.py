@@ -31,7 +31,7 @@ def analogy(a: str, b: str, c: str, k: int, output: str) -> None:
 
 @contextmanager
 def _knowing(*words: str) -> Iterator[Connection]:
-    with Project.current().database() as url, connect(url) as connection:
+    with Project.current().connection() as connection:
         if models.latest(connection, "fasttext", "words", "current") is None:
             raise BelowlineError("There are no word vectors yet. `belowline status` says why.")
         for word in words:

@@ -2,7 +2,6 @@
 
 from belowline.commands.run import run_stage
 from belowline.output import print_rows
-from db.connection import connect
 from db.errors import BelowlineError
 from db.queries import classifiers, models
 from flows.project import Project
@@ -11,7 +10,7 @@ from flows.terminal import log
 
 def pin(classifier: str, model_id: int | None, previous: bool = False) -> int:
     project = Project.current()
-    with project.database() as url, connect(url) as connection:
+    with project.connection() as connection:
         current = models.latest(connection, "classifier", classifier, "current")
         if current is None:
             raise BelowlineError(f"There is no classifier {classifier!r} with a model.")
@@ -28,7 +27,7 @@ def pin(classifier: str, model_id: int | None, previous: bool = False) -> int:
 
 
 def unpin(classifier: str) -> None:
-    with Project.current().database() as url, connect(url) as connection:
+    with Project.current().connection() as connection:
         if classifier not in classifiers.pins(connection):
             raise BelowlineError(f"No model of {classifier!r} is pinned.")
         classifiers.save(connection, classifier, pinned_model_id=None)
@@ -38,7 +37,7 @@ def unpin(classifier: str) -> None:
 
 def curves(classifier: str, output: str) -> int:
     project = Project.current()
-    with project.database() as url, connect(url) as connection:
+    with project.connection() as connection:
         if not (exit_code := run_stage("curves", classifier=classifier)):
             points = classifiers.curves(connection, classifier)
             print_rows(["varied", "size", "train", "validation"], points, output)

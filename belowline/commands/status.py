@@ -1,7 +1,6 @@
 """`belowline status`."""
 
 from belowline.output import print_attention, print_table
-from db.connection import connect
 from db.queries import overview
 from flows import summary
 from flows.project import Project
@@ -15,7 +14,7 @@ _RUNS_SHOWN = 5
 def status() -> None:
     project = Project.current()
     settings = project.settings()
-    with project.database() as url, connect(url) as connection:
+    with project.connection() as connection:
         counts = overview.comment_counts(connection)
         reads = overview.last_reads(connection, list(settings.sources))
         runs = overview.last_runs(connection, _RUNS_SHOWN)

@@ -6,7 +6,7 @@ import typer
 from typer import Argument
 
 from belowline.options import Format, FormatOption
-from db.errors import BelowlineError
+from db.errors import BelowlineError, first_line
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -85,7 +85,7 @@ def _curate(topic: int, **values: Any) -> None:
         try:
             exists = topics.curate(connection, topic, **values)
         except DBAPIError as error:
-            raise BelowlineError(str(error.orig).splitlines()[0]) from None
+            raise BelowlineError(first_line(error)) from None
         if not exists:
             raise BelowlineError(f"There is no topic {topic}. `belowline topics` lists them.")
         connection.commit()

@@ -1,15 +1,14 @@
 """What the classifiers say, and why."""
 
-from db.views.view import DISAGREEMENTS, View
+from db.views.view import CURRENT, DISAGREEMENTS, View
 
-_CURRENT = "JOIN models m ON m.id = model_id AND m.state = 'current'"
 # Adjusted classify and count: see analysis.classifiers.prevalence.
 _PREVALENCE = f"""(
     WITH counts AS (
         SELECT model_id, subject, outlet, p.label, count(*)::float8 AS times,
                coalesce(date(date_trunc('month', c.created_at AT TIME ZONE 'UTC')), '-infinity')
                    AS month
-        FROM predictions p {_CURRENT} JOIN comments c ON c.id = p.comment_id
+        FROM predictions p {CURRENT} JOIN comments c ON c.id = p.comment_id
         WHERE p.label IS NOT NULL AND subject <> 'outlet' GROUP BY 1, 2, 3, 4, 6
     ), shares AS (
         SELECT c.model_id, subject, outlet, month, w.label, sum(times) AS n,
@@ -28,7 +27,7 @@ _PREVALENCE = f"""(
 # Just one person is a thread's author, so the evidence of each one's comments adds up.
 _LIKELIEST_AUTHORS = f"""(
     SELECT DISTINCT ON (thread_id) thread_id, author, count(*) AS comments, avg(chance) AS chance
-    FROM predictions p {_CURRENT} JOIN comments c ON c.id = p.comment_id, LATERAL (
+    FROM predictions p {CURRENT} JOIN comments c ON c.id = p.comment_id, LATERAL (
         SELECT least(greatest(
             CASE label WHEN 'author' THEN probability ELSE 1 - probability END, 0.01), 0.99)
     ) AS its (chance)
@@ -102,7 +101,7 @@ VIEWS = [
     View(
         "precision_recall",
         "What each threshold gives on the test split or, without one, out of fold.",
-        f"precision_recall {_CURRENT}",
+        f"precision_recall {CURRENT}",
         {
             "subject AS classifier": "The classifier.",
             "label": "The positive label, or else each of the ten largest.",
@@ -115,7 +114,7 @@ VIEWS = [
     View(
         "class_words",
         "The words that speak most strongly for each label.",
-        f"class_words w {_CURRENT} ORDER BY subject, label, rank",
+        f"class_words w {CURRENT} ORDER BY subject, label, rank",
         {
             "subject AS classifier": "The classifier.",
             "label": "The label.",
@@ -127,7 +126,7 @@ VIEWS = [
     View(
         "typical_comments",
         "Clear examples of each label, unlike each other.",
-        f"""typical_comments t {_CURRENT} JOIN comments c ON c.id = comment_id
+        f"""typical_comments t {CURRENT} JOIN comments c ON c.id = comment_id
             WHERE deleted_at IS NULL ORDER BY subject, label, rank""",
         {
             "subject AS classifier": "The classifier.",

@@ -1,6 +1,6 @@
 """What people talk about."""
 
-from db.views.view import View
+from db.views.view import CURRENT, View
 
 _KEPT = "WHERE word NOT IN (SELECT word FROM dropped_words)"
 # A merged topic's words take turns with those of the topic that it went into.
@@ -8,8 +8,7 @@ _WORDS = f"""ARRAY(
     SELECT word FROM topics part, unnest(part.words) WITH ORDINALITY AS w (word, rank) {_KEPT}
       AND t.id IN (part.id, part.merged_into)
     GROUP BY word ORDER BY min(rank), bool_or(part.id = t.id) DESC, word) AS words"""
-_CURRENT = "JOIN models m ON m.id = model_id AND m.state = 'current'"
-_COUNTS = f"topic_counts {_CURRENT}"
+_COUNTS = f"topic_counts {CURRENT}"
 _SHOWN = "JOIN topics t ON t.id = topic_id AND NOT is_hidden"
 _TOPIC = {"topic_id": "The topic.", "t.name": "Its name."}
 _MEASURES = {
@@ -51,7 +50,7 @@ _BY_THREAD = f"""(
 ) AS counted {_SHOWN} JOIN (
     SELECT thread_id, count(*) AS everything
     FROM comments c JOIN comment_topics ON comment_id = c.id
-    {_CURRENT} GROUP BY 1
+    {CURRENT} GROUP BY 1
 ) AS sizes USING (thread_id)"""
 _FEWEST_RECENT_COMMENTS = 200
 _RISING = f"""(
@@ -110,7 +109,7 @@ VIEWS = [
     View(
         "comment_topics",
         "Each comment's topics. Near-empty comments and owners' responses have none.",
-        f"{shown('comment_topics')} {_CURRENT} {_SHOWN}",
+        f"{shown('comment_topics')} {CURRENT} {_SHOWN}",
         {
             "comment_id": "The comment.",
             "topic_id": "The topic.",
