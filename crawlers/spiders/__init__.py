@@ -1,1 +1,1 @@
-"""One module a platform. A spider only says where the comments are and what they hold."""
+"""A spider only says where the comments are and what they hold. `crawlers.web` does the rest."""

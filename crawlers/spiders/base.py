@@ -46,14 +46,16 @@ class Spider:
     is_exact: ClassVar[bool] = True
     # Of its own API, where that is not on the source's site.
     default_api: ClassVar[str | None] = None
+    # The environment variable that holds the user's key, if the API needs one.
+    key_variable: ClassVar[str] = ""
 
     def __init__(self, night: Night, facts: Facts) -> None:
         self.source, self.fetch, self.agenda, self._send = night
         self.facts = facts
         self.url = self.source.url or ""
-        self.api: str = (self.source.api_url or self.default_api or facts.get("api", "")).rstrip(
-            "/"
-        )
+        api: str = self.source.api_url or self.default_api or facts.get("api", "")
+        self.api = api.rstrip("/")
+        self.key = self.key_variable and self.fetch.secret(self.key_variable)
         self.problems: list[str] = []
         self.cap: str | None = None
         # What to tell the user if no comment comes.

@@ -1,28 +1,31 @@
 """Which spider reads an address."""
 
+from importlib import import_module
+
 from crawlers.sources import Source
 from crawlers.spiders.base import Facts, Spider
 from crawlers.spiders.css import Css
-from crawlers.spiders.discourse import Discourse
-from crawlers.spiders.disqus import Disqus
-from crawlers.spiders.hackernews import HackerNews
 from crawlers.spiders.html import Html
 from crawlers.spiders.json_api import JsonApi
-from crawlers.spiders.wordpress import WordPress
-from crawlers.spiders.youtube import YouTube
+from crawlers.spiders.platforms import PLATFORMS
 from crawlers.web.fetching import Fetcher
 from db.errors import BelowlineError
 
 # In the order in which they are asked. The last takes any page.
-_PLATFORMS = [HackerNews, YouTube, Discourse, Disqus, WordPress, Html]
-SPIDERS = {spider.name: spider for spider in (*_PLATFORMS, Css, JsonApi)}
+_DETECTED: list[type[Spider]] = [
+    spider
+    for name in PLATFORMS
+    for spider in vars(import_module(f"crawlers.spiders.platforms.{name}")).values()
+    if isinstance(spider, type) and issubclass(spider, Spider) and vars(spider).get("name") == name
+] + [Html]
+SPIDERS = {spider.name: spider for spider in (*_DETECTED, Css, JsonApi)}
 
 
 async def detect(source: Source, fetch: Fetcher) -> tuple[type[Spider], Facts]:
     assert source.url
     if source.css or source.json_recipe:
         return Css if source.css else JsonApi, {}
-    candidates = [SPIDERS[source.platform]] if source.platform else _PLATFORMS
+    candidates = [SPIDERS[source.platform]] if source.platform else _DETECTED
     for spider in candidates:
         if (facts := spider.facts_from_address(source.url)) is not None:
             return spider, facts
@@ -30,8 +33,8 @@ async def detect(source: Source, fetch: Fetcher) -> tuple[type[Spider], Facts]:
     for spider in candidates:
         if (facts := await spider.facts_from_page(response, fetch)) is not None:
             return spider, facts
-    if source.platform == "disqus":
-        fetch.secret(Disqus.key_variable)
+    if variable := candidates[0].key_variable:
+        fetch.secret(variable)  # A missing key is the likelier cause.
     if source.api_url:
         return candidates[0], {}
     raise BelowlineError(

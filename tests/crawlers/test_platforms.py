@@ -2,9 +2,9 @@
 
 import pytest
 
-from crawlers.spiders.disqus import Disqus
-from crawlers.spiders.hackernews import HackerNews
-from crawlers.spiders.youtube import YouTube
+from crawlers.spiders.platforms.disqus import Disqus
+from crawlers.spiders.platforms.hackernews import HackerNews
+from crawlers.spiders.platforms.youtube import YouTube
 from db.errors import BelowlineError
 from tests.support.crawls import preview
 

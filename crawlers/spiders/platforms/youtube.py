@@ -4,7 +4,7 @@ import re
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from crawlers.spiders.base import Facts, Night, Spider
+from crawlers.spiders.base import Facts, Spider
 from crawlers.web.agenda import Lead, Visit, nightly, seconds_of
 from crawlers.web.budget import CapReachedError
 from crawlers.web.fetching import LICENSED, FetchError
@@ -26,10 +26,7 @@ class YouTube(Spider):
     kinds = ("playlist", "video")
     thread_kind = "video"
     default_api = "https://www.googleapis.com/youtube/v3"
-
-    def __init__(self, night: Night, facts: Facts) -> None:
-        super().__init__(night, facts)
-        self._headers = {"X-Goog-Api-Key": self.fetch.secret("YOUTUBE_API_KEY")}
+    key_variable = "YOUTUBE_API_KEY"
 
     @classmethod
     def facts_from_address(cls, url: str) -> Facts | None:
@@ -120,7 +117,7 @@ class YouTube(Spider):
         try:
             url = f"{self.api}/{resource}"
             return await self.fetch.json(
-                url, {"part": part, **query}, headers=self._headers, meta=LICENSED
+                url, {"part": part, **query}, headers={"X-Goog-Api-Key": self.key}, meta=LICENSED
             )
         except FetchError as error:
             if not (reason := _REASON.search(error.body)):

@@ -34,7 +34,6 @@ class Disqus(Spider):
 
     def __init__(self, night: Night, facts: Facts) -> None:
         super().__init__(night, facts)
-        self._key = self.fetch.secret(self.key_variable)
         if "forum" not in facts:
             raise BelowlineError("The page names no Disqus forum. Use https://FORUM.disqus.com.")
 
@@ -84,9 +83,7 @@ class Disqus(Spider):
         usual = {"forum": self.facts["forum"], "related": "thread", "limit": 100, "cursor": cursor}
         url = f"{self.api}/{of}/listPosts.json"
         try:
-            reply = await self.fetch.json(
-                url, usual | query | {"api_key": self._key}, meta=LICENSED
-            )
+            reply = await self.fetch.json(url, usual | query | {"api_key": self.key}, meta=LICENSED)
         except FetchError as error:
             if (code := _ERROR.search(error.body)) and code[1] in _OVER_THE_LIMIT:
                 raise CapReachedError("It used up Disqus's quota for the hour") from None

@@ -7,7 +7,7 @@ from typing import Any
 from scrapy.http import Response
 
 from crawlers.spiders.base import Facts, Night, Spider
-from crawlers.spiders.wordpress_api import PAGE_SIZE, Api, find_api
+from crawlers.spiders.platforms.wordpress.api import PAGE_SIZE, Api, find_api
 from crawlers.web.agenda import Lead, Visit, nightly
 from crawlers.web.fetching import Fetcher, FetchError
 from crawlers.web.paging import Part, Thread

@@ -1,0 +1,3 @@
+from crawlers.spiders.platforms.wordpress.spider import WordPress
+
+__all__ = ["WordPress"]
