@@ -1,16 +1,17 @@
 """Which comments each crawled thread has had, and so which of them its source has deleted."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from zlib import crc32
 
 from sqlalchemy import Connection
 
-from crawlers.rows import Row
+from crawlers.rows import DELETED, Row
 from crawlers.sources import Source
 from crawlers.web.crawl import Message
 from crawlers.web.identities import Likeness, recognise
+from crawlers.web.windows import Shown, out_of_view
 from db.keys import comment_key
 from db.queries import crawls
 from db.queries.crawls import CrawledThread
@@ -25,7 +26,9 @@ class Ledger:
         self._connection, self._name, self._source = connection, name, source
         self._outlet = source.default_outlet(name)
         self._unsaved: dict[str, CrawledThread] = {}
-        self._seen: dict[str, set[str]] = defaultdict(set)
+        # Of threads that have come in part, since a long one comes in several deliveries.
+        self._seen: dict[str, dict[str, Shown]] = defaultdict(dict)
+        self._skipped: Counter[str] = Counter()
         self._vanished: dict[str, set[str]] = {}
         # Whether ids and missing comments can be taken at their word.
         self.is_exact = True
@@ -39,6 +42,7 @@ class Ledger:
     def begin(self, is_exact: bool) -> None:
         self.is_exact = is_exact
         self._seen.clear()
+        self._skipped.clear()
 
     def enter(self, delivery: Message, rows: list[Row], skipped: int) -> list[Row]:
         """The rows, under the ids that they are stored with."""
@@ -46,10 +50,12 @@ class Ledger:
         thread, seen = self._thread(thread_id), self._seen[thread_id]
         known = set(thread.comment_ids)
         if not self.is_exact:
-            stored = self._stored(thread_id, (known | set(thread.deleted_ids)) - seen)
+            stored = self._stored(thread_id, (known | set(thread.deleted_ids)) - seen.keys())
             rows = recognise(rows, {name: Likeness.of(row) for name, row in stored.items()}, seen)
         ids = {row.external_id for row in rows if row.external_id}
-        seen |= ids
+        seen |= {row.external_id: Shown.of(row) for row in rows if row.external_id}
+        self._skipped[thread_id] += skipped
+        announced = delivery["announced"]
 
         now = datetime.now(UTC)
         dates = [
@@ -62,13 +68,14 @@ class Ledger:
         updated = self._unsaved[thread_id] = thread._replace(
             comment_ids=sorted(known | ids),
             deleted_ids=sorted(set(thread.deleted_ids) - ids),
-            announced=delivery["announced"] and max(delivery["announced"] - skipped, 0),
+            announced=announced and max(announced - self._skipped[thread_id], 0),
             title_hash=crc32(ascii(title).encode()) if rows and title else thread.title_hash,
             first_comment_at=min(dates, default=None),
             last_comment_at=min(max(dates), now) if dates else None,
         )
         if delivery["is_whole"]:
             has_same_title = thread.title_hash == crc32(ascii(title).encode())
+            del self._skipped[thread_id]
             self._settle(thread, updated, self._seen.pop(thread_id), has_same_title)
         return rows
 
@@ -89,31 +96,57 @@ class Ledger:
                 comment_ids=sorted(set(thread.comment_ids) - ids),
                 deleted_ids=sorted({*thread.deleted_ids, *stored}),
             )
-            yield from (row._replace(text="[deleted]") for row in rows if row.text != "[deleted]")
+            yield from (row._replace(text=DELETED) for row in rows if row.text != DELETED)
 
     def save(self) -> None:
         crawls.save_threads(self._connection, self._name, self._outlet, self._unsaved.values())
         self._unsaved = {}
 
     def _settle(
-        self, before: CrawledThread, now: CrawledThread, seen: set[str], has_same_title: bool
+        self,
+        before: CrawledThread,
+        now: CrawledThread,
+        seen: dict[str, Shown],
+        has_same_title: bool,
     ) -> None:
-        missing = set(now.comment_ids) - seen
+        missing = set(now.comment_ids) - seen.keys()
         if self._source.since or self._source.until:
             stored = self._stored(now.thread_id, missing).items()
             missing = {
                 n for n, r in stored if not r.created_at or self._source.covers(r.created_at)
             }
-        kept = len(seen.intersection(before.comment_ids))
+        hidden = self._out_of_view(before, now, missing, seen)
+        missing -= hidden
+        kept = len(seen.keys() & before.comment_ids)
         self.kept, self.missing = self.kept + kept, self.missing + len(missing)
         if now.announced:
-            self.announced, self.fetched = self.announced + now.announced, self.fetched + len(seen)
+            self.announced += now.announced
+            self.fetched += len(seen) + len(hidden)
         # A site's count may always be a little high, as where it includes pingbacks.
         usual_shortfall = max((before.announced or 0) - len(before.comment_ids), 0)
-        is_short = (now.announced or 0) - len(seen) > usual_shortfall
-        may_be_empty = has_same_title and len(missing) <= _MOST_DELETIONS_THAT_EMPTY
-        if missing and not is_short and (self.is_exact or kept or may_be_empty):
+        is_short = (now.announced or 0) - len(seen) - len(hidden) > usual_shortfall
+        is_emptied = has_same_title and not seen and len(missing) <= _MOST_DELETIONS_THAT_EMPTY
+        if missing and not is_short and (self.is_exact or kept or is_emptied):
             self._vanished[now.thread_id] = missing
+
+    def _out_of_view(
+        self, before: CrawledThread, now: CrawledThread, missing: set[str], seen: dict[str, Shown]
+    ) -> set[str]:
+        """Of the missing, those that a page with only the newest comments has no room for."""
+        hidden = missing.intersection(now.deleted_ids)
+        has_grown = len(now.comment_ids) > len(before.comment_ids)
+        if self.is_exact or missing == hidden or not (has_grown or hidden):
+            return hidden
+        # With neither a known comment nor a date, it is likelier to be another page altogether.
+        if any(one.created_at for one in seen.values()) or seen.keys() & before.comment_ids:
+            stored = self._stored(now.thread_id, missing | seen.keys())
+            # A relative date is more exact as it was first read.
+            shown = [Shown.of(stored[name]) if name in stored else seen[name] for name in seen]
+            hidden |= out_of_view({n: row for n, row in stored.items() if n in missing}, shown)
+            self._unsaved[now.thread_id] = now._replace(
+                deleted_ids=sorted({*now.deleted_ids, *hidden})
+            )
+        return hidden
 
     def _thread(self, thread_id: str) -> CrawledThread:
         return self._unsaved.get(thread_id) or crawls.thread(

@@ -14,6 +14,7 @@ from db.connection import driver, execute
 class CrawledThread(NamedTuple):
     thread_id: str
     comment_ids: list[str]
+    # No longer on the page. Those that are also among `comment_ids` are only out of view.
     deleted_ids: list[str]
     announced: int | None = None
     title_hash: int | None = None
@@ -90,8 +91,8 @@ def latest_versions(connection: Connection, keys: list[bytes]) -> list[dict[str,
     cursor = driver(connection).cursor(row_factory=dict_row, binary=True)
     return cursor.execute(
         """SELECT latest.* FROM unnest(%b::bytea[]) AS wanted (key), LATERAL (
-               SELECT outlet, thread_external_id, external_id, author, text, created_at,
-                      date_precision, is_date_relative
+               SELECT outlet, thread_external_id, external_id, parent_external_id, author, text,
+                      created_at, date_precision, is_date_relative
                FROM raw_comments WHERE key = wanted.key ORDER BY id DESC LIMIT 1
            ) AS latest""",
         [keys],
