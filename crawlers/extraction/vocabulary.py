@@ -41,7 +41,6 @@ ELSEWHERE = any_of(
     " testimonials letzte neueste"
 )
 SIDE = any_of("sidebar widget footer")
-THREAD_AUTHOR = any_of("bypostauthor op submitter starter threadstarter owner")
 
 # In text.
 COMMENTS_WORD = (

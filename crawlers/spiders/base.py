@@ -62,6 +62,7 @@ class Spider:
         self.advice: str | None = None
         self.is_stopped = False
         self._failures_in_a_row = 0
+        self._has_answered = False
 
     @classmethod
     def facts_from_address(cls, url: str) -> Facts | None:
@@ -112,6 +113,7 @@ class Spider:
 
     async def _step(self, visit: Visit, place: Any) -> Part:
         part: Part = await getattr(self, visit.kind)(visit, place)
+        self._has_answered = True
         if visit.kind == self.thread_kind and part.threads:
             visit.thread_id = part.threads[0].fields["thread_id"]
         return part
@@ -122,11 +124,13 @@ class Spider:
         else:
             surprise = f"{visit.address} could not be parsed ({type(error).__name__}: {error})"
             self.problems.append(str(error) if isinstance(error, BelowlineError) else surprise)
-            visit.failures += 1
+            visit.failures += self._has_answered  # An outage is no fault of the page's.
             self._failures_in_a_row += 1
             self.is_stopped |= self._failures_in_a_row >= _FAILURES_IN_A_ROW
             is_given_up = visit.failures >= _NIGHTS_TO_RETRY
         visit.is_due = not is_given_up
         if is_given_up:
-            visit.visited_at, visit.rest = time.time(), None
+            # What lies behind a listing's broken page would never be news, so it starts afresh.
+            is_broken_listing = visit.rest and visit.depth == 0 and not visit.thread_id
+            visit.visited_at, visit.rest = None if is_broken_listing else time.time(), None
         self.agenda.save(visit)

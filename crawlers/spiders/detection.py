@@ -11,14 +11,17 @@ from crawlers.spiders.platforms import PLATFORMS
 from crawlers.web.fetching import Fetcher
 from db.errors import BelowlineError
 
+
+def _spider_of(platform: str) -> type[Spider]:
+    members = vars(import_module(f"crawlers.spiders.platforms.{platform}")).values()
+    spiders = (one for one in members if isinstance(one, type) and issubclass(one, Spider))
+    return next(spider for spider in spiders if getattr(spider, "name", None) == platform)
+
+
 # In the order in which they are asked. The last takes any page.
-_DETECTED: list[type[Spider]] = [
-    spider
-    for name in PLATFORMS
-    for spider in vars(import_module(f"crawlers.spiders.platforms.{name}")).values()
-    if isinstance(spider, type) and issubclass(spider, Spider) and vars(spider).get("name") == name
-] + [Html]
-SPIDERS = {spider.name: spider for spider in (*_DETECTED, Css, JsonApi)}
+_DETECTED: list[type[Spider]] = [*map(_spider_of, PLATFORMS), Html]
+_BY_RECIPE: list[type[Spider]] = [Css, JsonApi]
+SPIDERS = {spider.name: spider for spider in _DETECTED + _BY_RECIPE}
 
 
 async def detect(source: Source, fetch: Fetcher) -> tuple[type[Spider], Facts]:

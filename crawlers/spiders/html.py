@@ -13,6 +13,7 @@ from crawlers.web.agenda import Lead, Visit, nightly, seconds_of
 from crawlers.web.fetching import Fetcher, FetchError
 from crawlers.web.pages import as_thread, script_advice
 from crawlers.web.paging import Part
+from db.errors import BelowlineError
 
 _SCRIPTED_PAGES_TO_GIVE_UP = 50
 
@@ -48,7 +49,14 @@ class Html(Spider):
         return Part(leads=self.scope.listed(visit, response))
 
     async def page(self, visit: Visit, later_page: str | None) -> Part:
-        response = await self.fetch.page(later_page or visit.address, may_be_dead=bool(later_page))
+        try:
+            response = await self.fetch.page(
+                later_page or visit.address, may_be_dead=bool(later_page)
+            )
+        except FetchError as error:
+            if error.status == 403 and visit.depth > 0:
+                await self._check_for_ban()
+            raise
         if not isinstance(response, HtmlResponse):
             leads = self.scope.listed(visit, response) if response and visit.depth == 0 else []
             return Part(leads=leads, is_exhaustive=False)
@@ -87,6 +95,15 @@ class Html(Spider):
         """Where another visit owns the thread, news of this address are passed on to it."""
         owner = visit if visit.thread_id else self.owners.claim(visit, response.url, page)
         return None if owner is visit else Part(leads=[Lead(*owner.key, visit.signs or None)])
+
+    async def _check_for_ban(self) -> None:
+        """A forbidden page is passed over for good, which must not befall a whole site."""
+        try:
+            await self.fetch.get(self.url)
+        except FetchError as error:
+            raise BelowlineError(
+                f"{error}. The site has begun to refuse the crawler: raise delay_seconds."
+            ) from None
 
     def _note_scripts(self, response: HtmlResponse, page: Page) -> None:
         if page.comments:

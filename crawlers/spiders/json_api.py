@@ -12,6 +12,7 @@ from scrapy.http import HtmlResponse
 from crawlers.addresses import thread_id_of
 from crawlers.extraction import Page
 from crawlers.recipes import PLACEHOLDER
+from crawlers.rows import DELETED
 from crawlers.spiders.base import Facts, Night
 from crawlers.spiders.css import first_value
 from crawlers.spiders.html import Html
@@ -100,7 +101,13 @@ class JsonApi(Html):
 
     async def _ask(self, fields: dict[str, Any], article: dict[str, Any], place: Place) -> Part:
         recipe = self._recipe
-        reply = await self._request(article | place | self._secrets)
+        try:
+            reply = await self._request(article | place | self._secrets)
+        except FetchError as error:
+            # Where nothing says which page is the last, some APIs answer so for the one after it.
+            if error.status == 404 and place != self._first and not recipe.has_next:
+                return Part(is_exhaustive=False)
+            raise
         items = _at(recipe.comments, reply)
         if not isinstance(items, list):
             if isinstance(reply, dict) and reply.get("errors"):
@@ -123,6 +130,7 @@ class JsonApi(Html):
                 for name, its in (threads or {fields["thread_id"]: []}).items()
             ],
             more=self._next(place, reply, items),
+            is_more_promised=bool(recipe.has_next),
         )
 
     async def _request(self, values: dict[str, Any]) -> Any:
@@ -145,7 +153,7 @@ class JsonApi(Html):
             item, parent = below.pop()
             comment = {field: _at(getattr(self._recipe, field), item) for field in _FIELDS}
             if _at(self._recipe.is_deleted, item):
-                comment["text"] = "[deleted]"
+                comment["text"] = DELETED
             yield comment, parent
             below += [
                 (reply, position) for reply in reversed(_at(self._recipe.replies, item) or [])

@@ -115,7 +115,8 @@ class Agenda:
                     self._enqueue(visit, is_left_over=True)
         for visit in known:
             if everything and not visit.is_due:
-                visit.is_due = True  # So that a capped night hands it on.
+                # So that a capped night hands it on, and a listing is read to its end.
+                visit.is_due, visit.visited_at = True, None
                 self.save(visit)
             if visit.is_due:
                 self._enqueue(visit, is_left_over=True)

@@ -39,6 +39,11 @@ class StayOnSite:
     def process_request(self, request: Request) -> None:
         if not any(is_on_site(request.url, site) for site in self._sites):
             raise IgnoreRequest(f"it leads off the site, to {request.url}")
+        # On a redirect, Scrapy drops only the headers Cookie and Authorization.
+        if holder := request.meta.get("key_is_for"):
+            meant, found = urlsplit(holder), urlsplit(request.url)
+            if found.netloc != meant.netloc or found.scheme not in (meant.scheme, "https"):
+                raise IgnoreRequest(f"it would pass the key on, to {request.url}")
 
 
 class PublicAddressResolver(CachingThreadedResolver):

@@ -4,9 +4,10 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlencode
 
+import jmespath
 from protego import Protego
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -18,6 +19,8 @@ from db.errors import BelowlineError
 _PAGE_END = re.compile(rb"</(?:html|body)")
 # robots.txt speaks to crawlers, not to the holder of a key to a platform's API.
 LICENSED = {"dont_obey_robotstxt": True}
+# Scrapy asks for HTML, and some APIs then answer with a page for people.
+WANTS_JSON = {"Accept": "application/json, */*;q=0.1"}
 
 
 class FetchError(BelowlineError):
@@ -32,6 +35,19 @@ class FetchError(BelowlineError):
         """Dead links, forbidden pages and links that leave are part of any healthy site."""
         is_barred = self.cause.startswith(("Forbidden by robots", "it leads off"))
         return is_barred or self.status in (404, 410)
+
+    def said(self, path: str) -> Any:
+        """What a reply in JSON holds at this JMESPath. An API's errors can also come as HTML."""
+        try:
+            return jmespath.search(path, json.loads(self.body))
+        except (ValueError, RecursionError):
+            return None
+
+    def explained(self, words: object) -> Self:
+        """With an API's own words after the status, if it has any."""
+        if words:
+            self.args = (f"{self} ({words})",)
+        return self
 
 
 class Fetcher:
@@ -62,7 +78,11 @@ class Fetcher:
             return self._fetched_ahead.pop(url)
         assert self._crawler.engine
         try:
-            response = await self._crawler.engine.download_async(Request(url, **request_options))
+            request = Request(url, **request_options)
+            sent = request.headers.to_string() + request.body
+            if any(key.encode() in sent for key in self._crawler.settings["BELOWLINE_SECRETS"]):
+                request.meta["key_is_for"] = request.url
+            response = await self._crawler.engine.download_async(request)
         except CapReachedError:
             raise
         except Exception as error:  # Scrapy's download errors have no common base.
@@ -85,9 +105,14 @@ class Fetcher:
         return response
 
     async def json(
-        self, url: str, query: Mapping[str, Any] | None = None, **request_options: Any
+        self,
+        url: str,
+        query: Mapping[str, Any] | None = None,
+        headers: Mapping[str, Any] | None = None,
+        **request_options: Any,
     ) -> Any:
-        return parse_json(await self.get(url, query, **request_options))
+        headers = {**WANTS_JSON, **(headers or {})}
+        return parse_json(await self.get(url, query, headers=headers, **request_options))
 
     def _note_sitemaps(self, response: Response) -> None:
         if response.status == 200:

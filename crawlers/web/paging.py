@@ -38,6 +38,8 @@ class Part(NamedTuple):
     mark: Any = None
     # Whether `more` counts even if this page has brought nothing new.
     goes_on: bool = False
+    # An API says that `more` holds more. A page's links may just as well lead back.
+    is_more_promised: bool = False
 
 
 class Delivery(NamedTuple):
@@ -103,6 +105,8 @@ class Walk:
                 if key not in self._places and place != self._visit.address:
                     self._places.add(key)
                     self._pending.append((place, is_thorough))
+        elif part.more and part.is_more_promised:
+            self._is_whole = False
 
     def _hold(self, thread: Thread) -> int:
         """Keeps the comments that no earlier page had, and counts them."""

@@ -1,14 +1,18 @@
 """What a crawl remembers: progress, ids, deletions and coverage."""
 
 import time
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crawlers.rows import Row
+from crawlers.sources import Source
 from crawlers.web.agenda import Agenda, Visit
 from crawlers.web.identities import Likeness, recognise, with_ids
+from crawlers.web.ledger import Ledger
+from crawlers.web.windows import Shown, out_of_view
 from tests.support.crawls import article, links, remarks
 
 DAY = 86_400
@@ -206,3 +210,74 @@ def test_a_later_since_is_no_loss_and_a_great_loss_is_believed_on_a_recrawl(site
     assert "--recrawl" in nights(url, since="2023-01-01").message and not nights.deleted()
     assert nights(url, recrawl=True, since="2023-01-01").status == "succeeded"
     assert len(nights.deleted()) == 12
+
+
+@pytest.mark.parametrize("pinned", [[], [0]])
+def test_comments_that_newer_ones_push_off_the_page_are_not_deleted(site, nights, pinned):
+    def night(*numbers):
+        site.pages["/a"] = article("A", remarks(*pinned, *numbers))
+        assert nights(f"{site.url}/a").status == "succeeded"
+        return nights.deleted()
+
+    night(*range(1, 7))
+    assert night(*range(3, 9)) == []
+    assert night(*range(3, 9)) == []
+    assert night(*range(20, 26)) == []
+    assert night(21, 22, 24, 25, 26, 27) == ["9023"]
+    assert nights.sql("SELECT sum(comments_fetched) FROM public.coverage") == [(15 + len(pinned),)]
+
+
+def test_a_late_reply_leaves_the_page_with_its_parent_and_undated_comments_get_the_doubt():
+    def at(hour):
+        return datetime(2024, 3, 1, hour, tzinfo=UTC)
+
+    missing = {
+        "oldest": Row(created_at=at(1)),
+        "late reply": Row(created_at=at(9), parent_external_id="oldest"),
+        "removed reply": Row(created_at=at(9), parent_external_id="shown"),
+        "its own parent": Row(created_at=at(9), parent_external_id="its own parent"),
+        "undated": Row(),
+    }
+    assert out_of_view(missing, [Shown(at(2), False)]) == {"oldest", "late reply", "undated"}
+
+
+def test_a_count_loses_what_every_part_of_a_long_thread_has_skipped(nights):
+    ledger = Ledger(nights.connection, "site", Source(url="https://gazette.example/"))
+    part = {"fields": {"thread_id": "long"}, "announced": 101}
+    ledger.enter(part | {"is_whole": False}, [], skipped=90)
+    ledger.enter(part | {"is_whole": True}, [Row(external_id="1")], skipped=10)
+    assert (ledger.announced, ledger.fetched) == (1, 1)
+
+
+def test_neither_a_ban_nor_a_long_outage_loses_the_pages_that_wait(site, nights):
+    def front_page():
+        return (403, {}) if site.times_of(*threads) else links("/open", *threads)
+
+    threads = {f"/{n}": article(f"T{n}", remarks(1, 2)) for n in range(8)}
+    site.pages = {"/": front_page, "/open": article("Open", remarks(3, 4))}
+    site.pages |= dict.fromkeys(threads, (403, {}))
+    read = nights(site.url)
+    assert (read.pages_waiting, "has begun to refuse the crawler" in read.message) == (8, True)
+
+    site.pages = dict.fromkeys(site.pages, (500, {}))
+    for _ in range(3):
+        nights(site.url)
+    site.pages = {"/": links(), **threads, "/0": (403, {})}
+    read = nights(site.url)
+    assert (read.status, read.rows_new, read.pages_waiting) == ("succeeded", 14, 0)
+
+
+def test_threads_behind_a_listings_broken_page_come_once_it_is_mended(site, nights):
+    def listing(number):
+        return links(f"/{number}") + f'<a rel="next" href="/?page={number + 1}">Next</a>'
+
+    site.pages = {f"/{n}": article(f"T{n}", remarks(1, 2)) for n in (1, 2, 3, 4)}
+    site.pages |= {"/": listing(1), "/?page=2": listing(2), "/?page=3": (500, {})}
+    for _ in range(3):
+        nights(site.url)
+    site.pages["/?page=3"] = links("/3")
+    assert nights(site.url).rows_new == 2
+
+    site.pages["/?page=3"] = links("/3", "/4")
+    assert nights(site.url).rows_new == 0
+    assert nights(site.url, recrawl=True).rows_new == 2

@@ -88,6 +88,71 @@ def test_discourse_reads_long_topics_and_then_only_those_that_changed(site, nigh
     assert not {"/forum/", "/forum/latest.json?page=2", "/forum/t/2.json"} & set(site.take_paths())
 
 
+def forum_post(number, post_type=1):
+    return {
+        **{"id": 100 + number, "post_number": number, "username": "jo", "post_type": post_type},
+        **{"created_at": "2024-01-01T10:00:00Z", "cooked": f"<p>Post {number}</p>"},
+    }
+
+
+def test_discourse_pages_a_mega_topic_by_post_number(site, nights):
+    def after(asked):
+        later = [post for post in posts if post["post_number"] > int(asked["post_number"])]
+        return {"post_stream": {"posts": later[:20] if asked["asc"] == "true" else []}}
+
+    posts = [forum_post(n) for n in range(1, 100, 2)]
+    stream = {"posts": posts[:20], "isMegaTopic": True, "lastId": posts[-1]["id"]}
+    site.pages = {
+        "/t/long/7": FORUM,
+        "/t/7.json": {"title": "Long", "slug": "long", "posts_count": 50, "post_stream": stream},
+        "/t/7/posts.json": after,
+    }
+    read = nights(f"{site.url}/t/long/7")
+    assert (read.status, read.rows_new) == ("succeeded", 50)
+
+
+@pytest.mark.parametrize(
+    ("path", "listing"),
+    [
+        ("/c/boats/5", "/c/boats/5/l/latest.json"),
+        ("/c/boats/5/l/top", "/c/boats/5/l/latest.json"),
+        ("/tag/ferry/l/latest", "/tag/ferry.json"),
+        ("/tags/c/boats/5/ferry", "/tags/c/boats/5/ferry.json"),
+        ("/hot", "/latest.json"),
+    ],
+)
+def test_discourse_lists_all_topics_whichever_view_is_named(site, path, listing):
+    stream = {"posts": [forum_post(1)], "stream": [101]}
+    site.pages = {
+        path: FORUM,
+        listing: {"topic_list": {"topics": [{"id": 7, "posts_count": 1}]}},
+        "/t/7.json": {"title": "Short", "slug": "short", "post_stream": stream},
+    }
+    rows, problem = preview(site.url + path)
+    assert ([row.external_id for row in rows], problem) == (["101"], None)
+    assert site.requests[-1][2]["Accept"].startswith("application/json")
+
+
+def test_hacker_news_placeholders_are_no_texts_and_jobs_are_no_trouble(site, nights):
+    def night(*texts):
+        comment = {"type": "comment", "parent_id": 1, "created_at": "2024-01-02T10:00:00Z"}
+        children = [
+            comment | {"id": n, "text": t, "children": None} for n, t in enumerate(texts, 3)
+        ]
+        site.pages["/items/1"] = {"id": 1, "type": "story", "author": "op", "children": children}
+        return nights("https://news.ycombinator.com/", api_url=site.url)
+
+    hits = [{"objectID": "1", "num_comments": 3}, {"objectID": "2"}]
+    site.pages = {
+        "/search_by_date": {"hits": [hit | {"created_at_i": 1_704_200_000} for hit in hits]},
+        "/items/2": {"id": 2, "type": "job"},
+    }
+    read = night("Rude", "Ruder", "[delayed]")
+    assert (read.status, read.rows_new, read.rows_skipped) == ("succeeded", 2, 1)
+    night("[flagged]", "<p>[dead]</p>", "Considered")
+    assert nights.comments() == [("3", "[deleted]"), ("4", "[deleted]"), ("5", "Considered")]
+
+
 def test_hacker_news_moves_its_window_and_builds_the_tree(site, nights):
     def item(number, parent, author, text, *children):
         return {
@@ -141,20 +206,26 @@ def tube_videos(asked):
     }
 
 
+def tube_thread(name, replies=0):
+    return {"snippet": {"topLevelComment": tube_comment(name), "totalReplyCount": replies}}
+
+
+def refusal(reason, status=403, message=None):
+    return status, {}, {"error": {"message": message, "errors": [{"reason": reason}]}}
+
+
 def test_youtube_fetches_missing_replies_and_carries_a_spent_quota_over(site, nights):
-    def refusal(reason):
-        return 403, {}, {"error": {"errors": [{"reason": reason}]}}
-
     def threads(asked):
-        if asked["videoId"] == "shut":
-            return refusal("commentsDisabled")
+        if asked["videoId"] != "open":
+            return refusal(asked["videoId"])
         name, replies = ("b", 0) if "pageToken" in asked else ("a", 2)
-        thread = {"snippet": {"topLevelComment": tube_comment(name), "totalReplyCount": replies}}
-        return {"items": [thread], **({"nextPageToken": "2"} if replies else {})}
+        onward = {"nextPageToken": "2"} if replies else {}
+        return {"items": [tube_thread(name, replies)], **onward}
 
+    videos = ("open", "commentsDisabled", "forbidden")
     site.pages = {
         "/channels": {"items": [{"contentDetails": {"relatedPlaylists": {"uploads": "UU"}}}]},
-        "/playlistItems": {"items": [{"contentDetails": {"videoId": v}} for v in ("open", "shut")]},
+        "/playlistItems": {"items": [{"contentDetails": {"videoId": v}} for v in videos]},
         "/videos": tube_videos,
         "/commentThreads": threads,
         "/comments": refusal("quotaExceeded"),
@@ -177,20 +248,53 @@ def test_youtube_fetches_missing_replies_and_carries_a_spent_quota_over(site, ni
     assert not any("tube-key" in path for path in site.take_paths())
 
 
+def test_youtube_goes_on_past_an_empty_page_a_passing_fault_and_a_deleted_parent(site):
+    answers = iter(
+        [
+            {"items": [tube_thread("a", replies=9)], "nextPageToken": "2"},
+            refusal("processingFailure", 400),
+            {"items": [], "nextPageToken": "3"},
+            {"items": [tube_thread("b")]},
+        ]
+    )
+    site.pages = {
+        "/videos": tube_videos,
+        "/commentThreads": lambda: next(answers),
+        "/comments": refusal("commentNotFound", 404),
+    }
+    rows, problem = preview(VIDEO, api_url=site.url)
+    assert ([row.external_id for row in rows], problem) == (["a", "b"], None)
+
+    site.pages["/videos"] = refusal("badRequest", 400, "API key not valid.")
+    assert preview(VIDEO, api_url=site.url)[1].endswith("HTTP 400 (API key not valid.)")
+
+
+def test_an_api_that_repeats_a_page_and_promises_more_deletes_nothing(site, nights):
+    first = {"items": [tube_thread(name) for name in "abcd"], "nextPageToken": "2"}
+    site.pages = {"/videos": tube_videos}
+    for second in ({"items": [tube_thread("e")]}, first | {"nextPageToken": "3"}):
+        site.pages["/commentThreads"] = lambda asked, second=second: (
+            second if "pageToken" in asked else first
+        )
+        nights(VIDEO, api_url=site.url)
+    assert (len(nights.comments()), nights.deleted()) == (5, [])
+
+
 def test_a_missing_key_is_named(site, monkeypatch):
     monkeypatch.delenv("YOUTUBE_API_KEY")
     assert "environment variable YOUTUBE_API_KEY" in preview(VIDEO, api_url=site.url)[1]
 
 
-def test_disqus_stops_at_what_it_knows_and_never_shows_its_key(site, nights):
-    def post(n):
-        return {
-            **{"id": str(n), "parent": n - 1 if n % 2 else None, "author": {"name": f"Guest {n}"}},
-            **{"createdAt": f"{2000 + n}-01-01T10:00:00", "message": f"<p>Post {n}</p>"},
-            **{"isApproved": True, "isSpam": False, "isDeleted": False},
-            "thread": {"id": str(n // 4), "title": "A piece", "link": "https://gazette.example/a"},
-        }
+def disqus_post(n):
+    return {
+        **{"id": str(n), "parent": n - 1 if n % 2 else None, "author": {"name": f"Guest {n}"}},
+        **{"createdAt": f"{2000 + n}-01-01T10:00:00", "message": f"<p>Post {n}</p>"},
+        **{"isApproved": True, "isSpam": False, "isDeleted": False},
+        "thread": {"id": str(n // 4), "title": "A piece", "link": "https://gazette.example/a"},
+    }
 
+
+def test_disqus_stops_at_what_it_knows_and_never_shows_its_key(site, nights):
     def listed(asked):
         shown = [p for p in posts if asked.get("thread") in (None, p["thread"]["id"])]
         start = int(asked.get("cursor", 0))
@@ -200,17 +304,35 @@ def test_disqus_stops_at_what_it_knows_and_never_shows_its_key(site, nights):
     def night():
         return nights("https://gazette.disqus.com", api_url=site.url)
 
-    posts = [post(n) for n in range(11, -1, -1)]
+    posts = [disqus_post(n) for n in range(11, -1, -1)]
     site.pages = {"/forums/listPosts.json": listed, "/threads/listPosts.json": listed}
     assert (night().rows_new, len(site.take_paths())) == (12, 4)
-    posts = [post(12), *posts[:5], *posts[6:]]
+    posts = [disqus_post(12), *posts[:5], *posts[6:]]
     assert (night().rows_new, nights.deleted()) == (1, ["6"])
     assert sum(path.startswith("/forums") for path in site.take_paths()) == 1
 
     site.pages["/forums/listPosts.json"] = (400, {}, {"code": 5, "response": "Invalid API key"})
-    assert night().message.endswith("&api_key=[key]: HTTP 400")
+    assert night().message.endswith("&api_key=[key]: HTTP 400 (Invalid API key)")
     stored = "SELECT s::text FROM source_runs s UNION ALL SELECT v::text FROM crawl_visits v"
     assert "disqus-key" not in str(nights.sql(stored))
+
+
+def test_disqus_finds_an_article_by_its_identifier_and_goes_on_past_an_empty_page(site, nights):
+    def listed(asked):
+        if asked["thread"] != "ident:piece-7":
+            return 400, {}, {"code": 2, "response": "Unable to find thread"}
+        is_first = "cursor" not in asked
+        cursor = {"next": "1", "hasNext": is_first}
+        return {"code": 0, "cursor": cursor, "response": [] if is_first else [disqus_post(1)]}
+
+    site.pages = {
+        "/moved": '<div id="disqus_thread"></div><script>this.page.identifier = "piece-7";\n'
+        's.src = "https://gazette.disqus.com/embed.js"</script>',
+        "/threads/listPosts.json": listed,
+    }
+    assert nights(f"{site.url}/moved", api_url=site.url).rows_new == 1
+    site.pages["/threads/listPosts.json"] = {"code": 13, "response": "Over the hourly limit"}
+    assert nights(f"{site.url}/moved", api_url=site.url).is_capped
 
 
 def test_recorded_replies_of_each_platform(site, recorded):

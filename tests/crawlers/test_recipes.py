@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 
 from tests.support.crawls import links, preview
+from tests.support.web import Site
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
 
@@ -126,6 +127,23 @@ def test_paging_that_ends_early_shows_in_the_coverage_and_deletes_nothing(
            FROM coverage WHERE outlet = 'shop' AND week = '2024-03-04'"""
     ) == [(1, 150, 500, 350, 1)]
     assert project.sql("SELECT sum(crawls), sum(outages) FROM coverage") == [(3, 3)]
+
+
+def test_a_404_after_the_last_page_ends_the_paging(site):
+    site.pages = {"/all?page=1": [{"t": "One"}], "/all?page=2": [{"t": "Two"}]}
+    recipe = {"api": f"{site.url}/all?page={{page}}", "comments": "@", "text": "t"}
+    rows, problem = preview(site.url, json=recipe)
+    assert ([row.text for row in rows], problem) == (["One", "Two"], None)
+
+
+def test_a_key_does_not_follow_a_redirect_to_another_server(site, monkeypatch):
+    monkeypatch.setenv("REVIEWS_KEY", "s3cret")
+    with Site() as api:
+        api.pages = {"/v1": (302, {"Location": "/v2"}), "/v2": (302, {"Location": site.url})}
+        recipe = {"api": f"{api.url}/v1", "headers": {"X-Key": "{env:REVIEWS_KEY}"}}
+        _, problem = preview(site.url, json=recipe | {"comments": "@", "text": "t"})
+    assert "it would pass the key on" in problem
+    assert (api.requests[-1][0], site.requests) == ("/v2", [])
 
 
 SPIDER = """

@@ -6,14 +6,15 @@ from urllib.parse import urlsplit
 
 from scrapy.http import Response, TextResponse
 
+from crawlers.rows import DELETED
 from crawlers.spiders.base import Facts, Spider
 from crawlers.web.agenda import Lead, Visit, nightly, seconds_of
 from crawlers.web.fetching import Fetcher, FetchError
 from crawlers.web.paging import Comment, Part, Thread
 
 _ADDRESS = re.compile(
-    r"(?P<root>.*?)(?:/t/(?:[^/]*[^/\d][^/]*/)?(?P<topic>\d+).*|(?P<listing>/(?:c|tag)/.+?)"
-    r"|/(?:latest|top|categories))?/?"
+    r"(?P<root>.*?)(?:/t/(?:[^/]*[^/\d][^/]*/)?(?P<topic>\d+).*"
+    r"|(?P<listing>/(?:c|tags?)/.+?)(?:/l/.*)?|/(?:latest|top|hot|categories|tags))?/?"
 )
 _POSTS_A_REQUEST = 20
 _REGULAR_POST = 1
@@ -38,7 +39,9 @@ class Discourse(Spider):
     def start(self) -> list[Lead]:
         if topic := self.facts.get("topic"):
             return [nightly("topic", topic)]
-        return [nightly("latest", self.facts.get("listing") or "/latest")]
+        listing = self.facts.get("listing") or "/latest"
+        # A category's own address may show only its top topics. robots.txt bars /l/ for tags.
+        return [nightly("latest", f"{listing}/l/latest" if listing.startswith("/c/") else listing)]
 
     def is_harmless(self, visit: Visit, error: FetchError) -> bool:
         is_private = b"invalid_access" in error.body and visit.depth > 0
@@ -54,27 +57,26 @@ class Discourse(Spider):
             for topic, bumped_at in topics
             if not self.is_before_since(bumped_at)
         ]
-        goes_on = "more_topics_url" in listing["topic_list"]
+        goes_on = bool(listing["topic_list"].get("more_topics_url"))
         return Part(leads=leads, more=[(page or 0) + 1] * goes_on)
 
-    async def topic(self, visit: Visit, post_ids: list[int] | None) -> Part:
-        if post_ids:
-            url = f"{self.api}/t/{visit.address}/posts.json"
-            posts = (await self.fetch.json(url, {"post_ids[]": post_ids}))["post_stream"]["posts"]
-            return Part([Thread({"thread_id": visit.address}, self._comments(visit, posts))])
-
-        topic = await self.fetch.json(f"{self.api}/t/{visit.address}.json")
-        posts, stream = topic["post_stream"]["posts"], topic["post_stream"].get("stream", [])
-        fields = {
-            "thread_id": visit.address,
-            "thread_title": topic["title"],
-            "thread_url": f"{self.api}/t/{topic['slug']}/{visit.address}",
-        }
-        fetched = {post["id"] for post in posts}
-        rest = [post_id for post_id in stream if post_id not in fetched]
-        more = [rest[i : i + _POSTS_A_REQUEST] for i in range(0, len(rest), _POSTS_A_REQUEST)]
-        announced = len(stream) or topic["posts_count"]
-        return Part([Thread(fields, self._comments(visit, posts), announced)], more=more)
+    async def topic(self, visit: Visit, place: dict[str, Any] | None) -> Part:
+        """A place is a query for further posts."""
+        fields, announced = {"thread_id": visit.address}, None
+        if place:
+            reply = await self.fetch.json(f"{self.api}/t/{visit.address}/posts.json", place)
+            posts = reply["post_stream"]["posts"]
+            more = _after(posts) if "post_number" in place else []
+        else:
+            topic = await self.fetch.json(f"{self.api}/t/{visit.address}.json")
+            posts, stream = topic["post_stream"]["posts"], topic["post_stream"].get("stream")
+            fields["thread_title"] = topic["title"]
+            fields["thread_url"] = f"{self.api}/t/{topic['slug']}/{visit.address}"
+            announced = len(stream) if stream else topic["posts_count"]
+            # A "mega topic" does not list its posts' ids.
+            more = _others(posts, stream) if stream else _after(posts)
+        thread = Thread(fields, self._comments(visit, posts), announced)
+        return Part([thread], more=more, is_more_promised=True)
 
     def _comments(self, visit: Visit, posts: list[dict[str, Any]]) -> list[Comment]:
         # A reply names its parent by position, and the parent may have been on an earlier page.
@@ -88,8 +90,19 @@ class Discourse(Spider):
             "parent_id": visit.notes.get(str(post.get("reply_to_post_number"))),
             "author": post.get("username"),
             "created_at": post["created_at"],
-            "text": "[deleted]" if is_gone else f"<div>{post['cooked']}</div>",
+            "text": DELETED if is_gone else f"<div>{post['cooked']}</div>",
             "url": f"{self.api}/t/{visit.address}/{post['post_number']}",
             "is_thread_author": post["post_number"] == 1,
             "skipped": None if post["post_type"] == _REGULAR_POST else "a moderator's notice",
         }
+
+
+def _others(posts: list[dict[str, Any]], stream: list[int]) -> list[dict[str, Any]]:
+    fetched = {post["id"] for post in posts}
+    rest = [post_id for post_id in stream if post_id not in fetched]
+    starts = range(0, len(rest), _POSTS_A_REQUEST)
+    return [{"post_ids[]": rest[start : start + _POSTS_A_REQUEST]} for start in starts]
+
+
+def _after(posts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{"post_number": post["post_number"], "asc": "true"} for post in posts[-1:]]

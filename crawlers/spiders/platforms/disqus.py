@@ -5,12 +5,13 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from scrapy.http import Response
+from scrapy.http import Response, TextResponse
 
+from crawlers.rows import DELETED
 from crawlers.spiders.base import Facts, Night, Spider
 from crawlers.web.agenda import Lead, Visit, nightly, seconds_of
 from crawlers.web.budget import CapReachedError
-from crawlers.web.fetching import LICENSED, Fetcher, FetchError
+from crawlers.web.fetching import LICENSED, WANTS_JSON, Fetcher, FetchError, parse_json
 from crawlers.web.pages import disqus_forum
 from crawlers.web.paging import Comment, Part, Thread
 from db.errors import BelowlineError
@@ -18,8 +19,10 @@ from db.errors import BelowlineError
 _FORUM_ADDRESS = re.compile(
     r"https?://(?:([\w-]+)\.disqus\.com|disqus\.com/home/forums?/([\w-]+))/?"
 )
-_ERROR = re.compile(rb'"code":\s*(\d+)')
-_OVER_THE_LIMIT, _BAD_ARGUMENT = (b"13", b"14"), b"2"
+_IDENTIFIER = re.compile(
+    r"""(?:disqus_identifier|page\.identifier)\s*=\s*(["'])([^"'\\\n]+)\1\s*[;,}\n]"""
+)
+_OVER_THE_LIMIT, _BAD_ARGUMENT = (13, 14), 2
 # A comment that is approved late keeps its date.
 _OVERLAP_SECONDS = 3 * 86_400
 
@@ -44,24 +47,29 @@ class Disqus(Spider):
 
     @classmethod
     async def facts_from_page(cls, response: Response, fetch: Fetcher) -> Facts | None:
-        forum = disqus_forum(response.body.decode("latin-1"))
+        html = response.text if isinstance(response, TextResponse) else ""
+        forum = disqus_forum(html)
         if not forum or not os.environ.get(cls.key_variable):
             return None
-        is_article = urlsplit(response.url).path.strip("/") and b"disqus_thread" in response.body
-        return {"forum": forum, "article": response.url if is_article else None}
+        if not urlsplit(response.url).path.strip("/") or "disqus_thread" not in html:
+            return {"forum": forum}
+        # A thread keeps the address at which it was first seen, so its identifier is surer.
+        named = _IDENTIFIER.search(html)
+        return {"forum": forum, "article": f"ident:{named[2]}" if named else f"link:{response.url}"}
 
     def start(self) -> list[Lead]:
         article = self.facts.get("article")
-        return [nightly("discussion", f"link:{article}") if article else nightly("forum", self.url)]
+        return [nightly("discussion", article) if article else nightly("forum", self.url)]
 
     def is_harmless(self, visit: Visit, error: FetchError) -> bool:
-        code = _ERROR.search(error.body)
-        return visit.depth > 0 and code is not None and code[1] == _BAD_ARGUMENT
+        return visit.depth > 0 and error.said("code") == _BAD_ARGUMENT
 
     async def forum(self, visit: Visit, cursor: str | None) -> Part:
         posts, more = await self._posts("forums", cursor)
+        if not posts:
+            return Part(more=more, goes_on=True)
         dates = [seconds_of(post["createdAt"]) or 0 for post in posts]
-        oldest = min(dates, default=0)
+        oldest = min(dates)
         is_known = visit.mark is not None and oldest < visit.mark - _OVERLAP_SECONDS
         threads = _threads(posts)
         leads = [
@@ -69,27 +77,29 @@ class Disqus(Spider):
             for name, thread in threads.items()
         ]
         more = [] if is_known or self.is_before_since(oldest) else more
-        return Part([*threads.values()], leads, more, False, max(dates, default=None))
+        return Part([*threads.values()], leads, more, False, max(dates))
 
     async def discussion(self, visit: Visit, cursor: str | None) -> Part:
         posts, more = await self._posts("threads", cursor, thread=visit.address)
         emptied = [Thread({"thread_id": visit.thread_id}, [])] if visit.thread_id else []
-        return Part([*_threads(posts).values()] or emptied, more=more)
+        threads = [*_threads(posts).values()] or emptied
+        return Part(threads, more=more, goes_on=not posts, is_more_promised=True)
 
     async def _posts(
-        self, of: str, cursor: str | None, **query: str
+        self, of: str, cursor: str | None, **query: Any
     ) -> tuple[list[Any], list[str]]:
         """Newest first."""
         usual = {"forum": self.facts["forum"], "related": "thread", "limit": 100, "cursor": cursor}
         url = f"{self.api}/{of}/listPosts.json"
+        query = usual | query | {"api_key": self.key}
         try:
-            reply = await self.fetch.json(url, usual | query | {"api_key": self.key}, meta=LICENSED)
+            response = await self.fetch.get(url, query, headers=WANTS_JSON, meta=LICENSED)
+            if (reply := parse_json(response))["code"]:
+                raise FetchError(url, "it refuses", response)
         except FetchError as error:
-            if (code := _ERROR.search(error.body)) and code[1] in _OVER_THE_LIMIT:
+            if error.said("code") in _OVER_THE_LIMIT:
                 raise CapReachedError("It used up Disqus's quota for the hour") from None
-            raise
-        if reply["code"]:
-            raise FetchError(url, f"Disqus says: {reply['response']}")
+            raise error.explained(error.said("response")) from None
         # There is a next cursor even on the last page.
         return reply["response"], [reply["cursor"]["next"]] * reply["cursor"]["hasNext"]
 
@@ -115,7 +125,7 @@ def _comment(post: dict[str, Any]) -> Comment:
         "parent_id": post["parent"],
         "author": post["author"].get("username") or post["author"].get("name"),
         "created_at": f"{post['createdAt']}Z",
-        "text": "[deleted]" if post["isDeleted"] else post["message"],
+        "text": DELETED if post["isDeleted"] else post["message"],
         "url": post.get("url"),
         "skipped": None if is_shown or post["isDeleted"] else "spam or held",
     }

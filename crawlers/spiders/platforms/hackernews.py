@@ -4,6 +4,7 @@ import re
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from crawlers.rows import DELETED
 from crawlers.spiders.base import Facts, Spider
 from crawlers.web.agenda import Lead, Visit, nightly
 from crawlers.web.paging import Comment, Part, Thread
@@ -11,6 +12,7 @@ from db.errors import BelowlineError
 
 _ITEM = "https://news.ycombinator.com/item?id={}"
 _STORIES_A_REQUEST = 200
+_REMOVED = ("", "[flagged]", "[dead]")
 _QUOTED_PARAGRAPH = re.compile(r"<p>&gt;(.*?)(?=<p>|$)", re.S)
 
 
@@ -46,7 +48,10 @@ class HackerNews(Spider):
             limits += f",created_at_i<={before}" if before else ""
             query |= {"tags": "story", "numericFilters": limits}
         hits = (await self.fetch.json(f"{self.api}/search_by_date", query))["hits"]
-        leads = [Lead("story", h["objectID"], h["num_comments"], h["created_at_i"]) for h in hits]
+        leads = [
+            Lead("story", hit["objectID"], hit.get("num_comments"), hit["created_at_i"])
+            for hit in hits  # A job has no count.
+        ]
         is_full = since and len(hits) == _STORIES_A_REQUEST
         return Part(leads=leads, more=[hits[-1]["created_at_i"]] if is_full else [])
 
@@ -57,25 +62,32 @@ class HackerNews(Spider):
         fields = {
             "thread_id": str(story_id),
             "thread_title": root.get("title"),
-            "thread_author": root["author"] if is_story else None,
+            "thread_author": root.get("author") if is_story else None,
             "thread_url": _ITEM.format(story_id),
         }
-        comments, below = [], root["children"][::-1] if is_story else [root]
+        comments, below = [], _children(root) if is_story else [root]
         while below:
             item = below.pop()
             comments.append(_comment(item, story_id))
-            below += item["children"][::-1]
+            below += _children(item)
         return Part([Thread(fields, comments)])
 
 
+def _children(item: dict[str, Any]) -> list[dict[str, Any]]:
+    """Last first, for a stack."""
+    return (item.get("children") or [])[::-1]
+
+
 def _comment(item: dict[str, Any], story_id: int) -> Comment:
-    text = item.get("text") or "[deleted]"
-    paragraphs = text if text.startswith("<p>") else f"<p>{text}"
+    text = (item.get("text") or "").removeprefix("<p>")
+    words = text.removesuffix("</p>").strip()
+    html = _QUOTED_PARAGRAPH.sub(r"<blockquote>\1</blockquote>", f"<p>{text}")
     return {
         "comment_id": item["id"],
         "parent_id": item["parent_id"] if item["parent_id"] != story_id else None,
         "author": item.get("author"),
         "created_at": item["created_at"],
-        "text": _QUOTED_PARAGRAPH.sub(r"<blockquote>\1</blockquote>", paragraphs),
+        "text": DELETED if words in _REMOVED else html,
         "url": _ITEM.format(item["id"]),
+        "skipped": "not published yet" if words == "[delayed]" else None,
     }

@@ -16,7 +16,11 @@ _PATH = re.compile(
     r"/(?:channel/(?P<id>[\w-]+)|(?P<forHandle>@[^/]+)|user/(?P<forUsername>[^/]+)"
     r"|(?:(?:shorts|live|embed)/)?(?P<video>[\w-]{11}))(?:/.*)?"
 )
-_REASON = re.compile(rb'"reason":\s*"(\w+)"')
+_REASON, _GONE = "error.errors[0].reason", "it is gone"
+_OVER_THE_LIMIT = ("quotaExceeded", "dailyLimitExceeded", "rateLimitExceeded")
+# "forbidden" is what a video for members answers.
+_SHUT = ("commentsDisabled", "videoNotFound", "forbidden")
+_TRIES = 3
 _WATCH = "https://www.youtube.com/watch?v={}"
 
 
@@ -58,7 +62,7 @@ class YouTube(Spider):
         leads = [
             Lead("video", video["id"], count, seconds_of(video["snippet"]["publishedAt"]))
             for video in videos
-            if (count := video["statistics"].get("commentCount"))  # Missing where they are off.
+            if (count := _comment_count(video))
         ]
         token = page.get("nextPageToken")
         # A playlist grows at its end, and a channel at its start.
@@ -69,43 +73,46 @@ class YouTube(Spider):
         )
 
     async def video(self, visit: Visit, place: list[Any] | None) -> Part:
-        fields, announced = {"thread_id": visit.address}, None
-        if place is None:
-            videos = (await self._call("videos", "snippet,statistics", id=visit.address))["items"]
-            if not videos:
-                raise FetchError(_WATCH.format(visit.address), "it is gone")
-            about, announced = videos[0]["snippet"], videos[0]["statistics"].get("commentCount")
-            visit.notes["channel"] = about["channelId"]
-            fields |= {
-                "thread_title": about["title"],
-                "thread_author": about["channelTitle"],
-                "thread_url": _WATCH.format(visit.address),
-            }
+        """A place is the comment whose replies are wanted, if any, and a page's token."""
+        thread = Thread({"thread_id": visit.address}, []) if place else await self._about(visit)
         parent, token = place or [None, None]
         query = {"pageToken": token, "maxResults": 100, "textFormat": "plainText"}
-        more = []
+        more: list[list[Any]] = []
         if parent:
-            page = await self._call("comments", "snippet", parentId=parent, **query)
+            try:
+                page = await self._call("comments", "snippet", parentId=parent, **query)
+            except FetchError as error:
+                if error.said(_REASON) != "commentNotFound":
+                    raise
+                return Part(is_exhaustive=False)  # It was deleted since it was listed.
             items = page["items"]
         else:
             page = await self._call(
                 "commentThreads", "snippet,replies", videoId=visit.address, **query
             )
-            items = []
-            for thread in page["items"]:
-                top, replies = thread["snippet"]["topLevelComment"], thread.get("replies", {})
-                is_complete = (
-                    len(replies.get("comments", [])) >= thread["snippet"]["totalReplyCount"]
-                )
-                items += [top, *(replies.get("comments", []) if is_complete else [])]
-                more += [] if is_complete else [[top["id"], None]]
-        more += [[parent, page["nextPageToken"]]] if "nextPageToken" in page else []
-        comments = [_comment(item, visit) for item in items]
-        return Part([Thread(fields, comments, announced and int(announced))], more=more)
+            items, more = _with_replies(page["items"])
+        if token := page.get("nextPageToken"):
+            more.append([parent, token])
+        thread.comments.extend(_comment(item, visit) for item in items)
+        return Part([thread], more=more, goes_on=not items, is_more_promised=True)
 
     def is_harmless(self, visit: Visit, error: FetchError) -> bool:
-        is_shut = error.cause in ("it is gone", "commentsDisabled", "videoNotFound")
-        return is_shut and visit.depth > 0
+        return visit.depth > 0 and (error.cause == _GONE or error.said(_REASON) in _SHUT)
+
+    async def _about(self, visit: Visit) -> Thread:
+        url = _WATCH.format(visit.address)
+        videos = (await self._call("videos", "snippet,statistics", id=visit.address))["items"]
+        if not videos:
+            raise FetchError(url, _GONE)
+        about, count = videos[0]["snippet"], _comment_count(videos[0])
+        visit.notes["channel"] = about["channelId"]
+        fields = {
+            "thread_id": visit.address,
+            "thread_title": about["title"],
+            "thread_author": about["channelTitle"],
+            "thread_url": url,
+        }
+        return Thread(fields, [], int(count) if count else None)
 
     async def _uploads(self) -> str:
         channels = (await self._call("channels", "contentDetails", **self.facts)).get("items")
@@ -113,18 +120,37 @@ class YouTube(Spider):
             raise BelowlineError(f"YouTube knows no channel {self.url}.")
         return str(channels[0]["contentDetails"]["relatedPlaylists"]["uploads"])
 
-    async def _call(self, resource: str, part: str, **query: Any) -> Any:
+    async def _call(self, resource: str, part: str, tries: int = _TRIES, **query: Any) -> Any:
+        url, headers = f"{self.api}/{resource}", {"X-Goog-Api-Key": self.key}
         try:
-            url = f"{self.api}/{resource}"
-            return await self.fetch.json(
-                url, {"part": part, **query}, headers={"X-Goog-Api-Key": self.key}, meta=LICENSED
-            )
+            return await self.fetch.json(url, {"part": part, **query}, headers, meta=LICENSED)
         except FetchError as error:
-            if not (reason := _REASON.search(error.body)):
-                raise
-            if reason[1] in (b"quotaExceeded", b"rateLimitExceeded"):
+            reason = error.said(_REASON)
+            if reason in _OVER_THE_LIMIT:
                 raise CapReachedError("It used up YouTube's quota") from None
-            raise FetchError(f"YouTube's {resource}", reason[1].decode()) from None
+            # A passing fault, but it comes as HTTP 400, which Scrapy does not retry.
+            if reason == "processingFailure" and tries > 1:
+                return await self._call(resource, part, tries - 1, **query)
+            raise error.explained(error.said("error.message") or reason) from None
+
+
+def _comment_count(video: dict[str, Any]) -> str | None:
+    """None where comments are switched off."""
+    count: str | None = video.get("statistics", {}).get("commentCount")
+    return count
+
+
+def _with_replies(threads: list[Any]) -> tuple[list[Any], list[list[Any]]]:
+    """The comments, and the places of the replies that were too many to be included."""
+    items, more = [], []
+    for thread in threads:
+        top, replies = thread["snippet"]["topLevelComment"], thread.get("replies", {})
+        items.append(top)
+        if len(replies.get("comments", [])) >= thread["snippet"]["totalReplyCount"]:
+            items += replies.get("comments", [])
+        else:
+            more.append([top["id"], None])
+    return items, more
 
 
 def _comment(item: dict[str, Any], video: Visit) -> Comment:

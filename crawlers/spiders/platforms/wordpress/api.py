@@ -13,7 +13,7 @@ from scrapy.http import Response, TextResponse
 from crawlers.addresses import thread_id_of
 from crawlers.extraction import without_paging
 from crawlers.spiders.base import Facts
-from crawlers.web.fetching import Fetcher, FetchError, parse_json
+from crawlers.web.fetching import WANTS_JSON, Fetcher, FetchError, parse_json
 from crawlers.web.paging import Comment, Thread
 
 PAGE_SIZE = 100
@@ -46,6 +46,7 @@ class Api:
         response = await self._fetch.get(
             f"{self._root}/wp/v2/comments",
             {"post": posts, "page": page, **usual, **query, **self._bounds},
+            headers=WANTS_JSON,
         )
         items = parse_json(response)
         total, pages = (response.headers.get(f"X-WP-{name}") for name in ("Total", "TotalPages"))
@@ -68,7 +69,8 @@ class Api:
         if unknown := sorted(user_ids - self._names.keys()):
             self._names |= dict.fromkeys(unknown)
             query = {"include": ",".join(map(str, unknown)), "per_page": PAGE_SIZE}
-            with suppress(FetchError):  # Many sites hide their users.
+            # Many sites hide their users, some behind a message in place of the list.
+            with suppress(FetchError, TypeError):
                 users = await self._fetch.json(f"{self._root}/wp/v2/users", query)
                 self._names |= {user["id"]: html.unescape(user["name"]) for user in users}
 
