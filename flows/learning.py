@@ -101,4 +101,5 @@ def publish(run: Run, model: models.Model, *rewritten_tables: str) -> None:
     """Commits the switch to this model, and frees the space of what it replaces."""
     models.publish(run.connection, model)
     models.prune(run.connection)
+    upkeep.analyse(run.connection, "models")  # Most views are planned by its few rows.
     upkeep.vacuum(run.connection, "model_chunks", *rewritten_tables)

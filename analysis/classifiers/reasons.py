@@ -20,7 +20,8 @@ _FEWEST_TOKENS = 5
 _MOST_OVERLAP = 0.4
 _CANDIDATES_A_COMMENT = 30
 _VARIANTS, _MOST_VARIED_WORDS = 1000, 300
-_NEURAL_VARIANTS_A_WORD = 8
+# Where variants are slow to score, or their errors will average out over many texts.
+_FEW_VARIANTS_A_WORD = 6
 
 
 class Explanation(NamedTuple):
@@ -71,7 +72,9 @@ def typical_rows(fit: Fit, training: Training, count: int) -> dict[str, Integers
     return typical
 
 
-def explain(stack: Stack, tokens: Sequence[str], title: Sequence[str] = ()) -> Explanation:
+def explain(
+    stack: Stack, tokens: Sequence[str], title: Sequence[str] = (), is_rough: bool = False
+) -> Explanation:
     """Scores variants of the text with words left out, and fits a line to that, as LIME does."""
     text, titles = Corpus.of([tokens]), Corpus.of([title])
     [label], [probabilities] = stack.predict(Comments(text, titles))
@@ -81,8 +84,8 @@ def explain(stack: Stack, tokens: Sequence[str], title: Sequence[str] = ()) -> E
     word_of = np.unique(text.terms, return_inverse=True)[1][text.tokens] % _MOST_VARIED_WORDS
     rng = np.random.default_rng(0)
     words, count = word_of.max() + 1, _VARIANTS
-    if are_neural(stack.member_names):
-        count = min(count, _NEURAL_VARIANTS_A_WORD * (words + 2))
+    if is_rough or are_neural(stack.member_names):
+        count = min(count, _FEW_VARIANTS_A_WORD * (words + 2))
     has_word = rng.random((count, words)) < rng.uniform(0.5, 1, (count, 1))
     has_token = has_word[:, word_of]
     variants = text.with_tokens(

@@ -61,7 +61,7 @@ def explain_many(classifier: str, file: str | None, count: int, output: str) -> 
     def explained() -> Iterator[tuple[list[str], Explanation]]:
         with bar("explaining", len(comments)) as advance:
             for comment in comments:
-                yield _explain(scorer.stack, *comment)
+                yield _explain(scorer.stack, *comment, is_rough=True)
                 advance(1)
 
     totals = reasons.add_up(explained())
@@ -71,9 +71,11 @@ def explain_many(classifier: str, file: str | None, count: int, output: str) -> 
     print_rows(["label", "word", "weight", "comments"], shown, output)
 
 
-def _explain(stack: Stack, line: str | None, title: str | None) -> tuple[list[str], Explanation]:
+def _explain(
+    stack: Stack, line: str | None, title: str | None, is_rough: bool = False
+) -> tuple[list[str], Explanation]:
     tokens = (line or "").split()
-    return tokens, reasons.explain(stack, tokens, token_line(title or "").split())
+    return tokens, reasons.explain(stack, tokens, token_line(title or "").split(), is_rough)
 
 
 def _print_marked(tokens: list[str], weights: list[float]) -> None:

@@ -12,6 +12,7 @@ from flows.project import Project
 from flows.server.launch import prefect_server
 
 EXIT_CODES = {"succeeded": 0, "failed": 1, "degraded": 3}
+_SLOW_TO_IMPORT = ("flows.nightly", "db.validation.rows", "flows.embed", "flows.classify")
 
 
 def run(sources: list[str], given: dict[str, Any], retrain: bool, recrawl: bool) -> int:
@@ -24,7 +25,7 @@ def run(sources: list[str], given: dict[str, Any], retrain: bool, recrawl: bool)
         raise BelowlineError(
             "There is no source yet. Try `belowline run FILE`, or `belowline demo`."
         )
-    with project.database() as url, prefect_server(project, url):
+    with project.database() as url, prefect_server(project, url, meanwhile=_SLOW_TO_IMPORT):
         report = run_night(url, retrain, recrawl)
     print_summary(report)
     if report.next_query:

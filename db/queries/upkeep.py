@@ -16,7 +16,11 @@ def estimated_rows(connection: Connection, relation: str) -> float:
 
 def refresh_statistics(connection: Connection, table: str, rows_written: int) -> None:
     if rows_written > 0.1 * estimated_rows(connection, table):
-        execute(connection, f"ANALYZE {table}")
+        analyse(connection, table)
+
+
+def analyse(connection: Connection, table: str) -> None:
+    execute(connection, f"ANALYZE {table}")
 
 
 def vacuum(connection: Connection, *tables: str) -> None:

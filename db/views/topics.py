@@ -25,11 +25,12 @@ def shown(assignments: str) -> str:
                CASE cardinality(family) WHEN 1 THEN weight ELSE (
                    SELECT sum(w) FROM unnest(topic_ids, weights) AS p (id, w) WHERE id = ANY(family)
                ) END AS weight
-        FROM {assignments} a, unnest(topic_ids, weights) WITH ORDINALITY AS u (id, weight, n)
+        FROM {assignments} a,
+            LATERAL (SELECT unnest(topic_ids) AS id, unnest(weights) AS weight) AS u
         JOIN (SELECT id, coalesce(merged_into, id) AS shown_as,
                      array_agg(id) OVER (PARTITION BY coalesce(merged_into, id)) AS family
               FROM topics) AS families USING (id)
-        WHERE cardinality(family) = 1 OR NOT topic_ids[:n - 1] && family
+        WHERE cardinality(family) = 1 OR NOT topic_ids[:array_position(topic_ids, id) - 1] && family
     ) AS assigned"""
 
 

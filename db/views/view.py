@@ -15,7 +15,8 @@ RUN = "The run."
 SOURCE = "The source's name in belowline.toml."
 
 CURRENT = "JOIN models m ON m.id = model_id AND m.state = 'current'"
-DISAGREEMENTS = """answers a JOIN models m ON m.subject = a.classifier AND m.state = 'current'
-    JOIN predictions p ON (p.model_id, p.comment_id) = (m.id, a.comment_id)
+# Given a plain equality of names, the planner expects few rows and looks each one up by itself.
+DISAGREEMENTS = f"""answers a JOIN (predictions p {CURRENT}) ON p.comment_id = a.comment_id
+        AND CASE WHEN m.subject = a.classifier THEN p.label <> a.label END
     JOIN comments c ON c.id = a.comment_id
     WHERE lower(p.label) <> lower(a.label) AND c.deleted_at IS NULL"""

@@ -6,7 +6,8 @@ import subprocess
 import sys
 import urllib.request
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -42,16 +43,19 @@ class PrefectServer:
 
 @contextmanager
 def prefect_server(
-    project: Project, database_url: str, port: int | None = None
+    project: Project, database_url: str, port: int | None = None, meanwhile: Sequence[str] = ()
 ) -> Iterator[PrefectServer]:
-    """Also points this process and its children at the server."""
+    """Also points this process and its children at the server.
+
+    The modules `meanwhile` are imported for as long as there is nothing to do but wait for it.
+    """
     folder = project.state / "prefect"
     folder.mkdir(exist_ok=True)
     existing = os.environ.get("BELOWLINE_PREFECT_URL")
     chosen = (
         _existing(project, folder, existing)
         if existing
-        else _own(project, folder, database_url, port)
+        else _own(project, folder, database_url, port, meanwhile)
     )
     with chosen as server:
         try:
@@ -89,7 +93,7 @@ def _check_existing(url: str, login: str | None) -> None:
 
 @contextmanager
 def _own(
-    project: Project, folder: Path, database_url: str, port: int | None
+    project: Project, folder: Path, database_url: str, port: int | None, meanwhile: Sequence[str]
 ) -> Iterator[PrefectServer]:
     shared = SharedServer(folder)
 
@@ -116,8 +120,7 @@ def _own(
         _configure(project, folder, _url(folder), login)
         server = PrefectServer(_url(folder), login, revive)
         with waiting("starting Prefect"):
-            import_module("prefect.flow_engine")  # A second or two, while the server starts.
-            _wait_for(server, folder / "log")
+            _import_until_up(server, folder / "log", meanwhile)
         yield server
 
 
@@ -225,6 +228,17 @@ def _spawn(
             pass_fds=[listener.fileno(), alive],
             start_new_session=True,
         )
+
+
+def _import_until_up(server: PrefectServer, log: Path, modules: Sequence[str]) -> None:
+    waiter = ThreadPoolExecutor(1)
+    up = waiter.submit(_wait_for, server, log)
+    waiter.shutdown(wait=False)
+    import_module("prefect.flow_engine")
+    for module in modules:
+        if not up.done():
+            import_module(module)
+    up.result()
 
 
 def _wait_for(server: PrefectServer, log: Path) -> None:
