@@ -11,7 +11,7 @@ from crawlers.rows import DELETED, Row
 from crawlers.sources import Source
 from crawlers.web.crawl import Message
 from crawlers.web.identities import Likeness, recognise
-from crawlers.web.windows import Shown, out_of_view
+from crawlers.web.windows import Shown, is_full, out_of_view
 from db.keys import comment_key
 from db.queries import crawls
 from db.queries.crawls import CrawledThread
@@ -90,13 +90,12 @@ class Ledger:
         """Placeholders for what has vanished. Only a crawl's end shows whether to believe it."""
         for thread_id, ids in {} if self.is_site_changed else self._vanished.items():
             stored = self._stored(thread_id, ids)
-            rows = stored.values()
             thread = self._thread(thread_id)
             self._unsaved[thread_id] = thread._replace(
                 comment_ids=sorted(set(thread.comment_ids) - ids),
                 deleted_ids=sorted({*thread.deleted_ids, *stored}),
             )
-            yield from (row._replace(text=DELETED) for row in rows if row.text != DELETED)
+            yield from (row._replace(text=DELETED) for row in stored.values() if row.text != DELETED)
 
     def save(self) -> None:
         crawls.save_threads(self._connection, self._name, self._outlet, self._unsaved.values())
@@ -132,7 +131,7 @@ class Ledger:
     def _out_of_view(
         self, before: CrawledThread, now: CrawledThread, missing: set[str], seen: dict[str, Shown]
     ) -> set[str]:
-        """Of the missing, those that a page with only the newest comments has no room for."""
+        """Of the missing, those that a page of limited length has no room for."""
         hidden = missing.intersection(now.deleted_ids)
         has_grown = len(now.comment_ids) > len(before.comment_ids)
         if self.is_exact or missing == hidden or not (has_grown or hidden):
@@ -142,6 +141,9 @@ class Ledger:
             stored = self._stored(now.thread_id, missing | seen.keys())
             # A relative date is more exact as it was first read.
             shown = [Shown.of(stored[name]) if name in stored else seen[name] for name in seen]
+            shown_before = len(set(before.comment_ids) - set(before.deleted_ids))
+            if has_grown and is_full(len(seen), shown_before):
+                hidden |= missing
             hidden |= out_of_view({n: row for n, row in stored.items() if n in missing}, shown)
             self._unsaved[now.thread_id] = now._replace(
                 deleted_ids=sorted({*now.deleted_ids, *hidden})

@@ -1,4 +1,4 @@
-"""Some pages show only a thread's newest comments, and do not say so."""
+"""Some pages show only a thread's newest or best comments, and do not say so."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -19,6 +19,11 @@ class Shown(NamedTuple):
     @classmethod
     def of(cls, row: Row) -> Self:
         return cls(row.created_at, row.parent_external_id is not None)
+
+
+def is_full(shown: int, shown_before: int) -> bool:
+    """Whether a page that has new comments has kept its round length, as a "top 20" does."""
+    return shown == shown_before and shown % 5 == 0
 
 
 def out_of_view(missing: Mapping[str, Row], shown: list[Shown]) -> set[str]:

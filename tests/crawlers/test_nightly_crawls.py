@@ -281,3 +281,10 @@ def test_threads_behind_a_listings_broken_page_come_once_it_is_mended(site, nigh
     site.pages["/?page=3"] = links("/3", "/4")
     assert nights(site.url).rows_new == 0
     assert nights(site.url, recrawl=True).rows_new == 2
+
+
+def test_a_comment_that_drops_out_of_the_top_ten_is_not_deleted(site, nights):
+    for shown in (range(1, 11), [*range(1, 6), *range(7, 12)]):
+        site.pages["/a"] = article("A", remarks(*shown))
+        nights(f"{site.url}/a", recrawl=True)
+    assert len(nights.comments()) == 11 and nights.deleted() == []
