@@ -27,6 +27,34 @@ def write_csv(rows: Rows, path: Path) -> None:
         writer.writerows(rows)
 
 
+def write_csv_without_ids(rows: Rows, path: Path) -> None:
+    ids = ("comment_id", "parent_id")
+    write_csv([{key: row[key] for key in row if key not in ids} for row in rows], path)
+
+
+def write_reddit_dump(rows: Rows, path: Path) -> None:
+    """Each object has the seventy keys of a real dump's, most of which are not read."""
+    unread = {f"unread_key_{n}": (None, False, 0, "text")[n % 4] for n in range(55)}
+    usual = {"subreddit_id": "t5_2", "is_submitter": False, "edited": False, "stickied": False}
+    usual |= {"score": 1, "controversiality": 0, "distinguished": None}
+    things = [
+        {
+            "subreddit": row["outlet"],
+            "link_id": f"t3_{row['thread_id']}",
+            "id": row["comment_id"],
+            "parent_id": row.get("parent_id") and f"t1_{row['parent_id']}",
+            "author": row.get("author"),
+            "created_utc": 1_500_000_000 + number,
+            "permalink": f"/r/{row['outlet']}/comments/{row['thread_id']}/a/{row['comment_id']}/",
+            "body": row["text"],
+            **usual,
+            **unread,
+        }
+        for number, row in enumerate(rows)
+    ]
+    write_json_lines(things, path)
+
+
 def write_json_lines(rows: Rows, path: Path) -> None:
     from backports import zstd
 
@@ -54,6 +82,17 @@ def write_xlsx(rows: Rows, path: Path) -> None:
     for row in rows:
         sheet.append([cell and ILLEGAL_CHARACTERS_RE.sub("", cell) for cell in row.values()])
     workbook.save(path)
+
+
+def write_xlsx_as_excel_does(rows: Rows, path: Path) -> None:
+    """With its texts in a table that the cells point to."""
+    import xlsxwriter
+
+    as_typed = {"strings_to_urls": False, "strings_to_formulas": False}
+    with xlsxwriter.Workbook(path, as_typed) as workbook:
+        sheet = workbook.add_worksheet()
+        for number, cells in enumerate([rows[0], *(row.values() for row in rows)]):
+            sheet.write_row(number, 0, list(cells))
 
 
 def write_stack_exchange(rows: Rows, path: Path) -> None:
@@ -91,11 +130,14 @@ def _printable(text: str | None) -> str:
 # Each file's writer, and the reader of pandas with its arguments.
 FILES: dict[str, tuple[Callable[[Rows, Path], None], str, dict[str, Any]]] = {
     "comments.csv": (write_csv, "read_csv", {}),
+    "without_ids.csv": (write_csv_without_ids, "read_csv", {}),
+    "reddit.jsonl": (write_reddit_dump, "read_json", {"lines": True}),
     "comments.jsonl": (write_json_lines, "read_json", {"lines": True}),
     "comments.jsonl.zst": (write_json_lines, "read_json", {"lines": True}),
     "comments.json": (write_json, "read_json", {}),
     "comments.parquet": (write_parquet, "read_parquet", {}),
     "comments.xlsx": (write_xlsx, "read_excel", {}),
+    "shared_texts.xlsx": (write_xlsx_as_excel_does, "read_excel", {}),
     "Comments.xml": (write_stack_exchange, "read_xml", {}),
     "wordpress.xml": (write_wordpress, "read_xml", {"xpath": "//*[local-name()='comment']"}),
 }

@@ -80,6 +80,7 @@ _FIRST_IN_COMPANY = {
 }
 
 _NOT_PART_OF_A_NAME = re.compile(r"[\W_]|snippet\.|toplevelcomment\.")  # YouTube's wrappers.
+_LABEL = re.compile(r"label\s*[(\[]", re.I)  # Label (1 = abusive)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-zäöüß]+")
 _PERSONAL = re.compile(
     r"mail|phone|telefon|profil|avatar|author|autor|user|nutzer|verfasser|reviewer|commenter|owner"
@@ -118,6 +119,8 @@ def _find_fields(columns: tuple[str, ...], chosen: tuple[tuple[str, str], ...]) 
             names = [first.get(field, usual[0]), *usual, last.get(field, usual[0])]
             if match := next(filter(free.__contains__, names), None):
                 found[field] = free.pop(match)
+    if "label" not in found and (column := next(filter(_LABEL.match, free.values()), None)):
+        found["label"] = column
     return found
 
 

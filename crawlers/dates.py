@@ -129,6 +129,8 @@ class DateReader:
         try:
             if text[4:5] == "-" == text[7:8] and (date := self._iso(text)):
                 return date
+            if len(text) == 10 and text.isdigit() and text[0] != "0":  # The usual number.
+                return self._date(datetime.fromtimestamp(int(text), UTC), "second")
             if _NUMBER.fullmatch(text):
                 return self._number(text)
             return self._read_spelled(text) if len(text) < 100 else None
@@ -140,9 +142,13 @@ class DateReader:
         return self._find_order()
 
     def _date(self, moment: datetime, precision: str, is_relative: bool = False) -> Date:
-        aware = moment if moment.tzinfo else moment.replace(tzinfo=self._zone)
-        in_utc = aware.astimezone(UTC)
-        as_written = in_utc if moment.tzinfo else moment.replace(tzinfo=UTC)
+        if moment.tzinfo:
+            in_utc = as_written = moment.astimezone(UTC)
+        else:
+            # `combine` is several times as fast as `replace`.
+            day, clock = moment.date(), moment.time()
+            in_utc = datetime.combine(day, clock, self._zone).astimezone(UTC)
+            as_written = datetime.combine(day, clock, UTC)
         return Date(in_utc, precision, is_relative, None if is_relative else as_written)
 
     def _iso(self, text: str) -> Date | None:

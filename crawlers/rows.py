@@ -1,6 +1,5 @@
 """What a reader found, brought into one shape. No author's name gets past this point."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -12,8 +11,10 @@ import orjson
 
 from crawlers.columns import find_fields, is_personal
 from crawlers.dates import DateReader
-from crawlers.files.values import MAX_NESTING, MISSING, as_text, exact_id, storable, without_people
+from crawlers.labels import read_labels
+from crawlers.people import Person, clue_to
 from crawlers.sources import Source
+from crawlers.values import MAX_NESTING, MISSING, as_text, exact_id, storable, tidy, without_people
 
 # Begins an id that belowline has made from a row's content.
 MADE_ID = "content-"
@@ -24,7 +25,6 @@ _ALSO_IN_EXTRA = ("time_of_day", "is_deleted", "response", "response_date")
 _NOT_TEXTS = ("label", "labels", "response", "response_date")
 _DAY = re.compile(r"\d+[-./]\d+[-./]\d+")
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[ap]m| uhr)?", re.I)
-_NO_LABEL = MISSING - {"None"}  # As in None, Mild and Severe.
 _TRUE = frozenset(["true", "1", "1.0", "yes", "wahr", "ja"])
 _PRECISIONS = frozenset(["second", "minute", "hour", "day", "week", "month", "year"])
 _RATING = re.compile(r"(?:^-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")
@@ -80,8 +80,7 @@ class Row(NamedTuple):
 
 class _Layout(NamedTuple):
     fields: list[tuple[str, str]]  # Each with its column.
-    label: str | None
-    labels: str | None
+    labels: tuple[str | None, str | None] | None  # The columns of `label` and `labels`.
     others: list[tuple[str, str]]  # The columns for `extra`, each with its name there.
 
 
@@ -116,22 +115,19 @@ class RowMaker:
         if date and self._is_bounded and not self._source.covers(date.moment):
             return OUT_OF_RANGE
         extra = _extra(record, layout.others, problems) if layout.others else None
-        labels = _labels({"label": record[layout.label]}, problems) if layout.label else {}
-        if layout.labels:
-            labels |= _labels(record[layout.labels], problems)
+        labels = layout.labels and read_labels(record, *layout.labels, problems)
 
         thread_id, comment_id, parent_id = _ids(found)
         author = self._pseudonym(found["author"]) if "author" in found else None
-        if author and get("is_thread_author", "").lower() in _TRUE:
+        if author and "is_thread_author" in found and found["is_thread_author"].lower() in _TRUE:
             thread_author: str | None = author
         else:
             thread_author = get("thread_author") and self._pseudonym(found["thread_author"])
-        split = get("split", "").lower()
         precision = get("date_precision")
         names_outlet = "outlet" in found and not self._source.background
-        return Row(
+        row = Row(
             "; ".join(problems) or None,
-            _name(found["outlet"]) if names_outlet else self._outlet,
+            tidy(found["outlet"]) if names_outlet else self._outlet,
             thread_id or get("thread_url") or get("thread_title"),
             get("thread_title"),
             thread_author,
@@ -142,7 +138,7 @@ class RowMaker:
             get("title"),
             get("text") or _in_place_of_text(found),
             get("url"),
-            _SPLITS.get(split, split) or None,
+            _split(found["split"]) if "split" in found else None,
             _rating(found["rating"]) if "rating" in found else None,
             _json(labels) if labels else None,
             _json(extra) if extra else None,
@@ -152,15 +148,27 @@ class RowMaker:
             date is not None and date.is_relative,
             date and date.as_written,
         )
+        return self._without_names(row, found) if extra or row.url or row.thread_url else row
+
+    def _without_names(self, row: Row, found: dict[str, str]) -> Row:
+        """Ids stay as they are: a comment's identity must not depend on `keep_names`."""
+        searched = f"{row.url} {row.thread_url} {row.extra}".lower()
+        for field in ("author", "thread_author"):
+            if field in found and clue_to(name := exact_id(found[field])) in searched:
+                pseudonym = self._pseudonym(name)
+                if pseudonym and pseudonym != name:
+                    place = (row.outlet, row.thread_external_id, row.thread_title, row.thread_url)
+                    row = _without(Person(name, pseudonym, filter(None, place)), row)
+        return row
 
     def _find_layout(self, columns: tuple[str, ...]) -> _Layout:
         fields = find_fields(columns, self._source.columns)
         taken = {column for field, column in fields.items() if field not in _ALSO_IN_EXTRA}
         others = (column for column in columns if column and column not in taken)
+        labels = fields.get("label"), fields.get("labels")
         return _Layout(
             [(field, column) for field, column in fields.items() if field not in _NOT_TEXTS],
-            fields.get("label"),
-            fields.get("labels"),
+            labels if any(labels) else None,
             [(column, storable(column)) for column in others if not is_personal(column)],
         )
 
@@ -174,7 +182,7 @@ def _as_texts(
         if type(value) is not str:
             if value is None:
                 continue
-            if isinstance(value, dict | list):
+            if isinstance(value, (dict, list)):
                 problems.append(f"{field} is an object or a list, not text")
                 continue
             value = as_text(value)
@@ -183,6 +191,12 @@ def _as_texts(
         if field == "text" or (value := value.strip()) not in MISSING:
             found[field] = value
     return found
+
+
+def _without(person: Person, row: Row) -> Row:
+    values = [row.url, row.thread_url, row.extra and orjson.loads(row.extra)]
+    url, thread_url, extra = person.hidden_in(values)
+    return row._replace(url=url, thread_url=thread_url, extra=extra and _json(extra))
 
 
 def _join_date_and_time(found: dict[str, str]) -> None:
@@ -216,8 +230,9 @@ def _in_place_of_text(found: dict[str, str]) -> str | None:
 
 
 @lru_cache(1000)
-def _name(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).split())
+def _split(text: str) -> str:
+    split = tidy(text).lower().rstrip(".")
+    return _SPLITS.get(split, split)
 
 
 @lru_cache(1000)
@@ -225,24 +240,6 @@ def _rating(text: str) -> float | None:
     """The first number, as in "4,5" or "4 of 5 stars", but not the 0 of "#DIV/0!"."""
     match = _RATING.search(unicodedata.normalize("NFKC", text[:100]).replace("−", "-"))
     return float(match[0].replace(",", ".")) if match and text[0] != "#" else None
-
-
-def _labels(value: object, problems: list[str]) -> dict[str, str]:
-    """A blank one stays, as "", since it withdraws the label that the row had before."""
-    if isinstance(value, str) and value.startswith("{"):
-        try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
-            value = "unreadable"
-    if not isinstance(value, dict | list) and (value is None or as_text(value) in MISSING):
-        return {}
-    if not isinstance(value, dict | list):
-        return {"labels": as_text(value)}
-    if isinstance(value, list) or any(isinstance(one, dict | list) for one in value.values()):
-        problems.append("labels is not an object with one value a key")
-        return {}
-    texts = {as_text(key): "" if one is None else as_text(one) for key, one in value.items()}
-    return {key: "" if label in _NO_LABEL else exact_id(label) for key, label in texts.items()}
 
 
 def _extra(

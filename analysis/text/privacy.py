@@ -1,4 +1,4 @@
-"""Takes e-mail addresses and the names in @mentions out of a text."""
+"""Takes e-mail addresses, and the names in @mentions and in links to accounts, out of a text."""
 
 import re
 from collections.abc import Callable
@@ -11,22 +11,43 @@ _PERSON = re.compile(
     r"(?<![\w.+@-])(?P<email>[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,})"
     # Not a time or a price: "@5pm", "@20".
     rf"|(?<![\w@])@(?![\d.]+(?:[ap]m)?\b)(?P<handle>{_NAME}(?:@{_NAME})?)"
-    r"|(?<![\w.])(?P<prefix>/?u/|(?:(?:www|old)\.)?reddit\.com/u(?:ser)?/)(?P<redditor>[\w-]{3,})"
+    r"|(?<![\w.])(?P<prefix>/?u/)(?P<user>[\w-]{3,})"
 )
+# Each pattern ends where an account's name begins.
+_BEFORE_AN_ACCOUNT = [
+    r"(?:\w+\.)?(?:(?:twitter|x|instagram|facebook)\.com|t\.me)/"
+    r"(?:#!/|stories/|people/|profile\.php\?id=)?+",
+    r"(?:\w+\.)?(?:linkedin\.com/in|youtube\.com/(?:c|channel))/",
+    r"[\w-]++(?:\.[\w-]++)+(?::\d+)?/"
+    r"(?:(?:users?|profiles?|members?|author)/(?:\d+/(?=\w))?|user\?id=|(?=[\w.-]+/status/\d))",
+]
+_NO_ACCOUNT = (
+    r"i|p|reels?|tv|explore|hashtag|home|intent|search|share|sharer|watch|groups|pages|events"
+    r"|photos?|login|sign_in|register|settings|edit|help|guide|manual|\w+\.(?:php|html?)"
+)
+_ACCOUNT = re.compile(
+    rf"(?<![\w.-])(?P<prefix>{'|'.join(_BEFORE_AN_ACCOUNT)})"
+    rf"(?!(?:{_NO_ACCOUNT})(?![\w-]|\.\w))(?P<user>[\w%](?:[\w%.-]*\w)?)",
+    re.I,
+)
+# An author's own name has left a row's links before they come here.
+_PSEUDONYM = re.compile(r"u[\da-f]{16}")
 
 
 def mask_people(text: str, pseudonymise: Pseudonymise) -> str:
-    """A mention gets the pseudonym that the same name has as an author."""
-    if "@" not in text and "u/" not in text and "/user/" not in text:
+    """A name gets the pseudonym that it has as an author."""
+    if "@" not in text and "/" not in text:
         return text
 
     def mask(match: re.Match[str]) -> str:
-        if match["email"]:
+        if not (name := match["user"] or match["handle"]):
             return "[email]"
-        name = match["handle"] or match["redditor"]
-        return (match["prefix"] or "@") + (pseudonymise(name) or name)
+        hidden = None if _PSEUDONYM.fullmatch(name) else pseudonymise(name)
+        return (match["prefix"] or "@") + (hidden or name)
 
-    return _PERSON.sub(mask, text)
+    if "@" in text or "u/" in text:
+        text = _PERSON.sub(mask, text)
+    return _ACCOUNT.sub(mask, text) if "/" in text else text
 
 
 def mask_within(value: Any, pseudonymise: Pseudonymise) -> Any:

@@ -56,7 +56,11 @@ def _comments(rows: Iterable[tuple[int, Row | Skipped]], is_page: bool) -> Itera
             skipped[row.reason] += 1
         elif row.problem:
             log.info("Row %s cannot be read: %s.", position, row.problem)
+        elif not (row.text or "").strip():
+            log.info("Row %s has no text, and would be rejected.", position)
         else:
+            if row.date_text and not row.created_at:
+                log.info("Row %s would be rejected: %r is not a date.", position, row.date_text)
             yield _as_comment(row._replace(text=as_typed(row.text or "")) if is_page else row)
     for reason, times in skipped.items():
         log.info("Skipped %s: %s.", counted(times, "row"), reason)

@@ -5,11 +5,14 @@ import re
 from collections.abc import Generator, Iterator
 from pathlib import Path, PurePosixPath
 
-from crawlers.files.formats import DATA_SUFFIXES
+from crawlers.files.formats import FORMATS
 from crawlers.files.opening import DAMAGE, BombError, DataFile, open_archive
-from crawlers.files.values import storable
+from crawlers.values import storable
 from db.errors import BelowlineError
 
+# These are not read, and passing them over would hide that.
+_UNREAD = (".xls", ".ods", ".tar", ".tgz", ".7z")
+_DATA_SUFFIXES = {".zip", *_UNREAD, *(suffix for one in FORMATS for suffix in one.SUFFIXES)}
 # Hidden files, which covers belowline's own state, and what Office and macOS leave lying about.
 _HIDDEN = (".", "~$", "__MACOSX")
 _ABOUT_THE_DATA = re.compile(
@@ -65,4 +68,4 @@ def _holds_data(file: DataFile) -> bool:
         return False
     if file.suffix in (".txt", ".html") and _ABOUT_THE_DATA.match(path.name):
         return False
-    return file.suffix in DATA_SUFFIXES or bool(file.compression and not file.suffix)
+    return file.suffix in _DATA_SUFFIXES or bool(file.compression and not file.suffix)

@@ -12,6 +12,12 @@ from crawlers.files import opening
 from crawlers.files.opening import DAMAGE, DataFile
 from db.errors import BelowlineError
 
+# One for each script: a single line cannot tell two Latin code pages apart.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256"),
+    *("cp932", "cp949", "gb18030"),
+)
+
 
 def numbered_lines(
     file: DataFile, encoding: str, errors: str, after_line: int = 0
@@ -31,5 +37,4 @@ def guess_encoding(file: DataFile) -> str:
     with file.open() as data, suppress(*DAMAGE):
         lines = iter(partial(data.readline, opening.MAX_VALUE_CHARACTERS), b"")
         telling_line = next(filterfalse(bytes.isascii, lines), b"")
-    candidates = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-    return chardet.detect(telling_line, include_encodings=candidates)["encoding"] or "utf-8"
+    return str(chardet.detect(telling_line, include_encodings=_ENCODINGS)["encoding"])

@@ -10,6 +10,7 @@ from crawlers.columns import find_fields
 from crawlers.dates import DateReader, decide_order
 from crawlers.files.finding import find_files, is_collection
 from crawlers.files.formats import FORMATS, Format
+from crawlers.files.numbering import Start, kept_apart, start_of
 from crawlers.files.opening import DAMAGE, DataFile
 from crawlers.files.responses import are_responses, with_responses
 from crawlers.files.rounding import is_rounded, with_rounding_shown
@@ -124,6 +125,8 @@ class Reader:
             records = read(file, self._source)
         sample = [record for _, record in head if isinstance(record, Mapping)]
         fields = find_fields(dict.fromkeys(chain.from_iterable(sample)), chosen)
+        if self.is_collection and (start := start_of(head, chosen)):
+            records = kept_apart(records, start, self._starts, chosen)
         for column in filter(None, map(fields.get, ("comment_id", "thread_id"))):
             if is_rounded([record.get(column) for record in sample]):
                 records = with_rounding_shown(records, column)
@@ -137,6 +140,18 @@ class Reader:
             outlet = self._source.default_outlet(self._name)
             return with_responses(records, outlet, chosen, is_expected=bool(response))
         return records
+
+    @cached_property
+    def _starts(self) -> set[Start | None]:
+        starts = set()
+        for file in self._all_files():
+            with suppress(BelowlineError), naming(file):  # Its reading will tell.
+                records = self.format_of(file)[0].read(file, self._source)
+                starts.add(start_of(records, self._source.columns))
+        return starts
+
+    def _all_files(self) -> Iterator[DataFile]:
+        return (file for file in find_files(self._path) if isinstance(file, DataFile))
 
     def _is_other_xml(self, file: DataFile) -> bool:
         """A dump's folder also has Posts.xml and Users.xml."""
@@ -153,9 +168,7 @@ class Reader:
 
     @cached_property
     def _order_of_all(self) -> DateOrder:
-        return decide_order(
-            self._dates_in(f for f in find_files(self._path) if isinstance(f, DataFile))
-        )
+        return decide_order(self._dates_in(self._all_files()))
 
     def _dates_in(self, files: Iterable[DataFile]) -> Iterator[str]:
         for file in files:

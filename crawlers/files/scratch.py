@@ -2,23 +2,30 @@
 
 import sqlite3
 import weakref
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
 _MEMORY_KILOBYTES = 32_000
+_COUNTS_IN_MEMORY = 300_000  # About 20 MB.
 
 
 class Scratch:
     """A mapping in SQLite's nameless database, which leaves no file behind."""
 
     def __init__(self) -> None:
+        self._first_counts: dict[int, int] = {}
+
+    @cached_property
+    def _execute(self) -> Callable[..., sqlite3.Cursor]:
         database = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, database.close)
-        self._execute = database.cursor().execute
-        self._execute(f"PRAGMA cache_size = -{_MEMORY_KILOBYTES}")
-        self._execute("PRAGMA journal_mode = OFF")
-        self._execute("CREATE TABLE kept (key INTEGER PRIMARY KEY, value)")
+        database.execute(f"PRAGMA cache_size = -{_MEMORY_KILOBYTES}")
+        database.execute("PRAGMA journal_mode = OFF")
+        database.execute("CREATE TABLE kept (key INTEGER PRIMARY KEY, value)")
+        return database.cursor().execute
 
     def put(self, key: int, value: str | bytes | int) -> None:
         self._execute("REPLACE INTO kept VALUES (?, ?)", (key, value))
@@ -29,6 +36,10 @@ class Scratch:
 
     def count(self, key: int) -> int:
         """How often this key has been counted, now included."""
+        counts = self._first_counts
+        if len(counts) < _COUNTS_IN_MEMORY or key in counts:
+            counts[key] = counts.get(key, 0) + 1
+            return counts[key]
         if self._execute("INSERT OR IGNORE INTO kept VALUES (?, 1)", (key,)).rowcount:
             return 1
         occurrence: int = self.get(key) + 1

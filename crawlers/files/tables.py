@@ -1,13 +1,23 @@
 """What CSV files and spreadsheets share: a header somewhere near the top, and rows of cells."""
 
-from collections.abc import Iterable, Mapping
-from itertools import chain
+import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from crawlers.columns import find_fields, numbered, require_fields
+from crawlers.rows import Skipped
 from db.errors import BelowlineError
 
 ROWS_TO_FIND_HEADER = 30
+
+_ADDED_BY_HAND = ("label", "labels", "split")
+_TOTAL = frozenset(
+    spell(word) + end
+    for word in ("Total", "Totals", "Grand Total", "Sum", "Summe", "Gesamt", "Ergebnis")
+    for spell in (str, str.upper)
+    for end in ("", ":")
+)
+_SUM = re.compile(r"[-\d.,\s%]*|=.*")
 
 Cells = tuple[int, list[str]]  # With the row's number.
 
@@ -22,7 +32,7 @@ class Header(NamedTuple):
         return self.merit[0]
 
 
-def find_header(head: Iterable[Cells], chosen: Mapping[str, str]) -> Header:
+def find_header(head: list[Cells], chosen: Mapping[str, str]) -> Header:
     """The row that gives the most known names.
 
     Only a row that is fuller than all above it can be the header, so titles are passed over and
@@ -30,28 +40,34 @@ def find_header(head: Iterable[Cells], chosen: Mapping[str, str]) -> Header:
     """
     by_name = {field: column for field, column in chosen.items() if not column.isdecimal()}
     candidates, fullest = [], 0
-    for number, cells in head:
+    for place, (number, cells) in enumerate(head):
         names = [cell.strip() for cell in cells]
         if (filled := sum(map(bool, names))) > fullest:
             fullest = filled
             known = len(find_fields(names, by_name))
-            # With one known name, the first row is right: the others are comments with commas.
-            merit = (known, filled if known != 1 else -number, filled)
+            # A title may say "Comments", and a comment with commas may say "name".
+            is_table = filled > 1 and _is_usual_width(len(cells), head[place + 1 :])
+            merit = (known, filled, 0) if known != 1 else (known, is_table, -number)
             candidates.append(Header(merit, number, numbered(names)))
     return max(candidates, key=lambda header: header.merit, default=Header((0, 0, 0), 0, []))
 
 
-def picks_by_position(chosen: Mapping[str, str]) -> bool:
+def _is_usual_width(width: int, below: list[Cells]) -> bool:
+    widths = [len(cells) for _, cells in below if cells]
+    return widths.count(width) * 2 >= len(widths) > 0
+
+
+def _picks_by_position(chosen: Mapping[str, str]) -> bool:
     return any(map(str.isdecimal, chosen.values()))
 
 
-def settle(header: Header, width: int, chosen: Mapping[str, str]) -> Header:
+def settle(header: Header, chosen: Mapping[str, str]) -> Header:
     """With the columns that were picked by position named so, and a refusal if text is unclear.
 
     Without a header row, the other columns get no name and are dropped: any could name people.
     """
-    if picks_by_position(chosen) and not header.known_names:
-        header = header._replace(number=0, names=[""] * width)
+    if _picks_by_position(chosen) and not header.known_names:
+        header = header._replace(number=0, names=[""] * len(header.names))
     positions = set(chosen.values()).difference(header.names)
     names = [str(n) if str(n) in positions else name for n, name in enumerate(header.names, 1)]
     if beyond := [n for n in positions if n.isdecimal() and n not in names]:
@@ -67,16 +83,32 @@ def _advice_without_header(cells: list[str]) -> str:
     )
 
 
-def fits(cells: list[str], names: list[str]) -> bool:
-    """Cells that have slipped could put a name into the text, so only empty ones may differ."""
-    return len(cells) == len(names) or not any(chain(cells[len(names) :], names[len(cells) :]))
+class Table:
+    """Makes records of the rows below a header."""
+
+    def __init__(self, names: list[str], chosen: Mapping[str, str]) -> None:
+        self.names = names
+        fields = find_fields(names, chosen)
+        needed = {column for field, column in fields.items() if field not in _ADDED_BY_HAND}
+        self._least = max((names.index(column) + 1 for column in needed), default=len(names))
+        self._first = next((index for index, name in enumerate(names) if name), 0)
+
+    def fits(self, cells: list[str]) -> bool:
+        """Cells that have slipped could put a name into the text, so few may be missing.
+
+        Excel leaves out the separators after a row's last value, as in a partly filled column.
+        """
+        return len(cells) >= self._least and not any(cells[len(self.names) :])
+
+    def record(self, cells: list[str]) -> dict[str, str] | Skipped:
+        if len(cells) < len(self.names):
+            cells = cells + [""] * (len(self.names) - len(cells))
+        if cells == self.names and len(cells) > 1:
+            return Skipped("repeated header")
+        if cells[self._first] in _TOTAL and _are_sums(cells[self._first + 1 :]):
+            return Skipped("totals")
+        return dict(zip(self.names, cells, strict=False))
 
 
-def is_blank(cells: list[str]) -> bool:
-    return not any(map(str.strip, cells))
-
-
-def as_record(cells: list[str], names: list[str]) -> dict[str, str]:
-    if len(cells) < len(names):
-        cells = cells + [""] * (len(names) - len(cells))
-    return dict(zip(names, cells, strict=False))
+def _are_sums(cells: list[str]) -> bool:
+    return any(cells) and all(map(_SUM.fullmatch, cells))

@@ -1,13 +1,19 @@
 """The cells of an XLSX file, as text.
 
-Spreadsheet libraries hold a workbook's texts in memory, or turn its long numbers into floats.
-Here the texts wait on disk, and a number keeps the digits that the file has.
+openpyxl holds a workbook's texts in memory. calamine holds each sheet, empty cells included, and
+makes floats of long numbers. Here the texts wait on disk, and a number keeps its digits.
 """
 
+import os
 import posixpath
 import re
+from array import array
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import lru_cache
+from itertools import accumulate
+from tempfile import TemporaryFile
+from typing import Self
 from zipfile import ZipFile
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
@@ -15,10 +21,9 @@ from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from openpyxl.utils.escape import unescape
 
-from crawlers.files.scratch import Scratch
-from crawlers.files.tables import Cells, is_blank
-from crawlers.files.values import storable
+from crawlers.files.tables import Cells
 from crawlers.files.xml import Element, elements, name_of
+from crawlers.values import storable
 from db.errors import BelowlineError
 
 _LITERALS_IN_A_FORMAT = re.compile(r'"[^"]*"|\[[^]]*\]')
@@ -42,39 +47,55 @@ class Workbook:
                 link_id = next((v for k, v in element.items() if k.endswith("}id")), None)
                 self.sheets[element.get("name")] = parts.get(link_id, "")
         self._date_styles = self._find_date_styles(parts.get("styles", ""))
-        texts = Scratch()
-        for index, text in enumerate(self._elements(parts.get("sharedStrings", ""), "si")):
-            texts.put(index, _joined(text))
-        self._shared_text = lru_cache(1000)(lambda index: texts.get(int(index)) or "")
+        self._shared_part = parts.get("sharedStrings", "")
+        self._shared_text = lru_cache(2000)(self._read_text)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._texts = stack.enter_context(TemporaryFile())
+            texts = (_joined(text).encode() for text in self._elements(self._shared_part, "si"))
+            self._offsets = array("q", accumulate(map(self._texts.write, texts), initial=0))
+            self._texts.flush()
+            stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._texts.close()
 
     def rows(self, sheet: str) -> Iterator[Cells]:
         """Those that are not blank."""
         number = 0
         for row in self._elements(self.sheets[sheet], "row"):
-            cells: list[str] = []
             try:
                 number = int(row.get("r") or number + 1)
-                for cell in row:
-                    if len(cell):
-                        if place := cell.get("r"):
-                            cells += [""] * (_column(place.rstrip("0123456789")) - 1 - len(cells))
-                        cells.append(self._text(cell))
-                    elif "r" not in cell.attrib:
-                        cells.append("")
-            except (ValueError, OverflowError) as error:
+                cells = self._cells(row[:])
+            except (ValueError, OverflowError, IndexError) as error:
                 raise BelowlineError(
                     f"Row {number:,} of the sheet {sheet!r} is damaged."
                 ) from error
-            if not is_blank(cells):
+            if any(map(str.strip, cells)):
                 yield number, cells
 
+    def _cells(self, row: list[Element]) -> list[str]:
+        """A file may leave out empty cells. The last one's column shows whether it has."""
+        texts = list(map(self._text, row))
+        if not row or _column(row[-1]) == len(row):
+            return texts
+        cells: list[str] = []
+        for cell, text in zip(row, texts, strict=True):
+            if text or not cell.get("r"):
+                cells += [""] * (_column(cell) - 1 - len(cells)) + [text]
+        return cells
+
     def _text(self, cell: Element) -> str:
+        if not len(cell):
+            return ""
         kind, last = cell.get("t"), cell[-1]
         if kind == "inlineStr":
             return _joined(last)
         value: str | None = last.text
-        if kind == "s":
-            return self._shared_text(value) if value else ""
+        if kind == "s" and value:
+            return self._shared_text(value)
         if last.tag[-1] == "f" or (not value and len(cell) > 1):
             # pandas saves a comment that begins with "=" as a formula, which has no result.
             return f"={cell[0].text}" if cell[0].text and kind != "str" else ""
@@ -82,9 +103,13 @@ class Workbook:
             return ""
         if kind == "b":
             return "true" if value == "1" else "false"
-        if kind in (None, "n") and cell.get("s") in self._date_styles:
-            return self._date(value, self._date_styles[cell.get("s")])
+        if kind in (None, "n") and (style := cell.get("s")) in self._date_styles:
+            return self._date(value, self._date_styles[style])
         return value
+
+    def _read_text(self, number: str) -> str:
+        start, end = self._offsets[int(number)], self._offsets[int(number) + 1]
+        return os.pread(self._texts.fileno(), end - start, start).decode()
 
     def _date(self, serial: str, shows_time: bool) -> str:
         try:
@@ -115,12 +140,15 @@ class Workbook:
                 yield from elements(data, *names)  # type: ignore[arg-type]
 
 
-_column = lru_cache(None)(column_index_from_string)
+def _column(cell: Element) -> int:
+    """From 1, or 0 if the cell does not say."""
+    place = cell.get("r")
+    return column_index_from_string(place.rstrip("0123456789")) if place else 0
 
 
 def _joined(element: Element) -> str:
     """A text is one `t`, or runs of them with formatting. Readings of Japanese are left out."""
-    if len(element) == 1 and (only := element[0]).tag[-1] == "t":
+    if len(element) == 1 and not len(only := element[0]):
         text: str = only.text or ""
     else:
         pieces = (t for t in element.iter("{*}t") if name_of(t.getparent()) != "rPh")

@@ -11,9 +11,14 @@ from tests.support.comments import reviews, write_jsonl
 
 pytestmark = pytest.mark.operations
 
-FIELDS = {"author": "Zelda Plantedname", "email": "zelda@plantedmail.example"}
+FIELDS = {
+    "author": "Zelda Plantedname",
+    "email": "zelda@plantedmail.example",
+    "url": "https://social.example/zelda-plantedname/posts/1",
+    "signature": "Zelda Plantedname",
+}
 KEY = "plantedkey0123456789"
-IN_TEXT = "@plantedmention or write to someone@plantedaddress.example"
+IN_TEXT = "@plantedmention, x.com/plantedmention or write to someone@plantedaddress.example"
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="it needs strace")

@@ -1,48 +1,31 @@
-"""The formats, one module each. To add one, write its module and list it here."""
+"""The formats, one module each. Any module in this folder is tried."""
 
+import pkgutil
 from collections.abc import Iterator
-from typing import Protocol
+from importlib import import_module
+from typing import Protocol, cast
 
-from crawlers.files.formats import (
-    csv,
-    disqus,
-    json,
-    jsonl,
-    page,
-    parquet,
-    reddit,
-    stackexchange,
-    text,
-    wordpress,
-    xlsx,
-    ytdlp,
-)
 from crawlers.files.opening import DataFile
 from crawlers.rows import Record
 from crawlers.sources import Source
 
 
 class Format(Protocol):
+    """One with a row a line may add `can_resume(file)`, and then heeds `DataFile.after_line`."""
+
+    SUFFIXES: tuple[str, ...]  # Those that are looked at in a folder.
+
     def recognise(self, file: DataFile, source: Source) -> str | None:
         """A few words for the user, if the file is in this format."""
 
     def read(self, file: DataFile, source: Source) -> Iterator[Record]: ...
 
 
-# The first that recognises a file reads it, so the particular come before the general.
-FORMATS: list[Format] = [
-    *(xlsx, parquet, page, wordpress, disqus, stackexchange),
-    *(text, ytdlp, reddit, jsonl, json, csv),
-]
-
-# What is looked at in a folder. The last are not read, and passing them over would hide that.
-DATA_SUFFIXES = {
-    *(".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".parquet", ".pq", ".html", ".htm"),
-    *(".json", ".jsonl", ".ndjson", ".jl", ".xml", ".wxr", ".zip"),
-    *(".xls", ".ods", ".tar", ".tgz", ".7z"),
-}
+# The first that recognises a file reads it, so these come last.
+_GENERAL = ["jsonl", "json", "csv"]
+_PARTICULAR = [one.name for one in pkgutil.iter_modules(__path__) if one.name not in _GENERAL]
+FORMATS = [cast(Format, import_module(f"{__name__}.{name}")) for name in _PARTICULAR + _GENERAL]
 
 
 def can_resume(found: Format, file: DataFile) -> bool:
-    """Whether it has one row a line, and so heeds `DataFile.after_line`."""
-    return found in (csv, text, jsonl) or (found is reddit and jsonl.has_lines(file))
+    return hasattr(found, "can_resume") and bool(found.can_resume(file))

@@ -1,6 +1,8 @@
 """CSV and its relatives, as spreadsheets save them."""
 
 import csv
+import logging
+from array import array
 from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import islice
@@ -12,7 +14,9 @@ from crawlers.files.streams import peek
 from crawlers.rows import Record, Unreadable
 from crawlers.sources import Source
 
-_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", "")
+log = logging.getLogger("belowline")
+
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 _SEPARATORS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
 _NO_SEPARATOR = "\0"  # With one column, a comma is part of the text.
 
@@ -20,29 +24,43 @@ Line = tuple[int, str]
 
 
 def recognise(file: DataFile, source: Source) -> str | None:
-    if file.suffix not in _SUFFIXES:
+    if file.suffix not in (*SUFFIXES, ".dat", ""):
         return None
     encoding = source.encoding or guess_encoding(file)
     head, _ = peek(_lines(file, encoding), tables.ROWS_TO_FIND_HEADER)
     kind = _SEPARATORS.get(_find_header(head, source)[1], "CSV")
-    return f"{kind} in {encoding}" if encoding == "Windows-1252" else kind
+    return kind if encoding.lower().startswith("utf") else f"{kind} in {encoding}"
+
+
+def can_resume(file: DataFile) -> bool:
+    return True
 
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:
-    lines = _lines(file, source.encoding or guess_encoding(file))
-    head, lines = peek(lines, tables.ROWS_TO_FIND_HEADER)
+    encoding = source.encoding or guess_encoding(file)
+    head, lines = peek(_lines(file, encoding), tables.ROWS_TO_FIND_HEADER)
     header, separator = _find_header(head, source)
     if not header.names:
         return
-    header = tables.settle(header, len(header.names), source.columns)
-    names = header.names
-    for number, last, cells in _records(islice(lines, header.number, None), separator, names):
-        if last <= file.after_line or tables.is_blank(cells):
+    header = tables.settle(header, source.columns)
+    table, garbled = tables.Table(header.names, source.columns), array("q")
+    rows = _records(islice(lines, header.number, None), separator, table)
+    for number, last, cells, is_open in rows:
+        if last <= file.after_line or not (content := "".join(cells).strip()):
             continue
-        if tables.fits(cells, names):
-            yield number, tables.as_record(cells, names)
+        if "\ufffd" in content:
+            garbled.append(number)
+        if table.fits(cells) and not (is_open and len(cells) < len(table.names)):
+            yield number, table.record(cells)
         else:
-            yield number, Unreadable(f"the row has {len(cells)} fields, the header {len(names)}")
+            widths = f"{len(cells)} fields, the header {len(table.names)}"
+            yield number, Unreadable(f"the row has {widths}")
+    if garbled:
+        log.warning(
+            "%s: unreadable characters (\ufffd) in line %s and %s more. "
+            "If the file is not in %s, set `encoding`.",
+            *(file.name, garbled[0], len(garbled) - 1, encoding),
+        )
 
 
 def _lines(file: DataFile, encoding: str) -> Iterator[Line]:
@@ -57,7 +75,7 @@ def _find_header(head: list[Line], source: Source) -> tuple[tables.Header, str]:
     separators = list(source.separator or _SEPARATORS)
     headers = {
         separator: tables.find_header(
-            ((n, _cells(line, separator)) for n, line in head), source.columns
+            [(n, _cells(line, separator)) for n, line in head], source.columns
         )
         for separator in separators
     }
@@ -81,9 +99,9 @@ def _usual_row(head: list[Line], separator: str) -> tuple[str, list[str]]:
 
 
 def _records(
-    lines: Iterator[Line], separator: str, columns: list[str]
-) -> Iterator[tuple[int, int, list[str]]]:
-    """Each record's first line, last line and cells.
+    lines: Iterator[Line], separator: str, table: tables.Table
+) -> Iterator[tuple[int, int, list[str], bool]]:
+    """Each record's first line, last line and cells, and whether its quoting is broken.
 
     A quote that is never closed costs its own line, not the lines that it would swallow.
     """
@@ -104,9 +122,9 @@ def _records(
         )
         try:
             for cells in reader:
-                if len(taken) > 1 and not _is_one_record(taken, cells, columns):
+                if len(taken) > 1 and not _is_one_record(taken, cells, table):
                     break
-                yield taken[0][0], taken[-1][0], cells
+                yield taken[0][0], taken[-1][0], cells, False
                 taken.clear()
             else:
                 return
@@ -115,16 +133,14 @@ def _records(
         (number, line), *swallowed = taken
         given_back.extendleft(reversed(swallowed))
         # Tab-separated files are often written with no quoting at all.
-        yield (
-            number,
-            number,
-            line[:-1].split("\t") if separator == "\t" else _cells(line, separator),
-        )
+        cells = line[:-1].split("\t") if separator == "\t" else _cells(line, separator)
+        yield number, number, cells, separator != "\t"
 
 
-def _is_one_record(lines: list[Line], cells: list[str], columns: list[str]) -> bool:
-    are_rows = len(columns) > 1 and all(line.count("\t") == len(columns) - 1 for _, line in lines)
-    return tables.fits(cells, columns) and not are_rows
+def _is_one_record(lines: list[Line], cells: list[str], table: tables.Table) -> bool:
+    tabs = len(table.names) - 1
+    are_rows = tabs > 0 and all(line.count("\t") == tabs for _, line in lines)
+    return table.fits(cells) and not are_rows
 
 
 def _cells(line: str, separator: str) -> list[str]:

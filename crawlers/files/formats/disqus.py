@@ -14,6 +14,7 @@ from crawlers.files.xml import Element, child_texts, elements, name_of
 from crawlers.rows import DELETED, Record, Skipped
 from crawlers.sources import Source
 
+SUFFIXES = (".xml",)
 _ROOT = re.compile(r"<disqus\s")
 _ID = "{http://disqus.com/disqus-internals}id"
 

@@ -17,6 +17,7 @@ from crawlers.rows import Record, Unreadable
 from crawlers.sources import Source
 from db.errors import BelowlineError
 
+SUFFIXES = (".json",)
 _STARTS_JSON = re.compile(r'\{\s*["}]|\[\s*[{\]]')
 _MOST_KEYS = 1000
 
@@ -24,7 +25,7 @@ Path = tuple[str, ...]
 
 
 def recognise(file: DataFile, source: Source) -> str | None:
-    return "JSON" if file.suffix == ".json" or _STARTS_JSON.match(file.head_text) else None
+    return "JSON" if file.suffix in SUFFIXES or _STARTS_JSON.match(file.head_text) else None
 
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:

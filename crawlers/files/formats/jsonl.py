@@ -13,7 +13,7 @@ from crawlers.files.opening import DataFile
 from crawlers.rows import Record, Unreadable
 from crawlers.sources import Source
 
-_SUFFIXES = (".jsonl", ".ndjson", ".jl")
+SUFFIXES = (".jsonl", ".ndjson", ".jl")
 _STARTS_ONE_DOCUMENT = re.compile(r"\[\s*\{|[\[{] *[\r\n]")
 _TWO_OBJECTS = re.compile(r'\{ *"[^\r\n]*\} *[\r\n]\s*\{')
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
@@ -25,9 +25,13 @@ def recognise(file: DataFile, source: Source) -> str | None:
 
 
 def has_lines(file: DataFile) -> bool:
-    if file.suffix in _SUFFIXES:
+    if file.suffix in SUFFIXES:
         return not _STARTS_ONE_DOCUMENT.match(file.head_text)
     return bool(_TWO_OBJECTS.match(file.head_text))
+
+
+def can_resume(file: DataFile) -> bool:
+    return True
 
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:

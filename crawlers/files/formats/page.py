@@ -7,11 +7,12 @@ from crawlers.rows import Record
 from crawlers.sources import Source
 from db.errors import BelowlineError
 
+SUFFIXES = (".html", ".htm")
 MAX_PAGE_BYTES = 20_000_000
 
 
 def recognise(file: DataFile, source: Source) -> str | None:
-    return "a saved page" if file.suffix in (".html", ".htm") else None
+    return "a saved page" if file.suffix in SUFFIXES else None
 
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:

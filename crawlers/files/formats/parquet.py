@@ -9,6 +9,7 @@ from crawlers.rows import Record
 from crawlers.sources import Source
 from db.errors import BelowlineError
 
+SUFFIXES = (".parquet", ".pq")
 _BATCH_ROWS = 500
 
 

@@ -7,9 +7,10 @@ from typing import Any
 from crawlers.files.documents import parts
 from crawlers.files.formats import jsonl
 from crawlers.files.opening import DataFile
-from crawlers.rows import DELETED, Record, Skipped, Unreadable
+from crawlers.rows import DELETED, Record, Skipped
 from crawlers.sources import Source
 
+SUFFIXES = (".json", *jsonl.SUFFIXES)
 _SIGN = re.compile(r'"kind"\s*:\s*"(?:Listing|t[13]|more)"|"subreddit_id"\s*:\s*"t5_')
 # Of some seventy keys, the others are about people, the viewer or the day of the download.
 _KEPT = (
@@ -29,12 +30,20 @@ def recognise(file: DataFile, source: Source) -> str | None:
     return "a Reddit dump" if jsonl.has_lines(file) else "a Reddit listing"
 
 
+def can_resume(file: DataFile) -> bool:
+    return jsonl.has_lines(file)
+
+
 def read(file: DataFile, source: Source) -> Iterator[Record]:
     things = _Things(source)
     if jsonl.has_lines(file):
         for number, value in jsonl.objects(file, source, file.after_line):
-            for thing in [value] if isinstance(value, Unreadable) else things.within(value):
-                yield number, thing
+            if not isinstance(value, dict):
+                yield number, value
+            elif "body" in value and not value.get("replies"):  # As all in a dump of comments.
+                yield number, things.comment(value)
+            else:
+                yield from ((number, thing) for thing in things.within(value))
     else:
         items = (part.value for part in parts(file, source) if part.is_item)
         yield from enumerate((thing for item in items for thing in things.within(item)), 1)
@@ -54,7 +63,7 @@ class _Things:
             elif not isinstance(value, dict):
                 continue
             elif "body" in value:
-                yield self._comment(value)
+                yield self.comment(value)
                 if replies := value.get("replies"):
                     waiting.append(replies)
             elif "selftext" in value:
@@ -66,8 +75,8 @@ class _Things:
             elif inner := [one for one in value.values() if isinstance(one, dict | list)]:
                 waiting.append(inner)
 
-    def _comment(self, thing: dict[str, Any]) -> dict[str, Any]:
-        comment = {key: thing.get(key) for key in self._kept}
+    def comment(self, thing: dict[str, Any]) -> dict[str, Any]:
+        comment = {key: thing[key] for key in self._kept if key in thing}
         meta = thing.get("_meta")
         is_deleted = isinstance(meta, dict) and meta.get("was_deleted_later")
         comment["text"] = DELETED if is_deleted else thing["body"]

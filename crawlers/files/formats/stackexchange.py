@@ -8,6 +8,7 @@ from crawlers.files.xml import elements
 from crawlers.rows import Record
 from crawlers.sources import Source
 
+SUFFIXES = (".xml",)
 _ROOT = re.compile(r"<comments[^>]*>\s*(?:<!--.*?-->\s*)?<row\s", re.S)
 
 

@@ -7,9 +7,15 @@ from crawlers.files.opening import DataFile
 from crawlers.rows import Record
 from crawlers.sources import Source
 
+SUFFIXES = (".txt",)
+
 
 def recognise(file: DataFile, source: Source) -> str | None:
-    return "plain text" if source.background and file.suffix == ".txt" else None
+    return "plain text" if source.background and file.suffix in SUFFIXES else None
+
+
+def can_resume(file: DataFile) -> bool:
+    return True
 
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:

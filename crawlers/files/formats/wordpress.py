@@ -13,6 +13,7 @@ from crawlers.files.xml import Element, child_texts, elements, name_of
 from crawlers.rows import Record, Skipped
 from crawlers.sources import Source
 
+SUFFIXES = (".xml", ".wxr")
 _NAMESPACE = re.compile(r"<rss\s[^>]*wordpress\.org/export/")
 _WRITTEN_BY_READERS = ("", "comment", "review")
 _VERDICTS: dict[str, Verdict] = {"1": "approved", "0": "held", "spam": "spam"}
@@ -30,7 +31,8 @@ class _Post(NamedTuple):
 
 
 def recognise(file: DataFile, source: Source) -> str | None:
-    return "a WordPress export" if _NAMESPACE.search(file.head_text) else None
+    is_export = file.head_text[:1] == "<" and _NAMESPACE.search(file.head_text)
+    return "a WordPress export" if is_export else None
 
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:

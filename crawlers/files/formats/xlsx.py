@@ -1,17 +1,20 @@
-"""Excel workbooks. Every sheet that has the columns of the best one is read."""
+"""Excel workbooks. Every visible sheet that resembles the best one is read."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import dropwhile
 
-from crawlers.columns import find_fields, has_text
+from crawlers.columns import find_fields, has_text, plain_name
 from crawlers.files import tables
+from crawlers.files.numbering import kept_apart, start_of
 from crawlers.files.opening import DataFile, open_archive
 from crawlers.files.streams import peek
 from crawlers.rows import Record
 from crawlers.sources import Source
 
 log = logging.getLogger("belowline")
+
+SUFFIXES = (".xlsx", ".xlsm")
 
 
 def recognise(file: DataFile, source: Source) -> str | None:
@@ -23,27 +26,63 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
     from crawlers.files.workbook import Workbook
 
     chosen = source.columns
-    with file.open_seekable() as data, open_archive(data, file.stored_bytes) as archive:
-        workbook = Workbook(archive)
-        heads = {s: peek(workbook.rows(s), tables.ROWS_TO_FIND_HEADER)[0] for s in workbook.sheets}
-        headers = {sheet: tables.find_header(head, chosen) for sheet, head in heads.items() if head}
-        if not headers:
-            return
-        fields = {sheet: find_fields(header.names, chosen) for sheet, header in headers.items()}
-        best = max(headers, key=lambda s: (has_text(fields[s]), len(fields[s]), len(heads[s])))
+    with (
+        file.open_seekable() as data,
+        open_archive(data, file.stored_bytes) as archive,
+        Workbook(archive) as workbook,
+    ):
+        heads = {sheet: _head(workbook.rows(sheet)) for sheet in workbook.sheets}
+        headers = _sheets_of_comments({s: head for s, head in heads.items() if head}, file, chosen)
+        starts = {
+            sheet: start_of(_records(iter(heads[sheet]), header, chosen), chosen)
+            for sheet, header in headers.items()
+        }
         for sheet, header in headers.items():
-            if sheet == best or (fields[sheet] and fields[sheet].keys() == fields[best].keys()):
-                width = max(len(cells) for _, cells in heads[sheet])
-                yield from _records(workbook.rows(sheet), tables.settle(header, width, chosen))
-            elif has_text(fields[sheet]):
-                log.warning(
-                    "%s: the sheet %r is left out, as its columns are not those of %r.",
-                    file.name,
-                    sheet,
-                    best,
-                )
+            records = _records(workbook.rows(sheet), header, chosen)
+            start = starts[sheet]
+            yield from kept_apart(records, start, starts.values(), chosen) if start else records
 
 
-def _records(rows: Iterator[tables.Cells], header: tables.Header) -> Iterator[Record]:
+def _head(rows: Iterator[tables.Cells]) -> list[tables.Cells]:
+    """The first rows, all of one width."""
+    head, _ = peek(rows, tables.ROWS_TO_FIND_HEADER)
+    width = max((len(cells) for _, cells in head), default=0)
+    return [(number, cells + [""] * (width - len(cells))) for number, cells in head]
+
+
+def _sheets_of_comments(
+    heads: dict[str, list[tables.Cells]], file: DataFile, chosen: Mapping[str, str]
+) -> dict[str, tables.Header]:
+    if not heads:
+        return {}
+    headers = {sheet: tables.find_header(head, chosen) for sheet, head in heads.items()}
+    fields = {sheet: find_fields(header.names, chosen) for sheet, header in headers.items()}
+    names = {sheet: set(map(plain_name, header.names)) - {""} for sheet, header in headers.items()}
+    best = max(headers, key=lambda s: (has_text(fields[s]), len(fields[s]), len(heads[s])))
+    settled = tables.settle(headers[best], chosen)
+    found = {}
+    for sheet, header in headers.items():
+        # One sheet may have a label column that the others lack. A codebook shares "Comment" only.
+        is_alike = (
+            fields[sheet].keys() == fields[best].keys()
+            or len(fields[sheet].keys() & fields[best].keys()) > 1
+            or names[sheet] <= names[best]
+        )
+        by_position = {field: column for field, column in chosen.items() if column.isdecimal()}
+        if sheet == best:
+            found[sheet] = settled
+        elif is_alike and header.known_names and (has_text(fields[sheet]) or "text" in by_position):
+            its = {field: chosen[field] for field in chosen if field in fields[sheet]}
+            found[sheet] = tables.settle(header, its | by_position)
+        elif has_text(fields[sheet]):
+            message = "%s: the sheet %r is left out, as its columns are not those of %r."
+            log.warning(message, file.name, sheet, best)
+    return found
+
+
+def _records(
+    rows: Iterator[tables.Cells], header: tables.Header, chosen: Mapping[str, str]
+) -> Iterator[Record]:
+    table = tables.Table(header.names, chosen)
     for number, cells in dropwhile(lambda row: row[0] <= header.number, rows):
-        yield number, tables.as_record(cells, header.names)
+        yield number, table.record(cells)

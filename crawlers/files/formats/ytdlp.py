@@ -12,6 +12,7 @@ from crawlers.rows import Record, Unreadable
 from crawlers.sources import Source
 from db.errors import BelowlineError
 
+SUFFIXES = (".json",)
 _SIGN = re.compile(r'"(?:formats|comments)"\s*:\s*\[')
 _OWN_KEY = re.compile(r'"(?:format_id|extractor|webpage_url|author_is_uploader)"\s*:')
 _ABOUT_THE_VIDEO = ("id", "title", "webpage_url", "uploader", "uploader_id", "channel")

@@ -219,3 +219,46 @@ def test_background_text_has_no_columns(read):
         "One, two",
         "Three",
     ]
+
+
+def test_a_row_may_end_before_its_empty_label(read):
+    rows = read("text;author;label;split\nOne;Jo;fine;Train.\nTwo;Al\nThree\n")
+    assert [(row.problem or row.text, row.labels, row.split) for row in rows] == [
+        ("One", '{"label":"fine"}', "train"),
+        ("Two", '{"label":""}', None),
+        ("the row has 1 fields, the header 4", None, None),
+    ]
+    assert read('text,label\n"never closed,fine\n')[0].problem
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Спасибо за статью", "cp1251"),
+        ("Ευχαριστώ για το άρθρο", "cp1253"),
+        ("좋은 기사 감사합니다", "cp949"),
+        ("Schöne Grüße", "cp1252"),
+    ],
+)
+def test_windows_code_pages(read, text, encoding):
+    assert read(f"id;text\n1;{text}\n".encode(encoding))[0].text == text
+
+
+def test_bytes_that_do_not_fit_are_reported(read, monkeypatch):
+    from crawlers.files.formats import csv
+
+    said = []
+    monkeypatch.setattr(csv.log, "warning", lambda message, *values: said.append(message % values))
+    read("text\nGrüße\n".encode() + "Köln\nZoë\n".encode("cp1252"))
+    assert said == [
+        "file.csv: unreadable characters (\ufffd) in line 3 and 1 more. "
+        "If the file is not in utf-8, set `encoding`."
+    ]
+
+
+def test_preview_names_the_rows_that_a_run_would_reject(cli):
+    (cli.folder / "a.csv").write_text("id,date,text\n1,,\n2,never,Two\n")
+    result = cli("preview", "a.csv", "--format", "jsonl")
+    assert [json.loads(line)["text"] for line in result.stdout.splitlines()] == ["Two"]
+    assert "Row 2 has no text" in result.stderr
+    assert "Row 3 would be rejected: 'never' is not a date" in result.stderr

@@ -124,3 +124,54 @@ def test_cut_off_files_are_explained(read):
 def test_a_parquet_bomb_is_refused(read):
     bomb = parquet({"text": ["x" * 60_000_000]}, compression="zstd", write_statistics=False)
     assert read.until_error(bomb, "a.parquet", "compression bomb") == []
+
+
+def labels_of(rows):
+    return [json.loads(row.labels or "{}").get("label") for row in rows]
+
+
+def test_a_label_column_filled_in_by_hand(read):
+    typed = [1, 1.0, "1,0", "１", "1.00E+00", None, " ", "?", "n.a.", "#REF!", "#DIV/0!"]
+    typed += ["not\u00a0ok ", "fine.", "None", "2.10", True]
+    sheet = [["Comment", "Label (1 = abusive)"], *(["Text", label] for label in typed)]
+    assert labels_of(read(workbook(sheet), "a.xlsx")) == [
+        *["1"] * 5,
+        *[""] * 6,
+        *("not ok", "fine", "None", "2.10", "true"),
+    ]
+
+
+def test_a_picked_column_of_labels_names_its_classifier(read):
+    sheet = [["Comment", "Abuse"], ["One", "yes"], ["Two"]]
+    rows = read(workbook(sheet), "a.xlsx", columns={"labels": "abuse"})
+    assert [row.labels for row in rows] == ['{"abuse":"yes"}', '{"abuse":""}']
+
+
+def test_a_label_column_without_a_heading_is_picked_by_position(read):
+    sheet = [["id", "text"], [1, "One"], [2, "Two", "fine"]]
+    assert labels_of(read(workbook(sheet), "a.xlsx", columns={"label": "3"})) == ["", "fine"]
+
+
+@pytest.mark.parametrize(("column", "chosen"), [("Label", {}), ("Verdict", {"label": "Verdict"})])
+def test_sheets_that_nobody_has_labelled_yet_are_read_too(read, column, chosen):
+    sheets = [["Comment"], ["One"]], [["Comment", column], ["Two", "fine"]]
+    rows = read(workbook(*sheets), "a.xlsx", columns=chosen)
+    assert ([row.text for row in rows], labels_of(rows)) == (["One", "Two"], [None, "fine"])
+
+
+def test_a_title_that_is_also_a_columns_name(read):
+    sheet = [["Comments"], [], ["Comment", "Rude"], ["One", "yes"], ["Two"]]
+    rows = read(workbook(sheet), "a.xlsx")
+    assert [(row.text, row.extra) for row in rows] == [("One", '{"Rude":"yes"}'), ("Two", None)]
+    assert read("Comments\n\nComment;Rude\nOne;yes\nTwo;\n") == rows
+
+
+def test_totals_and_a_repeated_header_are_no_comments(read):
+    sheet = [["text", "label"], ["Total", "fine"], ["text", "label"], ["Total", "=SUM(B2:B3)"]]
+    first, *others = read(workbook(sheet), "a.xlsx")
+    assert (first.text, others) == ("Total", [("repeated header",), ("totals",)])
+
+
+def test_sheets_that_each_count_from_one_keep_their_comments_apart(read):
+    sheets = ([["id", "text"], [1, f"{month} a"], [2, f"{month} b"]] for month in ("May", "June"))
+    assert len({row.external_id for row in read(workbook(*sheets), "a.xlsx")}) == 4

@@ -2,6 +2,8 @@
 
 import math
 import re
+import unicodedata
+from functools import lru_cache
 from typing import Any
 
 from crawlers.columns import is_personal
@@ -10,7 +12,9 @@ MAX_NESTING = 20
 # What a spreadsheet keeps of a number.
 EXACT_DIGITS = 15
 # How spreadsheets, R and databases write a missing value.
-MISSING = frozenset(["", "nan", "NaN", "NaT", "null", "NULL", "None", "NA", "n/a", "N/A", "#N/A"])
+MISSING = frozenset(
+    ["", "nan", "NaN", "NaT", "null", "NULL", "None", "NA", "n/a", "N/A", "#N/A", "#NV"]
+)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _IP_ADDRESS = re.compile(
@@ -28,14 +32,20 @@ def storable(text: str) -> str:
 
 
 def as_text(value: object) -> str:
-    if isinstance(value, bool):
+    if isinstance(value, int):
         return str(value).lower()
     return storable(value.decode(errors="replace") if type(value) is bytes else str(value)).strip()
 
 
+@lru_cache(1000)
+def tidy(name: str) -> str:
+    """Without full-width letters, no-break spaces and the like, which look the same when typed."""
+    return " ".join(unicodedata.normalize("NFKC", name).split())
+
+
 def exact_id(text: str) -> str:
     """pandas writes 12 as 12.0 in a column that has gaps, and that rounds a long number."""
-    if not text.endswith(".0") or not text[:-2].isdecimal():
+    if text[-2:] != ".0" or not text[:-2].isdecimal():
         return text
     return text[:-2] if float(text) < 2**53 else as_rounded(text)
 
