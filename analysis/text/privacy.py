@@ -23,7 +23,7 @@ _BEFORE_AN_ACCOUNT = [
 ]
 _NO_ACCOUNT = (
     r"i|p|reels?|tv|explore|hashtag|home|intent|search|share|sharer|watch|groups|pages|events"
-    r"|photos?|login|sign_in|register|settings|edit|help|guide|manual|\w+\.(?:php|html?)"
+    r"|media|photos?|login|sign_in|register|settings|edit|help|guide|manual|\w+\.(?:php|html?)"
 )
 _ACCOUNT = re.compile(
     rf"(?<![\w.-])(?P<prefix>{'|'.join(_BEFORE_AN_ACCOUNT)})"
@@ -47,7 +47,9 @@ def mask_people(text: str, pseudonymise: Pseudonymise) -> str:
 
     if "@" in text or "u/" in text:
         text = _PERSON.sub(mask, text)
-    return _ACCOUNT.sub(mask, text) if "/" in text else text
+    # Searching only the words that can be links is several times as fast.
+    words = text.split(" ")
+    return " ".join([_ACCOUNT.sub(mask, w) if "/" in w and "." in w else w for w in words])
 
 
 def mask_within(value: Any, pseudonymise: Pseudonymise) -> Any:
