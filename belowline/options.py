@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from crawlers.spiders.platforms import PLATFORMS
+
 
 class Format(StrEnum):
     table = "table"
@@ -21,12 +23,13 @@ Columns = Annotated[
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 02/05/2019.")]
 Classifier = Annotated[str, Argument(help="Its name, such as outlet or label.")]
 Count = Annotated[int, Option("--limit", "-k", min=1, max=10_000, help="How many to show.")]
+
 DAY = ["%Y-%m-%d"]
 Encoding = Annotated[str | None, Option(help="The file's encoding, as in cp1251.")]
 Since = Annotated[datetime | None, Option(formats=DAY, help="Only comments from this day on.")]
 Until = Annotated[datetime | None, Option(formats=DAY, help="Only comments up to this day's end.")]
 Platform = Annotated[
-    str | None, Option(help="html, wordpress, discourse or disqus, in place of the detected one.")
+    str | None, Option(help=f"html, {', '.join(PLATFORMS)}; in place of the detected one.")
 ]
 Delay = Annotated[
     float | None, Option("--delay", help="Seconds between requests to a site; at first 1.")

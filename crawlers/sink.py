@@ -9,8 +9,8 @@ import orjson
 from sqlalchemy import Connection
 from xxhash import xxh3_64_intdigest
 
-from crawlers.files.scratch import Scratch, key_of
 from crawlers.rows import MADE_ID, Row, Skipped
+from crawlers.scratch import Scratch, key_of
 from db.keys import author_mark, comment_key, place_mark, text_mark
 from db.queries import erasure, raw, sources
 from db.secret import Pseudonyms

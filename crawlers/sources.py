@@ -10,10 +10,10 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from crawlers.columns import FIELDS
 from crawlers.recipes import CssRecipe, JsonRecipe, WebAddress
+from crawlers.spiders.platforms import PLATFORMS
 from crawlers.strict import Strict
 
 DateOrder = Literal["dmy", "mdy"]
-Platform = Literal["html", "wordpress", "discourse", "hackernews", "youtube", "disqus"]
 
 
 def _known_zone(name: str) -> str:
@@ -25,6 +25,12 @@ def _known_zone(name: str) -> str:
 
 
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
+
+
+def _known_platform(name: str) -> str:
+    if name not in ("html", *PLATFORMS):
+        raise ValueError(f"{name!r} is none of html, {', '.join(PLATFORMS)}")
+    return name
 
 
 class Source(Strict, serialize_by_alias=True):
@@ -42,7 +48,7 @@ class Source(Strict, serialize_by_alias=True):
     separator: str | None = Field(None, pattern=r'^[^"\r\n ]$')
 
     url: WebAddress | None = None
-    platform: Platform | None = None
+    platform: Annotated[str, AfterValidator(_known_platform)] | None = None
     api_url: WebAddress | None = None
     css: CssRecipe | None = None
     # pydantic's models have a method named `json`.

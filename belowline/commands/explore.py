@@ -17,6 +17,7 @@ from flows.terminal import log
 
 _WORD_COLUMNS = ["word", "similarity", "count"]
 _CHARACTERS_IN_A_TABLE = 300
+_THREADS_TO_OFFER = 5
 
 
 def similar(word: str, k: int, output: str) -> None:
@@ -90,8 +91,12 @@ def _outlet(connection: Connection, typed: str) -> str:
 
 
 def _threads(connection: Connection, typed: str) -> list[int]:
-    if not (ids := search.find_threads(connection, typed)):
-        raise BelowlineError(
-            f"No thread has the id, address or title {typed!r}. The view `threads` lists them."
-        )
-    return ids
+    if ids := search.find_threads(connection, typed):
+        return ids
+    if len(like := search.threads_like(connection, typed, _THREADS_TO_OFFER)) == 1:
+        return list(like)
+    offers = "; ".join(f"{thread_id} for {shorten(title, 60)}" for thread_id, title in like.items())
+    raise BelowlineError(
+        f"No thread has the id, address or title {typed!r}. "
+        + (f"Did you mean {offers}?" if like else "The view `threads` lists them.")
+    )

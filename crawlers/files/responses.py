@@ -8,8 +8,8 @@ from xxhash import xxh3_64_hexdigest
 
 from crawlers.columns import find_fields
 from crawlers.files.nesting import THREAD_FIELDS
-from crawlers.files.scratch import Scratch, key_of
 from crawlers.rows import MADE_ID, Record
+from crawlers.scratch import Scratch, key_of
 from crawlers.values import MISSING, as_text, exact_id
 
 _CODE = re.compile(r"[-\d.,]+|true|false|yes|no|ja|nein|wahr|falsch|\w", re.I)

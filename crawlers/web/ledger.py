@@ -95,7 +95,9 @@ class Ledger:
                 comment_ids=sorted(set(thread.comment_ids) - ids),
                 deleted_ids=sorted({*thread.deleted_ids, *stored}),
             )
-            yield from (row._replace(text=DELETED) for row in stored.values() if row.text != DELETED)
+            yield from (
+                row._replace(text=DELETED) for row in stored.values() if row.text != DELETED
+            )
 
     def save(self) -> None:
         crawls.save_threads(self._connection, self._name, self._outlet, self._unsaved.values())

@@ -102,6 +102,13 @@ def find_threads(connection: Connection, wanted: str) -> list[int]:
     return []
 
 
+def threads_like(connection: Connection, part: str, count: int) -> dict[int, str]:
+    """The titles that have this in them."""
+    query = """SELECT id, title FROM threads WHERE strpos(lower(title), lower(%(part)s)) > 0
+               ORDER BY length(title), id LIMIT %(count)s"""
+    return mapping(connection, query, part=part, count=count)
+
+
 def comments(
     connection: Connection,
     vector: list[float] | None,

@@ -1,6 +1,7 @@
 """Deployments for `nightly`, for each stage, and for each source that has a schedule."""
 
 import asyncio
+import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 from uuid import UUID
@@ -45,7 +46,7 @@ def serve(project: Project, server: PrefectServer, when_ready: Callable[[], None
     """Runs what the schedule and the UI ask for, until interrupted."""
 
     async def run() -> None:
-        runner = Runner("belowline", query_seconds=_SECONDS_BETWEEN_POLLS, pause_on_shutdown=False)
+        runner = _runner(project)
         await _free_slots(await _deploy(runner, project, server, settings := project.settings()))
         when_ready()
         watch = asyncio.create_task(_watch(runner, project, server, settings))
@@ -53,6 +54,15 @@ def serve(project: Project, server: PrefectServer, when_ready: Callable[[], None
         watch.cancel()
 
     asyncio.run(run())
+
+
+def _runner(project: Project) -> Runner:
+    """Its folder would be /tmp/runner_storage, which only the machine's first user may write to."""
+    usual, tempfile.tempdir = tempfile.tempdir, str(project.state / "prefect")
+    try:
+        return Runner("belowline", query_seconds=_SECONDS_BETWEEN_POLLS, pause_on_shutdown=False)
+    finally:
+        tempfile.tempdir = usual
 
 
 async def _watch(

@@ -78,6 +78,9 @@ def test_search_filters(explored):
     }
     in_thread = explored.rows("search", "wifi", "--thread", "t1")
     assert sorted(row["comment_id"] for row in in_thread) == [6, 7, 8, 9, 10]
+    assert (
+        "Did you mean 1 for food" in explored("search", "wifi", "--thread", "FOO", expect=1).stderr
+    )
     [old] = explored.rows("search", "wifi", "--since", "2020-01-31", "--until", "2020-01-31")
     assert old["text"] == EXTRA[0]["text"]
     assert "no outlet 'west'" in explored("search", "wifi", "--outlet", "west", expect=1).stderr

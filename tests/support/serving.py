@@ -18,6 +18,8 @@ def serving(cli, cron):
         f'[schedule]\ncron = "{cron}"\ntimezone = "Asia/Tokyo"\n[sources.file]\npath = '
         f'"comments.jsonl"\n'
     )
+    cli.env["TMPDIR"] = str(cli.folder)
+    (cli.folder / "runner_storage").touch()  # As if another user had run Prefect here before.
     process = cli.start("serve")
     try:
         ui, login, database = (process.stdout.readline().split()[-1] for _ in range(3))

@@ -9,9 +9,9 @@ import orjson
 
 from crawlers.files.moderation import moderated
 from crawlers.files.opening import DataFile
-from crawlers.files.scratch import Scratch, key_of
 from crawlers.files.xml import Element, child_texts, elements, name_of
 from crawlers.rows import DELETED, Record, Skipped
+from crawlers.scratch import Scratch, key_of
 from crawlers.sources import Source
 
 SUFFIXES = (".xml",)
