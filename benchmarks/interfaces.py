@@ -57,8 +57,8 @@ def main() -> None:
     folders = parser.parse_args().projects
     with harness.scratch() as scratch:
         found = [dict(measure(folder.resolve(), scratch)) for folder in folders]
-    rows = [(name, *(its[name] for its in found)) for name in found[0]]
-    rows.sort(key=lambda row: -row[-1])
+    slowest_first = sorted(found[-1], key=found[-1].__getitem__, reverse=True)
+    rows = [(name, *(its[name] for its in found)) for name in slowest_first]
     harness.report("Seconds", ["", *(folder.name for folder in folders)], *rows)
 
 

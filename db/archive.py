@@ -111,8 +111,8 @@ def load(connection: Connection, archive: ZipFile) -> None:
     ours = ", ".join([*metadata.tables, f"{SCHEMA}.alembic_version"])
     cursor.execute(f"DROP TABLE {ours} CASCADE; DROP SEQUENCE comment_ids")
     migrations.build_tables(connection, manifest["revision"])
-    for schema in map(sql.Identifier, manifest["schemas"]):
-        cursor.execute(sql.SQL("CREATE SCHEMA IF NOT EXISTS {}").format(schema))
+    for schema in manifest["schemas"]:
+        cursor.execute(sql.SQL("CREATE SCHEMA IF NOT EXISTS {}").format(sql.Identifier(schema)))
     for number, table in enumerate(manifest["tables"]):
         if table["schema"] != SCHEMA:
             columns = ", ".join(map(" ".join, table["columns"]))

@@ -41,6 +41,8 @@ class Transformer:
             )
             self._model = model.to(QUICK_TYPE).eval()
         self._layers: Any = model.transformers_model
+        if DEVICE.type == "cpu":  # There, the fused attention trains a third slower.
+            self._layers.set_attn_implementation("eager")
 
     def tokens(self, texts: Sequence[str]) -> Rows:
         longest = min(self._model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
@@ -85,7 +87,7 @@ class _Tuned(Module):
         self.recipe = Recipe(rate=0.03 / width, epochs=2, batch_rows=16, stops_early=False)
 
     def train(self, mode: bool = True) -> Any:
-        """Without dropout, which takes a quarter of a CPU's time and gains two epochs nothing."""
+        """Without dropout, which is slow on a CPU and gains two epochs nothing."""
         return super().train(False)
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:

@@ -48,7 +48,8 @@ def _print_results(connection: psycopg.Connection[Any], query: str, output: str)
         if result.description is None:
             log.info("%s", result.statusmessage or "")
         elif first and output != "table":
-            with closing(connection.cursor().stream(query, size=_ROWS_AT_ONCE)) as rows:
+            stream: Any = connection.cursor().stream(query, size=_ROWS_AT_ONCE)
+            with closing(stream) as rows:
                 print_rows([column.name for column in result.description], rows, output)
         else:
             print_rows([column.name for column in result.description], result, output)
