@@ -1,5 +1,6 @@
 """The types that models are made of and stored as."""
 
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,11 @@ Floats = NDArray[np.floating]
 Integers = NDArray[np.integer]
 # NumPy arrays and JSON values, by name. Unlike a pickle, these outlive library upgrades.
 State = dict[str, Any]
+
+
+def fields_of(model: Any) -> State:
+    """Of a dataclass, without the copies that `asdict` would make."""
+    return {field.name: getattr(model, field.name) for field in fields(model)}
 
 
 def nest(prefix: str, state: State) -> State:

@@ -16,8 +16,8 @@ from db.errors import BelowlineError
 from db.queries import models, overview, runs
 from db.queries.predictions import Prediction
 from db.validation import MAX_TEXT_CHARACTERS
+from flows.batches.inputs import shape_of, title_corpus
 from flows.batches.scoring import Scorer, load_scorer
-from flows.classifying.inputs import shape_of, title_corpus
 from flows.classifying.questions import Question
 from flows.project import Project
 

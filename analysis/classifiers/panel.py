@@ -1,10 +1,6 @@
 """Fitted members, each of which scores a comment by itself."""
 
-import time
-from collections import defaultdict
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
@@ -18,6 +14,7 @@ from analysis.classifiers.inputs import Comments, Embeddings, Training
 from analysis.classifiers.learners import Lesson, Model
 from analysis.classifiers.members import KINDS, MEMBERS, are_neural, kinds_of
 from analysis.classifiers.sampling import labelled_first
+from analysis.classifiers.stopwatch import Stopwatch
 from analysis.text.corpus import Corpus
 
 RULE_WEIGHT = 0.25
@@ -30,20 +27,6 @@ _CLASSES = 10
 _ROWS_WHATEVER_THEY_COST = 10_000
 # With fewer, a network learns less than the linear members do.
 _FEWEST_LABELS_FOR_A_NETWORK = 300
-
-
-class Stopwatch(defaultdict[str, float]):
-    """Each member's seconds. Those of a kind of features count for all its members."""
-
-    def __init__(self) -> None:
-        super().__init__(float)
-
-    @contextmanager
-    def timing(self, *members: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        for member in members:
-            self[member] += time.perf_counter() - start
 
 
 @dataclass(frozen=True)

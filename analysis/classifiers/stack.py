@@ -15,8 +15,9 @@ from analysis.classifiers.features.words import Words
 from analysis.classifiers.inputs import Comments, Embeddings, Flags, Shape, Training
 from analysis.classifiers.learners import Linear
 from analysis.classifiers.members import BASELINE, KINDS, kinds_of
-from analysis.classifiers.panel import FoldPanels, Panel, Stopwatch
+from analysis.classifiers.panel import FoldPanels, Panel
 from analysis.classifiers.sampling import assign_folds, fold_count
+from analysis.classifiers.stopwatch import Stopwatch
 from analysis.classifiers.threads import ShapeMember, readings_of
 from analysis.text.corpus import Corpus, numbers_in
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from analysis.arrays import Floats, Integers, State
+from analysis.arrays import Floats, Integers, State, fields_of
 
 _LEAVES = 32
 _ALL_LEAVES = 2**_LEAVES - 1
@@ -111,4 +111,4 @@ class Trees:
         return tables
 
     def state(self) -> State:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return fields_of(self)

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from analysis.arrays import Floats, State
+from analysis.arrays import Floats, State, fields_of
 from analysis.text.corpus import Corpus, numbered
 
 # Pulls a short text's vector towards that of the corpus.
@@ -67,7 +67,7 @@ class Projection:
         )
 
     def state(self) -> State:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return fields_of(self)
 
     @cached_property
     def _vocabulary(self) -> dict[str, int]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from analysis.arrays import Floats, Integers, State
+from analysis.arrays import Floats, Integers, State, fields_of
 from analysis.text.corpus import Corpus, numbered
 from analysis.text.tokens import is_word
 from analysis.topics.sample import present
@@ -55,4 +55,4 @@ class TopicModel:
         return sparse.csr_array((shares, columns, bounds), cells.shape)
 
     def state(self) -> State:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return fields_of(self)

@@ -19,9 +19,9 @@ from db.connection import connect
 from db.queries import models, predictions, texts
 from db.queries.predictions import Prediction, Scored
 from db.queries.progress import Span
+from flows.batches import inputs
 from flows.batches.embedding import load_projection
 from flows.batches.encoding import load_encoder, require_extra
-from flows.classifying import inputs
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from analysis.classifiers.inputs import Comments, Training
 from analysis.classifiers.sampling import fair_order
 from db.queries import answers
 from db.queries.answers import Answers
-from flows.classifying import inputs
+from flows.batches import inputs
 from flows.classifying.questions import Question
 
 MAX_HELD_OUT_ROWS = 50_000

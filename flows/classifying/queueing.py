@@ -9,8 +9,8 @@ from analysis.arrays import Integers
 from analysis.classifiers.picker import Picker
 from analysis.classifiers.sampling import fair_order
 from db.queries import answers, classifiers, models, queue
+from flows.batches import inputs
 from flows.batches.embedding import load_projection
-from flows.classifying import inputs
 
 LENGTH = 300
 EVERY_NTH_IS_RANDOM = 3

@@ -1,13 +1,13 @@
 """What all kinds of features share."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from analysis.arrays import Floats, Integers, State
+from analysis.arrays import Floats, Integers, State, fields_of
 from analysis.classifiers.inputs import Embeddings
 from analysis.text.corpus import Corpus
 
@@ -34,7 +34,7 @@ class Features:
         return np.zeros(len(spellings), bool)
 
     def state(self) -> State:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return fields_of(self)
 
     @classmethod
     def from_state(cls, state: State, embeddings: Embeddings) -> Self:
