@@ -144,7 +144,7 @@ class Ledger:
             # A relative date is more exact as it was first read.
             shown = [Shown.of(stored[name]) if name in stored else seen[name] for name in seen]
             shown_before = len(set(before.comment_ids) - set(before.deleted_ids))
-            if has_grown and is_full(len(seen), shown_before):
+            if has_grown and not now.announced and is_full(len(seen), shown_before):
                 hidden |= missing
             hidden |= out_of_view({n: row for n, row in stored.items() if n in missing}, shown)
             self._unsaved[now.thread_id] = now._replace(

@@ -60,7 +60,7 @@ def script_advice(system: str, html: str) -> str:
 
 def saved_page(data: bytes, name: str, source: Source) -> Iterator[Record]:
     header = source.encoding and f"text/html; charset={source.encoding}"
-    _, html = html_to_unicode(header, data, auto_detect_fun=_likely_encoding)
+    _, html = html_to_unicode(header, data)
     page = read_page(html, "", source.date_order)
     if page.script_system and not page.comments:
         raise BelowlineError(script_advice(page.script_system, html))
@@ -69,9 +69,3 @@ def saved_page(data: bytes, name: str, source: Source) -> Iterator[Record]:
     for position, comment in enumerate(thread.comments, 1):
         del comment["is_thread_author"]
         yield position, thread.fields | comment
-
-
-def _likely_encoding(data: bytes) -> str | None:
-    import chardet
-
-    return chardet.detect(data, include_encodings=["utf-8", "cp1252"])["encoding"]

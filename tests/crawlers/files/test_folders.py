@@ -11,7 +11,8 @@ import zipfile
 import pytest
 from backports import zstd
 
-from crawlers.files import opening, scratch
+from crawlers import scratch
+from crawlers.files import opening
 from db.errors import BelowlineError
 
 PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd.compress}
