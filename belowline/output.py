@@ -14,6 +14,8 @@ from crawlers.columns import numbered
 from flows.terminal import inert, log
 
 MAX_TABLE_ROWS = 1000
+# Laying out more takes seconds.
+_MAX_TABLE_CELLS = 8000
 # A spreadsheet would run such a text.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -31,7 +33,7 @@ def print_table(columns: Sequence[str], rows: Rows, title: str | None = None) ->
     from rich.text import Text
 
     rows = iter(rows)
-    shown = list(islice(rows, MAX_TABLE_ROWS))
+    shown = list(islice(rows, min(MAX_TABLE_ROWS, _MAX_TABLE_CELLS // max(len(columns), 1))))
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, column in enumerate(columns):
         is_number = any(type(row[index]) in (int, float, Decimal) for row in shown)
@@ -45,7 +47,7 @@ def print_table(columns: Sequence[str], rows: Rows, title: str | None = None) ->
         console.print(Text(f"\n{title}", "bold"))
     console.print(table)
     if next(rows, None) is not None:
-        log.info("Only the first %s rows are shown. --format csv gives all.", f"{MAX_TABLE_ROWS:,}")
+        log.info("Only the first %s rows are shown. --format csv gives all.", f"{len(shown):,}")
 
 
 def print_attention(lines: list[str]) -> None:

@@ -93,6 +93,10 @@ def sample_with_titles(connection: Connection, count: int) -> list[Any]:
     query = """SELECT tokens, t.title FROM (
                    SELECT tokens, thread_id FROM comments
                    WHERE tokens <> '' AND duplicate_of IS NULL AND deleted_at IS NULL
+                     AND id = ANY(ARRAY(
+                         SELECT generate_series(min(id), max(id),
+                                                1 + (max(id) - min(id)) / (20 * %(count)s))
+                         FROM comments))
                    ORDER BY hashint8(id) LIMIT %(count)s
                ) AS c LEFT JOIN threads t ON t.id = thread_id"""
     return list(execute(connection, query, count=count))
