@@ -16,6 +16,7 @@ from db.errors import BelowlineError
 from db.queries import models, overview, runs
 from db.queries.predictions import Prediction
 from db.validation import MAX_TEXT_CHARACTERS
+from flows.batches.encoding import load_encoder
 from flows.batches.inputs import shape_of, title_corpus
 from flows.batches.scoring import Scorer, load_scorer
 from flows.classifying.questions import Question
@@ -48,7 +49,10 @@ def current_scorer(project: Project, classifier: str) -> tuple[Scorer, Pseudonym
             raise BelowlineError(f"There is no classifier {classifier!r}. {hint}")
         pseudonyms = project.pseudonyms(project.settings().keep_names)
         runs.check_key(connection, pseudonyms.fingerprint)
-        return load_scorer(url, model.id), pseudonyms.of
+        scorer = load_scorer(url, model.id)
+        if model.encoder_id:  # The embedded Postgres may stop before the first text is scored.
+            _ = load_encoder(url, model.encoder_id).transformer
+        return scorer, pseudonyms.of
 
 
 def prepared_rows(source: Source, pseudonymise: Pseudonymise) -> Iterator[Prepared]:

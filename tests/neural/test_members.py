@@ -8,9 +8,12 @@ import numpy as np
 import pytest
 import tomlkit
 
+from analysis.classifiers.inputs import Comments
+from analysis.text.corpus import Corpus
 from belowline.commands import explain, explore
+from flows.batches.remote import begin_stage
 from flows.classifying.settings import Neural
-from flows.predicting import predict_file
+from flows.predicting import current_scorer, predict_file
 from flows.project import Project
 from tests.support.comments import made_up, rude_or_not, unlabelled, write_jsonl
 from tests.support.encoders import write_encoder
@@ -75,6 +78,13 @@ def test_every_member_is_measured_stored_and_explained(project, rude, monkeypatc
     capsys.readouterr()
     explain.explain_text("label", "word1 word2 idiot word7", None, "table")
     assert "[+idiot]" in capsys.readouterr().out
+
+    # A command's own Postgres has stopped by the time that it scores.
+    begin_stage("as in a new process")
+    scorer, _ = current_scorer(Project.current(), "label")
+    monkeypatch.setattr("flows.batches.encoding.connect", None)
+    line = rude[0]["text"]
+    assert scorer.score(Comments(Corpus.of_lines([line])), [line])[0].label == rude[0]["label"]
 
 
 def test_an_encoder_that_cannot_be_had_leaves_the_model_at_work(project, rude, monkeypatch):
