@@ -64,6 +64,8 @@ def _for_people(value: Any) -> str:
 
 
 def _as_text(value: Any) -> str:
+    if type(value) in (str, int):  # Most cells of an export.
+        return str(value)
     if isinstance(value, dict | list | bool):
         return _as_json(value)
     return "" if value is None else str(_plain(value))
@@ -73,10 +75,9 @@ def _print_csv(columns: Sequence[str], rows: Rows) -> None:
     is_terminal = sys.stdout.isatty()
 
     def cell(value: Any) -> str:
-        if isinstance(value, str):
-            text = f"'{value}" if value.startswith(_FORMULA_STARTS) else value
-        else:
-            text = "" if value is None else str(value) if type(value) is int else _as_text(value)
+        text = _as_text(value)
+        if isinstance(value, str) and text.startswith(_FORMULA_STARTS):
+            text = f"'{text}"
         return inert(text) if is_terminal else text
 
     writer = csv.writer(sys.stdout, lineterminator="\n")

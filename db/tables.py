@@ -116,7 +116,7 @@ crawl_visits = Table(
     _required("state", Text),
 )
 
-# Its ids are the source's own. One in both lists is not deleted, but out of the page's view.
+# Its ids are the source's own.
 crawl_threads = Table(
     "crawl_threads",
     metadata,

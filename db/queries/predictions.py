@@ -61,7 +61,7 @@ def of_changed_threads(connection: Connection, model_id: int, span: Span) -> lis
         FROM touched, LATERAL (
             SELECT *, max(revision) OVER () AS last, date_part('epoch', created_at) AS seconds
             FROM (SELECT * FROM comments WHERE thread_id = thread
-                  UNION ALL SELECT * FROM comments WHERE id = -thread) AS its ORDER BY seconds, id
+                  UNION ALL SELECT * FROM comments WHERE id = -thread) AS its
         ) AS c LEFT JOIN LATERAL (
             SELECT * FROM predictions
             WHERE (model_id, comment_id) = (%(id)s, c.id) AND revision = c.revision OFFSET 0

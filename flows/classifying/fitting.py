@@ -79,7 +79,7 @@ def fit_challenger(
         exam = fit.examine(test.comments)
         measured["test"] = test.known, at(exam.said, test.rows)
         metrics += _of_members(fit, test, exam)
-    metrics += _of_fitting(fit, len(train.rows))
+    metrics += measuring.of_costs("train", "fitting_seconds", fit.member_seconds, len(train.rows))
     for split, (known, said) in measured.items():
         metrics += measuring.of_model(scorer, split, known, said)
     settings["measured_on"] = {split: len(known.ids) for split, (known, _) in measured.items()}
@@ -106,7 +106,11 @@ def fit_challenger(
         curves = measuring.trade_offs(scorer, *measured.get("test", measured["out_of_fold"]))
         classifiers.save_trade_offs(connection, model.id, list(curves))
         rows = scorer.as_rows(at(fit.out_of_fold, train.rows), ["words"] * len(train.rows))
-        readings = [its.tobytes() if fit.stack.shape else None for its in fit.readings[train.rows]]
+        readings = (
+            map(np.ndarray.tobytes, fit.readings[train.rows])
+            if fit.stack.shape
+            else [None] * len(rows)
+        )
         held_back = zip(train.known.ids.tolist(), rows, readings, strict=True)
         predictions.save_out_of_fold(connection, model.id, held_back, not question.sees_threads)
     connection.commit()
@@ -137,20 +141,8 @@ def _of_members(fit: Fit, test: Examples, exam: Exam) -> list[Metric]:
     unknown = fit.stack.unknown_share(test.comments.texts)
     metrics = measuring.of_members(fit.stack.classes, "test", test.known, labels)
     metrics += measuring.as_metrics("test", [Score("unknown_word_share", unknown, len(test.rows))])
-    for member, seconds in exam.member_seconds.items():
-        cost = Score("scoring_seconds", seconds, len(test.comments))
-        metrics += measuring.as_metrics("test", [cost], member)
-    return metrics
-
-
-def _of_fitting(fit: Fit, rows: int) -> list[Metric]:
-    return [
-        metric
-        for member, seconds in fit.member_seconds.items()
-        for metric in measuring.as_metrics(
-            "train", [Score("fitting_seconds", seconds, rows)], member
-        )
-    ]
+    seconds, rows = exam.member_seconds, len(test.comments)
+    return metrics + measuring.of_costs("test", "scoring_seconds", seconds, rows)
 
 
 def _is_worse(

@@ -51,6 +51,14 @@ def of_members(
     ]
 
 
+def of_costs(split: str, name: str, seconds: dict[str, float], rows: int) -> list[Metric]:
+    return [
+        metric
+        for member, its in seconds.items()
+        for metric in as_metrics(split, [Score(name, its, rows)], member)
+    ]
+
+
 def trade_offs(scorer: Scorer, known: Answers, said: Predictions) -> Iterator[tuple[Any, ...]]:
     """Rows of label, threshold, precision, recall, and whether the classifier chose it."""
     classes, positive = scorer.stack.classes, scorer.settings["positive_label"]
