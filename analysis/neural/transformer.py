@@ -45,6 +45,8 @@ class Transformer:
             self._layers.set_attn_implementation("eager")
 
     def tokens(self, texts: Sequence[str]) -> Rows:
+        if not texts:
+            return []
         longest = min(self._model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
         # No token is this long, and tokenising takes time also for what is then cut off.
         starts = [text[: 30 * longest] for text in texts]
@@ -56,6 +58,9 @@ class Transformer:
 
         The last layer is trained to ignore all but the meaning. Tone and style lie below it.
         """
+        if not texts:
+            embeddings, features = self.encode([""])
+            return embeddings[:0], features[:0]
         distinct, places = np.unique(np.array(texts, object), return_inverse=True)
         both = apply(self._encode, self.tokens(distinct.tolist()))[places]
         embeddings, features = np.hsplit(both, [-self._layers.config.hidden_size])

@@ -73,6 +73,11 @@ def test_fine_tuning_leaves_the_encoder_as_it_was(transformer):
     assert np.array_equal(np.hstack(transformer.encode(["w1 w2 w3"])), np.hstack(before))
 
 
+def test_no_texts_give_no_vectors(transformer):
+    assert transformer.tokens([]) == []
+    assert [vectors.shape for vectors in transformer.encode([])] == [(0, 64), (0, 64)]
+
+
 def test_an_encoders_files_stay_in_their_folder():
     from analysis.neural.transformer import Transformer
 
