@@ -9,6 +9,7 @@ import sqlalchemy
 from psycopg.errors import AdminShutdown, CrashShutdown
 from sqlalchemy import Connection, CursorResult
 
+from db import waiting
 from db.errors import BelowlineError, first_line
 
 SCHEMA = "internal"
@@ -25,6 +26,15 @@ def sqlalchemy_url(url: str) -> sqlalchemy.URL:
         "BELOWLINE_DATABASE_URL is not a Postgres URL. "
         "Write it as postgresql://user:password@host:5432/database."
     )
+
+
+def for_client_program(url: sqlalchemy.URL) -> tuple[str, dict[str, str]]:
+    """The address and the environment for psql or pg_dump.
+
+    Other users can read a command line, but not its environment, so the password goes there.
+    """
+    address = url._replace(drivername="postgresql", password=None).render_as_string()
+    return address, {"PGPASSWORD": url.password} if url.password else {}
 
 
 @contextmanager
@@ -58,7 +68,12 @@ def connect(url: str, schema: str | None = SCHEMA) -> Iterator[Connection]:
                 schema=schema,
             )
             connection.commit()
-        yield connection
+        try:
+            yield connection
+        except Exception as error:
+            if waiting.has_timed_out(error):
+                raise waiting.given_up(connection) from error
+            raise
 
 
 class ConnectionLostError(BelowlineError, sqlalchemy.exc.DontWrapMixin):

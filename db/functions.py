@@ -1,5 +1,7 @@
 """The SQL functions. Like the views, they are replaced after every migration."""
 
+import re
+
 from sqlalchemy import Connection
 
 from db.connection import driver
@@ -127,6 +129,7 @@ AS $$ BEGIN
         rating_sum = stored.rating_sum + excluded.rating_sum;
 END $$;
 """
+PUBLIC_FUNCTIONS = re.findall(r"REPLACE FUNCTION public\.(\w+)", _FUNCTIONS)
 
 
 def create_functions(connection: Connection) -> None:

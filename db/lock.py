@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection
 
+from db import waiting
 from db.connection import execute
 
 log = logging.getLogger("belowline")
@@ -31,6 +32,7 @@ def acquire(connection: Connection, unless: Callable[[], bool] = lambda: False) 
         time.sleep(0.1)
     # Without this, a long statement of a killed run would keep the lock until it ended.
     execute(connection, "SET client_connection_check_interval = '1s'")
+    waiting.limit(connection)
     connection.commit()
     return True
 

@@ -13,7 +13,7 @@ from crawlers.rows import Row
 from crawlers.sources import Source
 from db.connection import connect
 from db.errors import BelowlineError
-from db.queries import models, overview, runs
+from db.queries import models, overview
 from db.queries.predictions import Prediction
 from db.validation import MAX_TEXT_CHARACTERS
 from flows.batches.encoding import load_encoder
@@ -47,8 +47,7 @@ def current_scorer(project: Project, classifier: str) -> tuple[Scorer, Pseudonym
                 else "`belowline status` says why none is trained."
             )
             raise BelowlineError(f"There is no classifier {classifier!r}. {hint}")
-        pseudonyms = project.pseudonyms(project.settings().keep_names)
-        runs.check_key(connection, pseudonyms.fingerprint)
+        pseudonyms = project.pseudonyms(connection, project.settings().keep_names)
         scorer = load_scorer(url, model.id)
         if model.encoder_id:  # The embedded Postgres may stop before the first text is scored.
             _ = load_encoder(url, model.encoder_id).transformer

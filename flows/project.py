@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from db.connection import connect
 from db.errors import BelowlineError
 from db.migrations import migrate
+from db.queries.project import key_fingerprint
 from db.secret import Pseudonyms, stored_secret
 from db.server.embedded import EmbeddedPostgres
 from db.server.shared import locked
@@ -20,6 +21,18 @@ if TYPE_CHECKING:
     from flows.settings import Settings
 
 _SHORTEST_KEY = 16
+
+
+class SecretKeyError(BelowlineError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return (
+            f"{self.cause}\nPut its key in .belowline/secret.key or BELOWLINE_SECRET_KEY. "
+            "A backup holds it: unzip -p FILE secret.key"
+        )
 
 
 @dataclass(frozen=True)
@@ -88,16 +101,26 @@ class Project:
     def has_secret_key(self) -> bool:
         return bool(os.environ.get("BELOWLINE_SECRET_KEY")) or self.key_path.exists()
 
-    def secret_key(self) -> str:
-        return os.environ.get("BELOWLINE_SECRET_KEY") or stored_secret(self.key_path)
+    def secret_key(self, connection: Connection) -> str:
+        """The key of this database. Only a database that has none yet gets a new one.
 
-    def pseudonyms(self, keep_names: bool) -> Pseudonyms:
-        if len(key := self.secret_key()) < _SHORTEST_KEY:
+        With another key, every author would silently become somebody else.
+        """
+        fingerprint = key_fingerprint(connection)
+        if fingerprint and not self.has_secret_key():
+            raise SecretKeyError("The secret key of this project is missing.")
+        key = os.environ.get("BELOWLINE_SECRET_KEY") or stored_secret(self.key_path)
+        if fingerprint not in (None, Pseudonyms(key).fingerprint):
+            raise SecretKeyError("This database was filled with another secret key.")
+        if len(key) < _SHORTEST_KEY:
             raise BelowlineError(
                 f"The secret key has under {_SHORTEST_KEY} characters, so names could be guessed.\n"
                 "Make one with: openssl rand -hex 24"
             )
-        return Pseudonyms(key, keep_names)
+        return key
+
+    def pseudonyms(self, connection: Connection, keep_names: bool) -> Pseudonyms:
+        return Pseudonyms(self.secret_key(connection), keep_names)
 
     @contextmanager
     def database(self) -> Iterator[str]:

@@ -18,10 +18,11 @@ from prefect.states import Completed, Crashed, Failed
 from psycopg.errors import DiskFull
 from sqlalchemy import Connection
 
-from db import lock
+from db import lock, waiting
 from db.connection import connect, is_outage
 from db.errors import BelowlineError, first_line
 from db.queries import runs
+from db.queries.project import remember_key
 from db.secret import Pseudonyms
 from flows import summary
 from flows.alerts import alert
@@ -148,6 +149,8 @@ def describe_failure(run: Run, error: Exception) -> str:
     """Also drops what was not committed. The traceback of a surprise goes to a file and the UI."""
     if isinstance(getattr(error, "orig", error), DiskFull) or is_outage(error):
         raise error  # No later stage would fare better.
+    if waiting.has_timed_out(error):
+        error = waiting.given_up(run.connection)
     if isinstance(error, BelowlineError):
         message = str(error).replace("\n", " ")
     else:
@@ -163,8 +166,8 @@ def describe_failure(run: Run, error: Exception) -> str:
 @contextmanager
 def _begun(flow: str, project: Project, url: str, connection: Connection) -> Iterator[Run]:
     settings = project.settings()
-    pseudonyms = project.pseudonyms(settings.keep_names)
-    runs.check_key(connection, pseudonyms.fingerprint)
+    pseudonyms = project.pseudonyms(connection, settings.keep_names)
+    remember_key(connection, pseudonyms.fingerprint)
     if killed := runs.close_interrupted(connection):
         _mark_crashed([each for each in killed if str(each) != flow_run.get_id()])
     run_id = runs.begin(connection, flow, UUID(flow_run.get_id()))

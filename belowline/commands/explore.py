@@ -68,7 +68,7 @@ def search_comments(
             since.replace(tzinfo=UTC) if since else None,
             until.replace(tzinfo=UTC) + timedelta(days=1) if until else None,
         )
-        pseudonymise = project.pseudonyms(project.settings().keep_names).of
+        pseudonymise = project.pseudonyms(connection, project.settings().keep_names).of
         query = understand(connection, url, pseudonymise, text, neural)
         if text.rstrip().endswith(("?", "？")) and not neural:
             rows: Sequence[Any] = find_answers(connection, query, filters, k)

@@ -9,8 +9,9 @@ from belowline.output import print_table
 from db import lock
 from db.connection import connect
 from db.errors import BelowlineError
-from db.queries import erasure, runs
+from db.queries import erasure
 from db.queries.erasure import Target
+from db.queries.project import remember_key
 from flows import erasing, settings
 from flows.project import Project
 from flows.terminal import log
@@ -25,9 +26,10 @@ def forget(author: str | None, comment: int | None, source: str | None, is_confi
         raise BelowlineError("Name one of --author, --comment and --source.")
     project = Project.current()
     with project.database() as url, connect(url) as connection:
-        pseudonyms = project.pseudonyms(keep_names=False)
-        runs.check_key(connection, pseudonyms.fingerprint)
         if author is not None:
+            pseudonyms = project.pseudonyms(connection, keep_names=False)
+            remember_key(connection, pseudonyms.fingerprint)
+            connection.commit()
             if not (pseudonym := author if _PSEUDONYM.fullmatch(author) else pseudonyms.of(author)):
                 raise BelowlineError(f"{author!r} stands for no one person. Use --comment.")
             target = Target.of_author(author, pseudonym)

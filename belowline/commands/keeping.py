@@ -6,13 +6,14 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from belowline.output import print_rows
-from db import archive, lock
+from db import lock
 from db.analysts import add_analyst, readers, share
+from db.backup import archive
 from db.connection import connect, sqlalchemy_url
 from db.errors import BelowlineError
 from db.private import private_file
-from db.queries import runs, snapshots
-from flows.project import Project
+from db.queries import snapshots
+from flows.project import Project, SecretKeyError
 from flows.terminal import inert, log, waiting
 
 _SETTINGS, _KEY = "belowline.toml", "secret.key"
@@ -23,7 +24,11 @@ def backup(file: Path, replace: bool) -> None:
     if file.exists() and not replace:
         raise BelowlineError(f"{file} exists. Name another file, or add --replace.")
     with project.connection() as connection:
-        runs.check_key(connection, project.pseudonyms(keep_names=False).fingerprint)
+        try:
+            key = project.secret_key(connection)
+        except SecretKeyError as error:
+            key = None
+            log.warning("%s The backup holds no key, and runs will need it.", error.cause)
         connection.commit()
         with (
             waiting("backing up"),
@@ -31,11 +36,14 @@ def backup(file: Path, replace: bool) -> None:
             ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as zipped,
         ):
             zipped.writestr(_SETTINGS, project.settings_path.read_bytes())
-            zipped.writestr(_KEY, project.secret_key())
+            if key:
+                zipped.writestr(_KEY, key)
             archive.dump(connection, zipped)
+    held = ", the settings and the secret key" if key else " and the settings"
+    risk = " and test names against pseudonyms" if key else ""
     print(
-        f"{inert(str(file))} holds the database, the settings and the secret key, unencrypted.\n"
-        "Whoever has it can read every comment and test names against pseudonyms. Keep it private."
+        f"{inert(str(file))} holds the database{held}, unencrypted.\n"
+        f"Whoever has it can read every comment{risk}. Keep it private."
     )
 
 
@@ -43,16 +51,17 @@ def restore(file: Path, replace: bool) -> None:
     project = Project.current()
     try:
         with ZipFile(file) as zipped:
-            key, settings = zipped.read(_KEY), zipped.read(_SETTINGS)
-            _restore(project, zipped, key, settings, replace)
+            _restore(project, zipped, replace)
     except (BadZipFile, KeyError, EOFError, zlib.error):
         raise BelowlineError(f"{file} is no whole belowline backup. Nothing was changed.") from None
     log.info("Restored. Files that were sources are not in a backup: see `belowline status`.")
 
 
-def _restore(project: Project, zipped: ZipFile, key: bytes, settings: bytes, replace: bool) -> None:
+def _restore(project: Project, zipped: ZipFile, replace: bool) -> None:
+    settings = zipped.read(_SETTINGS)
+    key = zipped.read(_KEY) if _KEY in zipped.namelist() else None
     given_key = os.environ.get("BELOWLINE_SECRET_KEY")
-    if given_key and given_key.encode() != key:
+    if key and given_key and given_key.encode() != key:
         raise BelowlineError(
             "BELOWLINE_SECRET_KEY is not the key of this backup.\n"
             f"Unset it, or set it to what this prints: unzip -p FILE {_KEY}"
@@ -62,12 +71,13 @@ def _restore(project: Project, zipped: ZipFile, key: bytes, settings: bytes, rep
         has_own_settings = project.has_settings() and project.settings_path.read_bytes() != settings
         if not replace and (has_own_settings or not archive.is_empty(connection)):
             raise BelowlineError(
-                "This project has data or settings of its own. --replace overwrites them for good."
+                "This project has data or settings of its own. --replace overwrites them for good, "
+                "and keeps those of your own tables, views and functions that the backup lacks."
             )
         with waiting("restoring"):
             archive.load(connection, zipped)
         connection.commit()
-        if not given_key:
+        if key and not given_key:
             with private_file(project.key_path) as draft:
                 draft.write(key)
         project.settings_path.write_bytes(settings)

@@ -8,7 +8,7 @@ import psycopg
 import sqlalchemy
 from sqlalchemy import Connection
 
-from db import lock
+from db import lock, waiting
 from db.connection import SCHEMA, execute
 from db.errors import BelowlineError, first_line
 
@@ -80,6 +80,8 @@ def _explained(advice: str) -> Iterator[None]:
     try:
         yield
     except (sqlalchemy.exc.DBAPIError, psycopg.Error) as error:
+        if waiting.has_timed_out(error):
+            raise
         raise BelowlineError(
             f"The database could not be set up: {first_line(error)}\n{advice}"
         ) from error

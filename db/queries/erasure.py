@@ -209,7 +209,7 @@ def _reset_source(connection: Connection, source: str) -> None:
 
 
 def _erase_from_snapshot(connection: Connection, schema: str, target: Target) -> None:
-    for table in snapshots.BY_COMMENT:
+    for table in ("labels", "predictions", "comment_topics"):
         execute(connection, f"DELETE FROM {schema}.{table} WHERE comment_id IN {_GONE}")
     execute(connection, f"DELETE FROM {schema}.comments WHERE id IN {_GONE}")
     execute(

@@ -6,22 +6,9 @@ from uuid import UUID
 
 from sqlalchemy import Connection, Row, func, insert, select, update
 
-from db.errors import BelowlineError
-from db.tables import project, run_stages, runs, source_runs
+from db.tables import run_stages, runs, source_runs
 
 INTERRUPTED = "It was interrupted. What it had committed is kept."
-
-
-def check_key(connection: Connection, fingerprint: str) -> None:
-    """With another key, every author would silently become somebody else."""
-    stored = connection.execute(select(project.c.key_fingerprint)).scalar()
-    if stored is None:
-        connection.execute(insert(project).values(key_fingerprint=fingerprint))
-    elif stored != fingerprint:
-        raise BelowlineError(
-            "This database was filled with another secret key.\n"
-            "Put that key in .belowline/secret.key or BELOWLINE_SECRET_KEY."
-        )
 
 
 def close_interrupted(connection: Connection) -> list[UUID]:

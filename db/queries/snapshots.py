@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from psycopg.errors import DependentObjectsStillExist
 from sqlalchemy import Connection
 
-from db.connection import execute
+from db.connection import driver, execute
 from db.errors import BelowlineError
+from db.views import VIEWS
 
 PREFIX = "snapshot_"
-BY_COMMENT = ("labels", "predictions", "comment_topics")
-TABLES = ("comments", "threads", *BY_COMMENT, "topics", "prevalence", "models", "metrics")
+TABLES = [view.name for view in VIEWS if view.is_in_snapshots]
 
 
 def schema_of(name: str) -> str:
@@ -46,6 +47,22 @@ def take(connection: Connection, schema: str) -> None:
     )
 
 
+def tables_with(connection: Connection, column: str) -> list[str]:
+    """The tables of all snapshots that have this column, with their schemas."""
+    query = """SELECT schema || '.' || name FROM snapshots, unnest(%(tables)s::text[]) AS name
+               JOIN pg_attribute ON attname = %(column)s
+               WHERE attrelid = to_regclass(schema || '.' || name)"""
+    return list(execute(connection, query, tables=TABLES, column=column).scalars())
+
+
 def drop(connection: Connection, schema: str) -> None:
-    execute(connection, f"DROP SCHEMA {schema} CASCADE")
+    """Refuses where anything of the user's would go with it."""
+    tables = ", ".join(f"{schema}.{table}" for table in TABLES)
+    try:
+        driver(connection).execute(f"DROP TABLE IF EXISTS {tables}; DROP SCHEMA {schema}")
+    except DependentObjectsStillExist as error:
+        raise BelowlineError(
+            f"The snapshot {schema.removeprefix(PREFIX)} cannot be dropped, and nothing was "
+            f"changed:\n{error.diag.message_detail}\nDrop or move what depends on it first."
+        ) from None
     execute(connection, "DELETE FROM snapshots WHERE schema = %(schema)s", schema=schema)

@@ -46,11 +46,12 @@ def index_note(connection: Connection, index: str) -> str | None:
 
 def try_to_drop_index(connection: Connection, index: str) -> None:
     """A user's open transaction must not hold up the night, so this waits only briefly."""
+    usual = execute(connection, "SHOW lock_timeout").scalar()
     try:
         with connection.begin_nested():
             execute(connection, "SET LOCAL lock_timeout = '3s'")
             execute(connection, f"DROP INDEX IF EXISTS {index}")
-            execute(connection, "SET LOCAL lock_timeout TO DEFAULT")
+            execute(connection, f"SET LOCAL lock_timeout = '{usual}'")
     except sqlalchemy.exc.OperationalError as error:
         if error.connection_invalidated:
             raise

@@ -14,10 +14,9 @@ import psycopg
 from db.errors import BelowlineError
 from db.secret import stored_secret
 from db.server.ports import listening_socket
-from db.server.programs import postgres_programs
+from db.server.programs import DEFAULT_VERSION, postgres_programs
 from db.server.shared import SharedServer
 
-NEW_PROJECTS_VERSION = "18"
 _SECONDS_TO_START = 600  # Recovery after a crash can be long.
 _INITDB_OPTIONS = [
     *("--username=belowline", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"),
@@ -65,7 +64,7 @@ class EmbeddedPostgres:
         """A data folder opens only with the major version that made it."""
         recorded = self._home / "data" / "PG_VERSION"
         return postgres_programs(
-            recorded.read_text().strip() if recorded.exists() else NEW_PROJECTS_VERSION
+            recorded.read_text().strip() if recorded.exists() else str(DEFAULT_VERSION)
         )
 
     def _url(self) -> str:

@@ -2,6 +2,9 @@
 
 import logging
 import os
+import re
+import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -11,6 +14,18 @@ from db.errors import BelowlineError
 from db.server.shared import locked
 
 log = logging.getLogger("belowline")
+
+DEFAULT_VERSION = 18
+
+
+def client_program(name: str, server_version: int) -> Path:
+    """pg_dump or pg_restore, which must be as new as the server: the machine's, or else ours."""
+    version = max(server_version, DEFAULT_VERSION)
+    if installed := shutil.which(name):
+        said = subprocess.run([installed, "--version"], capture_output=True, text=True).stdout
+        if re.search(rf"\) {version}\b", said):
+            return Path(installed)
+    return postgres_programs(str(version)) / name
 
 
 def postgres_programs(major_version: str) -> Path:
@@ -54,5 +69,6 @@ def _fetch(major_version: str, prefix: Path) -> None:
     except Exception as error:  # rattler's errors share no base class
         raise BelowlineError(
             f"Postgres could not be fetched from conda-forge: {str(error).splitlines()[0]}\n"
-            "Check the network, or set BELOWLINE_DATABASE_URL to a server of your own."
+            "Check the network, or set BELOWLINE_DATABASE_URL to a server of your own. With that, "
+            f"backups need pg_dump and pg_restore {major_version} on the PATH."
         ) from error

@@ -21,10 +21,9 @@ VIEWS = [
 def create_views(connection: Connection) -> None:
     cursor = driver(connection).cursor()
     cursor.execute(INTERNAL_VIEWS)
-    for name, meaning, source, columns in VIEWS:
-        selected = ", ".join(columns)
-        cursor.execute(f"CREATE OR REPLACE VIEW public.{name} AS SELECT {selected} FROM {source}")
-        cursor.execute(f"COMMENT ON VIEW public.{name} IS {sql.quote(meaning)}")
-        for expression, about in columns.items():
-            column = expression.split()[-1].split(".")[-1]
-            cursor.execute(f"COMMENT ON COLUMN public.{name}.{column} IS {sql.quote(about)}")
+    for view in VIEWS:
+        name, selected = f"public.{view.name}", ", ".join(view.columns)
+        cursor.execute(f"CREATE OR REPLACE VIEW {name} AS SELECT {selected} FROM {view.source}")
+        cursor.execute(f"COMMENT ON VIEW {name} IS {sql.quote(view.meaning)}")
+        for column, about in zip(view.names, view.columns.values(), strict=True):
+            cursor.execute(f"COMMENT ON COLUMN {name}.{column} IS {sql.quote(about)}")

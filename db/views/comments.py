@@ -32,6 +32,7 @@ VIEWS = [
             "c.source": "The source that first brought it.",
             "c.date_text": "A relative date, such as 2 years ago, as it read when first seen.",
         },
+        is_in_snapshots=True,
     ),
     View(
         "comment_edits",
@@ -55,5 +56,6 @@ VIEWS = [
             "url": "Its address.",
             "author": "Its author's pseudonym; NULL if unknown.",
         },
+        is_in_snapshots=True,
     ),
 ]

@@ -15,6 +15,7 @@ VIEWS = [
             "created_at": "When it was given.",
             "picked_as": "From the queue: random, or informative, which scores leave out.",
         },
+        is_in_snapshots=True,
     ),
     View(
         "label_queue",

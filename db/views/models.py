@@ -41,6 +41,7 @@ VIEWS = [
             "s.predicted_label": "In confusion rows, the label that was predicted.",
             "m.state = 'current' AS is_current": "Whether the model is the one in use.",
         },
+        is_in_snapshots=True,
     ),
     View(
         "models",
@@ -60,6 +61,7 @@ VIEWS = [
             "settings": "What it was trained with.",
             "library_versions": "The libraries that trained it.",
         },
+        is_in_snapshots=True,
     ),
     View(
         "comment_vectors",

@@ -55,6 +55,7 @@ VIEWS = [
             "p.model_id": "The model.",
             "p.is_out_of_fold": "True for training texts, scored by a fit that left them out.",
         },
+        is_in_snapshots=True,
     ),
     View(
         "classifiers",
@@ -85,6 +86,7 @@ VIEWS = [
             f"{_share('share - margin')} AS low": "The lower end of its 95% interval.",
             f"{_share('share + margin')} AS high": "The upper end of that interval.",
         },
+        is_in_snapshots=True,
     ),
     View(
         "thread_authors",

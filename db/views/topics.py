@@ -94,6 +94,7 @@ VIEWS = [
         """topics t WHERE NOT is_hidden AND merged_into IS NULL
            AND (is_found OR id IN (SELECT merged_into FROM topics WHERE is_found))""",
         _COLUMNS,
+        is_in_snapshots=True,
     ),
     View(
         "all_topics",
@@ -116,6 +117,7 @@ VIEWS = [
             "topic_id": "The topic.",
             "weight": "Its part in the comment. With any hidden ones, these add up to 1.",
         },
+        is_in_snapshots=True,
     ),
     View(
         "topics_by_outlet",

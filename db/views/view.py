@@ -8,6 +8,12 @@ class View(NamedTuple):
     meaning: str
     source: str
     columns: dict[str, str]  # From what is selected to what it means.
+    is_in_snapshots: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        """The names of its columns."""
+        return [expression.split()[-1].split(".")[-1] for expression in self.columns]
 
 
 STATUS = "running, succeeded, degraded, failed or skipped."

@@ -10,7 +10,7 @@ from analysis.text.splits import split_of
 from db.connection import connect
 from db.errors import BelowlineError
 from db.keys import comment_key, thread_key
-from db.queries import raw, runs
+from db.queries import raw
 from db.queries.comments import Comment, Thread
 from db.queries.progress import Span
 from flows.project import Project
@@ -37,10 +37,8 @@ class CleanBatch(NamedTuple):
 def clean_span(database_url: str, project: Project, keep_names: bool, span: Span) -> CleanBatch:
     if not project.has_secret_key():
         raise BelowlineError("A worker has no secret key. Give each one BELOWLINE_SECRET_KEY.")
-    pseudonyms = project.pseudonyms(keep_names)
-    pseudonymise = pseudonyms.of
     with connect(database_url) as connection:
-        runs.check_key(connection, pseudonyms.fingerprint)
+        pseudonymise = project.pseudonyms(connection, keep_names).of
         rows = raw.read(connection, span)
     background = [
         (row.comment_id, row.id, clean.text_key, clean.tokens)

@@ -70,7 +70,10 @@ def test_a_backup_moves_a_project_to_a_server_where_we_are_no_superuser(
            CREATE UNIQUE INDEX ON study.codes (lower(code));
            CREATE TABLE uses (code_id int REFERENCES study.codes);
            INSERT INTO study.codes (code) VALUES ('a');
-           CREATE VIEW notes AS TABLE own; CREATE VIEW mine AS TABLE comments""",
+           CREATE VIEW notes AS TABLE own; CREATE VIEW mine AS TABLE comments;
+           CREATE MATERIALIZED VIEW lengths AS
+               SELECT embedding, embedding OPERATOR(internal.<#>) embedding
+               FROM (SELECT embedding::internal.halfvec FROM comment_vectors) AS short""",
     )
     cli("snapshot", "one")
     file = cli.folder / "all.zip"
@@ -98,6 +101,7 @@ def test_a_backup_moves_a_project_to_a_server_where_we_are_no_superuser(
     assert "no whole" in other("restore", cut, "--replace", expect=1).stderr
     other("restore", file, "--replace")
     assert other.value(everything) == cli.value(everything)
+    assert other.value("SELECT count(embedding) FROM lengths") == 400
     assert other.rows("sql", "INSERT INTO study.codes DEFAULT VALUES RETURNING *") == [
         {"id": 2, "code": "5%"}
     ]
@@ -109,5 +113,5 @@ def test_a_backup_moves_a_project_to_a_server_where_we_are_no_superuser(
     assert other.value("SELECT count(*) FROM predictions") == 410
     assert other.value("SELECT count(DISTINCT author) FROM comments") <= 50
     other.env["BELOWLINE_SECRET_KEY"] = "another key, long enough"
-    assert "another secret key" in other("backup", "x.zip", expect=1).stderr
+    assert "another secret key" in other("run", expect=1).stderr
     assert "not the key of this backup" in other("restore", file, "--replace", expect=1).stderr
