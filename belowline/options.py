@@ -20,6 +20,10 @@ Outlet = Annotated[str | None, Option(help="The outlet of rows that name none.")
 Columns = Annotated[
     list[str] | None, Option("--column", metavar="FIELD=NAME", help="As in text=Body. Repeatable.")
 ]
+KeepColumns = Annotated[
+    list[str] | None,
+    Option("--keep", metavar="NAME", help="Keep this column in `extra`, whatever it holds."),
+]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 02/05/2019.")]
 Classifier = Annotated[str, Argument(help="Its name, such as outlet or label.")]
 Count = Annotated[int, Option("--limit", "-k", min=1, max=10_000, help="How many to show.")]

@@ -148,13 +148,16 @@ def with_belowline(path: Path, url: str) -> float:
     from crawlers.sources import Source
     from db.queries import sources
     from db.secret import Pseudonyms
+    from flows.placeholders import is_placeholder
 
     with connect(url) as connection:
         run = execute(connection, "INSERT INTO runs (flow) VALUES ('collect') RETURNING id")
         read_id = sources.begin(connection, run.scalar_one(), "file", "file", False)
         source, pseudonyms = Source.model_validate({"path": path}), Pseudonyms("key")
         _, seconds = harness.timed(
-            lambda: load(connection, read_id, "file", source, pseudonyms, lambda _: None)
+            lambda: load(
+                connection, read_id, "file", source, pseudonyms, is_placeholder, lambda _: None
+            )
         )
     return seconds
 

@@ -161,7 +161,12 @@ def numbered(columns: list[str]) -> list[str]:
     return names
 
 
+def name_in_words(column: str) -> str:
+    """Turns "replyCount" and "reply_count" into "reply count"."""
+    return " ".join(_WORD.findall(column)).lower()
+
+
 @lru_cache(10_000)
 def is_personal(column: str) -> bool:
-    words = " ".join(_WORD.findall(column)).lower()
+    words = name_in_words(column)
     return bool(_PERSONAL.search(words)) or "name" in _NAME_OF_A_THING.sub("", words)

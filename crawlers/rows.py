@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
 
-from crawlers.columns import find_fields, is_personal
+from crawlers.columns import find_fields, is_personal, plain_name
 from crawlers.dates import DateReader
+from crawlers.extra import Example, ExtraFilter
 from crawlers.labels import read_labels
 from crawlers.people import Person, clue_to
 from crawlers.sources import Source
@@ -25,6 +26,8 @@ _ALSO_IN_EXTRA = ("time_of_day", "is_deleted", "response", "response_date")
 _NOT_TEXTS = ("label", "labels", "response", "response_date")
 _DAY = re.compile(r"\d+[-./]\d+[-./]\d+")
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[ap]m| uhr)?", re.I)
+_NO_NAME = re.compile(r"[-\d._+E]+|t[13]_\w+|root|true|false", re.I)
+_LIKE_A_NAME = re.compile(r"^\D+$|[ @]")
 _TRUE = frozenset(["true", "1", "1.0", "yes", "wahr", "ja"])
 _PRECISIONS = frozenset(["second", "minute", "hour", "day", "week", "month", "year"])
 _RATING = re.compile(r"(?:^-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")
@@ -91,13 +94,26 @@ class RowMaker:
         source: Source,
         dates: DateReader,
         pseudonymise: Callable[[str], str | None],
+        sample: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
+        """A file has a `sample` of its first records. A spider has chosen its fields itself."""
         self._outlet = source.default_outlet(name)
         self._source = source
         self._is_bounded = bool(source.since or source.until)
         self._dates = dates
         self._pseudonym = lru_cache(100_000)(lambda name: pseudonymise(exact_id(name)))
         self._layout = lru_cache(1000)(self._find_layout)
+        self._named = set(map(plain_name, source.keep_columns))
+        self._named_after_people: set[str] = set()
+        self._has_names_for_parents = False
+        self._filter: ExtraFilter | None = None
+        if sample is not None:
+            self._learn_from(sample)
+
+    @property
+    def left_out(self) -> set[str]:
+        """The columns that have not been kept, or not in every row."""
+        return self._named_after_people | (self._filter.left_out if self._filter else set())
 
     def make(self, record: Mapping[str, Any] | Unreadable | Skipped) -> Row | Skipped:
         if isinstance(record, Skipped):
@@ -115,6 +131,8 @@ class RowMaker:
         if date and self._is_bounded and not self._source.covers(date.moment):
             return OUT_OF_RANGE
         extra = _extra(record, layout.others, problems) if layout.others else None
+        if extra and self._filter:
+            extra = self._filter.kept(extra)
         labels = layout.labels and read_labels(record, *layout.labels, problems)
 
         thread_id, comment_id, parent_id = _ids(found)
@@ -140,8 +158,8 @@ class RowMaker:
             get("url"),
             _split(found["split"]) if "split" in found else None,
             _rating(found["rating"]) if "rating" in found else None,
-            _json(labels) if labels else None,
-            _json(extra) if extra else None,
+            as_json(labels) if labels else None,
+            as_json(extra) if extra else None,
             get("created_at") if date is None or date.is_relative else None,
             date and (precision if precision in _PRECISIONS else date.precision),
             date and date.moment,
@@ -149,6 +167,22 @@ class RowMaker:
             date and date.as_written,
         )
         return self._without_names(row, found) if extra or row.url or row.thread_url else row
+
+    def _learn_from(self, sample: Sequence[Mapping[str, Any]]) -> None:
+        layouts = [self._layout(tuple(record)) for record in sample]
+        rows = [
+            (_as_texts(record, layout.fields, []), _extra(record, layout.others, []))
+            for record, layout in zip(sample, layouts, strict=True)
+        ]
+        examples = [Example(extra, one.get("author"), one.get("text")) for one, extra in rows]
+        self._filter = ExtraFilter(examples, self._source.keep_columns)
+        ids, parents, authors = (
+            {one[field] for one, _ in rows if field in one}
+            for field in ("comment_id", "parent_id", "author")
+        )
+        if "parent_id" not in self._source.columns and are_names(parents, ids, authors):
+            self._has_names_for_parents = True
+            self._layout.cache_clear()
 
     def _without_names(self, row: Row, found: dict[str, str]) -> Row:
         """Ids stay as they are: a comment's identity must not depend on `keep_names`."""
@@ -163,14 +197,34 @@ class RowMaker:
 
     def _find_layout(self, columns: tuple[str, ...]) -> _Layout:
         fields = find_fields(columns, self._source.columns)
+        if self._has_names_for_parents and "parent_id" in fields:
+            self._named_after_people.add(fields.pop("parent_id"))
         taken = {column for field, column in fields.items() if field not in _ALSO_IN_EXTRA}
-        others = (column for column in columns if column and column not in taken)
+        others = [column for column in columns if column and column not in taken]
+        self._named_after_people.update(filter(is_personal, others))
+        self._named_after_people -= {c for c in others if plain_name(c) in self._named}
         labels = fields.get("label"), fields.get("labels")
         return _Layout(
             [(field, column) for field, column in fields.items() if field not in _NOT_TEXTS],
             labels if any(labels) else None,
-            [(column, storable(column)) for column in others if not is_personal(column)],
+            [
+                (column, storable(column))
+                for column in others
+                if column not in self._named_after_people
+            ],
         )
+
+
+def are_names(parents: set[str], ids: set[str], authors: Iterable[str]) -> bool:
+    """Whether a column such as `reply_to` says whom a comment answers, rather than which."""
+    if {exact_id(parent).removeprefix("t1_") for parent in parents} & ids:
+        return False
+    texts = {parent for parent in parents if not _NO_NAME.fullmatch(parent)}
+    if not set(map(plain_name, texts)).isdisjoint(map(plain_name, authors)):
+        return True
+    are_ids_numbers = bool(ids) and all(map(_NO_NAME.fullmatch, ids))
+    names = [text for text in texts if are_ids_numbers or _LIKE_A_NAME.search(text)]
+    return len(names) * 2 > len(texts)
 
 
 def _as_texts(
@@ -196,7 +250,7 @@ def _as_texts(
 def _without(person: Person, row: Row) -> Row:
     values = [row.url, row.thread_url, row.extra and orjson.loads(row.extra)]
     url, thread_url, extra = person.hidden_in(values)
-    return row._replace(url=url, thread_url=thread_url, extra=extra and _json(extra))
+    return row._replace(url=url, thread_url=thread_url, extra=extra and as_json(extra))
 
 
 def _join_date_and_time(found: dict[str, str]) -> None:
@@ -258,5 +312,5 @@ def _extra(
     return extra.pop("extra") | extra if isinstance(extra.get("extra"), dict) else extra
 
 
-def _json(value: Mapping[str, Any]) -> str:
+def as_json(value: Mapping[str, Any]) -> str:
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()

@@ -44,6 +44,7 @@ class Source(Strict, serialize_by_alias=True):
 
     path: Path | None = None
     columns: dict[str, str] = Field(default_factory=dict)
+    keep_columns: list[str] = Field(default_factory=list)
     encoding: str | None = None
     separator: str | None = Field(None, pattern=r'^[^"\r\n ]$')
 

@@ -2,12 +2,15 @@
 
 import hashlib
 import os
+import re
 import secrets
 import tempfile
 import unicodedata
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+
+PSEUDONYM = re.compile(r"u[\da-f]{16}")
 
 # Many people go by these, so they name nobody.
 _NOBODY = {
@@ -53,10 +56,19 @@ class Pseudonyms:
             return None
         return name.strip() if self.keep_names else self.hidden(name)
 
+    def of_stored(self, author: str) -> str:
+        """The pseudonym of a stored author, who has a name if `keep_names` was on at the time."""
+        return author if PSEUDONYM.fullmatch(author) else self.hidden(author)
+
     def hidden(self, name: str) -> str:
         """The pseudonym, also where names are kept."""
         digest = hashlib.blake2b(_plain(name).encode(), key=self._key, digest_size=8)
         return f"u{digest.hexdigest()}"
+
+
+def at_site(user: str, site: str) -> str:
+    """Each site has a user 42, so a number names somebody only together with its site."""
+    return f"{user}@{site}" if user.isdecimal() else user
 
 
 def is_somebody(name: str) -> bool:

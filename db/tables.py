@@ -32,6 +32,15 @@ from db.connection import SCHEMA
 metadata = MetaData(schema=SCHEMA)
 Time = DateTime(timezone=True)
 
+# A row with a `comment_id` goes when that comment is erased or purged, and one with a `model_id`
+# when that model is pruned. A table that is an exception has one of these in its `info`.
+OUTLIVES_PURGE, OUTLIVES_PRUNING = "outlives purge", "outlives pruning"
+
+
+def tables_with(column: str, unless: str = "") -> list[str]:
+    """The names of the tables that have this column, and do not have `unless` in their `info`."""
+    return [t.name for t in metadata.tables.values() if column in t.c and unless not in t.info]
+
 
 def _id(kind: type[Integer] = Integer) -> Column[int]:
     return Column("id", kind, Identity(), primary_key=True)
@@ -46,6 +55,9 @@ def _texts(*names: str) -> list[Column[str]]:
 
 
 project = Table("project", metadata, Column("key_fingerprint", Text, primary_key=True))
+
+# Work that is owed, and must not be lost with the command that called for it.
+chores = Table("chores", metadata, Column("name", Text, primary_key=True))
 
 # How far each stage has come, as the id of a raw comment. Those ids only grow.
 progress = Table(
@@ -140,6 +152,9 @@ raw_comments = Table(
     _required("position", BigInteger),
     _required("key", LargeBinary, index=True),
     _required("digest", BigInteger),
+    # See crawlers.identity for these two.
+    Column("content_hash", BigInteger, index=True),
+    _required("numbering", BigInteger, default="0"),
     _required("comment_id", BigInteger),
     _required("is_new", Boolean),
     *_texts("problem", "outlet", "thread_external_id", "thread_title", "thread_author"),
@@ -150,6 +165,37 @@ raw_comments = Table(
     Column("rating", Double),
     Column("labels", JSONB),
     Column("extra", JSONB),
+    info={OUTLIVES_PURGE: True},
+)
+
+# The ids that comments go by, other than the one that their key is made of.
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("comment_id", BigInteger, primary_key=True),
+    Column("source", Text, primary_key=True),
+    _required("id", BigInteger, Identity()),
+    *(_required(name, LargeBinary) for name in ("key", "id_key")),
+    *(_required(name, BigInteger) for name in ("numbering", "content_hash")),
+    Index("aliases_by_content", "id_key", "content_hash"),
+    Index("aliases_by_numbering", "id_key", "numbering"),
+    info={OUTLIVES_PURGE: True},
+)
+
+# Columns of `extra` that release 0.1.0 stored, and that may be about people. No view shows them.
+withheld_columns = Table(
+    "withheld_columns",
+    metadata,
+    *(Column(name, BigInteger, primary_key=True) for name in ("comment_id", "revision")),
+    _required("extra", JSONB),
+)
+
+# Sites whose exports give users a number in place of a name.
+sites = Table(
+    "sites",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("is_in_pseudonyms", Boolean, default="true"),
 )
 
 rejects = Table(
@@ -161,6 +207,7 @@ rejects = Table(
     _required("digest", BigInteger, index=True),
     _required("reason", Text),
     Column("row", JSONB(none_as_null=True)),
+    _required("first_seen_at", Time, default=func.now()),
 )
 
 validations = Table(
@@ -323,6 +370,7 @@ model_chunks = Table(
     Column("name", Text, primary_key=True),
     Column("number", Integer, primary_key=True),
     _required("data", LargeBinary),
+    info={OUTLIVES_PRUNING: True},  # `prune` itself decides which chunks go.
 )
 
 comment_vectors = Table(
@@ -332,6 +380,7 @@ comment_vectors = Table(
     _required("revision", BigInteger),
     _required("model_id", Integer),
     _required("embedding", HALFVEC(256)),
+    info={OUTLIVES_PRUNING: True},  # They serve search until they have drifted too far.
 )
 
 # The current sentence encoder's: one for search, and one for classifiers.
@@ -342,6 +391,7 @@ sentence_vectors = Table(
     _required("revision", BigInteger),
     _required("model_id", Integer),
     *(_required(name, HALFVEC()) for name in ("embedding", "features")),
+    info={OUTLIVES_PRUNING: True},
 )
 
 # Those of the current FastText model: of whole words, and of character n-grams.
@@ -382,6 +432,7 @@ predictions = Table(
     _required("is_out_of_fold", Boolean, default="false"),
     # See analysis.classifiers.threads. With it, a thread that grows need not be read again.
     Column("reading", LargeBinary),
+    info={OUTLIVES_PURGE: True},  # They say that the comment is deleted.
 )
 
 metrics = Table(
@@ -394,6 +445,7 @@ metrics = Table(
     _required("name", Text),
     *(Column(name, Double) for name in ("value", "low", "high", "chance")),
     Column("n", BigInteger),
+    info={OUTLIVES_PRUNING: True},
 )
 
 classifiers = Table(
@@ -505,7 +557,12 @@ topic_counts = Table(
 
 # Hashes of what was erased, by which it is known when it comes again: see db.keys.
 forgotten = Table(
-    "forgotten", metadata, Column("mark", LargeBinary, primary_key=True), _required("about", Text)
+    "forgotten",
+    metadata,
+    Column("mark", LargeBinary, primary_key=True),
+    _required("about", Text),
+    Column("numbering", BigInteger, primary_key=True, server_default="0"),
+    Column("written_on", Date),
 )
 
 snapshots = Table(

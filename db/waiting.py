@@ -50,6 +50,8 @@ def has_timed_out(error: Exception) -> bool:
 def _watch(connection: Connection, pid: int, notes: dict[str, Any]) -> None:
     url = connection.engine.url.set(drivername="postgresql").render_as_string(hide_password=False)
     time.sleep(_SECONDS_BETWEEN_LOOKS)
+    if connection.closed:
+        return
     # If Postgres goes away, the connection that does the work will say so.
     with suppress(psycopg.Error), psycopg.connect(url, autocommit=True) as own:
         before = None

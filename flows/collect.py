@@ -10,6 +10,7 @@ from db.queries import runs, upkeep
 from db.queries import sources as reads
 from flows.crawling import crawl_sites
 from flows.parameters import Recrawl, SourceNames
+from flows.placeholders import is_placeholder
 from flows.reads import Read
 from flows.running import Outcome, Run, as_stage
 from flows.terminal import bar
@@ -48,6 +49,6 @@ def _collect(run: Run, names: list[str] | None, recrawl: bool) -> Outcome:
 def _load_file(run: Run, name: str) -> None:
     read = Read(run, name)
     with read.guarded(), bar(f"reading {name}") as advance:
-        read.check_outlet()
-        load(run.connection, read.id, name, read.source, run.pseudonyms, advance)
+        read.settle_outlet()
+        load(run.connection, read.id, name, read.source, run.pseudonyms, is_placeholder, advance)
         reads.save(run.connection, read.id, status="succeeded")

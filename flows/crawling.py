@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from crawlers.web.crawl import Crawl, StartCrawl
 from crawlers.web.loading import SiteLoader
 from crawlers.web.side_by_side import SideBySide
+from flows.placeholders import is_placeholder
 from flows.reads import Read
 from flows.running import Run
 from flows.terminal import bar
@@ -38,8 +39,10 @@ def _crawl_sites(run: Run, names: list[str], recrawl: bool, start: StartCrawl) -
                 del waiting[name]
                 read = Read(run, name)
                 with read.guarded():
-                    read.check_outlet()
-                    loader = SiteLoader(run.connection, read.id, name, read.source, run.pseudonyms)
+                    read.settle_outlet()
+                    loader = SiteLoader(
+                        run.connection, read.id, name, read.source, run.pseudonyms, is_placeholder
+                    )
                     crawls.add(name, loader.start(run.project.folder, recrawl, start))
                     loaders[name] = read, loader
                 continue

@@ -4,9 +4,12 @@ import time
 
 from sqlalchemy import Connection
 
-from db.queries import erasure, progress, upkeep, words
+from db.queries import erasure, models, progress, project, removal, traces, upkeep, words
 from db.queries.erasure import Target
+from db.queries.forgotten import EXPIRED
+from db.tables import tables_with
 from flows.batches.counting import count_words
+from flows.placeholders import is_placeholder
 
 # With a retention period, comments expire every night. Retraining that often would cost too much.
 _SECONDS_BETWEEN_RETRAININGS = 7 * 24 * 3600
@@ -14,14 +17,29 @@ _SECONDS_BETWEEN_RETRAININGS = 7 * 24 * 3600
 
 def erase(connection: Connection, target: Target) -> None:
     """What `erasure.select` has marked. It commits."""
-    was_learned = erasure.erase(connection, target, _is_placeholder)
-    words.add_usage(connection, count_words(words.take_replaced_lines(connection), sign=-1))
-    erasure.drop_vanished_words(connection)
-    if was_learned and target.about == "age":
-        progress.advance(connection, "owes retraining", 1)
-    elif was_learned:
-        erasure.call_for_retraining(connection)
-    upkeep.vacuum(connection, *erasure.REWRITTEN, "model_chunks")
+    was_learned = erasure.erase(connection, target, is_placeholder)
+    uncounted = count_words(words.take_replaced_lines(connection), sign=-1)
+    words.add_usage(connection, uncounted)
+    removal.drop_vanished_words(connection, set().union(*uncounted.values()))
+    if target.about == EXPIRED:
+        if was_learned:
+            progress.advance(connection, "owes retraining", 1)
+    else:
+        project.add_chore(connection, project.SCRUB)
+        if was_learned:
+            erasure.call_for_retraining(connection)
+    traces.renew_statistics(connection)
+    upkeep.vacuum(connection, *tables_with("comment_id"), "comments", "rejects", "model_chunks")
+
+
+def scrub(connection: Connection, is_embedded: bool) -> None:
+    """Removes what Postgres still has of erased text, now that the models have been replaced."""
+    removal.drop_vanished_words(connection)
+    traces.renew_statistics(connection)
+    if is_embedded:
+        traces.rewrite_files(connection)
+    if not models.tainted(connection):
+        project.finish_chore(connection, project.SCRUB)
 
 
 def has_work(connection: Connection, retention_days: int | None) -> bool:
@@ -37,6 +55,7 @@ def expire(connection: Connection, retention_days: int | None) -> int:
         erase(connection, target)
     if _is_retraining_due(connection):
         erasure.call_for_retraining(connection)
+        project.add_chore(connection, project.SCRUB)
         progress.advance(connection, "owes retraining", 0)
         progress.advance(connection, "retrained at", int(time.time()))
     return count
@@ -48,9 +67,3 @@ def _is_retraining_due(connection: Connection) -> bool:
         bool(progress.position(connection, "owes retraining"))
         and waited > _SECONDS_BETWEEN_RETRAININGS
     )
-
-
-def _is_placeholder(published: str) -> bool:
-    from analysis.text.cleaning import readable
-
-    return len(published) < 200 and readable(published, str) is None

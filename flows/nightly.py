@@ -6,9 +6,12 @@ from typing import Any
 
 from prefect import Flow, State, flow
 
+from db.queries.project import SCRUB, chores
+from flows import erasing
 from flows.parameters import Recrawl, Retrain, SourceNames
 from flows.pending import STAGES
-from flows.running import IDLE, Run, StageError, as_run, record_stage
+from flows.running import IDLE, Outcome, Run, StageError, as_run, record_stage
+from flows.terminal import waiting
 
 
 def stage_flow(stage: str) -> Flow[..., Any]:
@@ -29,7 +32,21 @@ def nightly(
         "topics": {"retrain": retrain},
     }
     stages = {stage: parameters.get(stage, {}) for stage in STAGES}
-    return as_run("nightly", lambda run: run_stages(run, stages))
+
+    def night(run: Run) -> None:
+        run_stages(run, stages)
+        if SCRUB in chores(run.connection):
+            record_stage(run, "scrub", _scrub)
+
+    return as_run("nightly", night)
+
+
+def _scrub(run: Run) -> Outcome:
+    is_embedded = not run.project.own_database_url
+    with waiting("removing erased text"):
+        erasing.scrub(run.connection, is_embedded)
+    where = "statistics, files and log" if is_embedded else "statistics"
+    return Outcome(f"removed erased text from Postgres's {where}")
 
 
 def run_stages(run: Run, stages: dict[str, dict[str, Any]]) -> None:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Self
 
 from sqlalchemy import Connection
 
+from db import lock
 from db.connection import connect
 from db.errors import BelowlineError
 from db.migrations import migrate
-from db.queries.project import key_fingerprint
+from db.queries.project import GIVE_BACK, REVIEW, chores, key_fingerprint
 from db.secret import Pseudonyms, stored_secret
 from db.server.embedded import EmbeddedPostgres
 from db.server.shared import locked
@@ -63,6 +64,15 @@ class Project:
     def heartbeat_path(self) -> Path:
         """`serve` touches it for as long as all is well."""
         return self.state / "heartbeat"
+
+    @property
+    def error_log_path(self) -> Path:
+        return self.state / "last-error.log"
+
+    @property
+    def own_database_url(self) -> str | None:
+        """That of the user's own Postgres, if the project is not on the embedded one."""
+        return os.environ.get("BELOWLINE_DATABASE_URL") or None
 
     @property
     def embedded_postgres(self) -> EmbeddedPostgres:
@@ -126,11 +136,24 @@ class Project:
     def database(self) -> Iterator[str]:
         """Yields the URL of a running database whose schema is up to date."""
         self.create()
-        own_server = os.environ.get("BELOWLINE_DATABASE_URL")
+        own_server = self.own_database_url
         with nullcontext(own_server) if own_server else self.embedded_postgres.running() as url:
             with connect(url) as connection:
-                migrate(connection)
+                migrate(connection, lambda: self.finish_upgrade(connection))
+                # What was put off is tried again. Only the review is worth waiting for.
+                if GIVE_BACK in chores(connection) and lock.acquire(
+                    connection, unless=lambda: REVIEW not in chores(connection)
+                ):
+                    self.finish_upgrade(connection)
+                    connection.commit()
             yield url
+
+    def finish_upgrade(self, connection: Connection) -> None:
+        """For the holder of the lock. It does not commit."""
+        if chores(connection) & {REVIEW, GIVE_BACK}:
+            from flows.upgrading import finish_upgrade
+
+            finish_upgrade(self, connection)
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:

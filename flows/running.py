@@ -154,7 +154,7 @@ def describe_failure(run: Run, error: Exception) -> str:
     if isinstance(error, BelowlineError):
         message = str(error).replace("\n", " ")
     else:
-        path = run.project.state / "last-error.log"
+        path = run.project.error_log_path
         with suppress(OSError):  # The surprise may be a full disk.
             path.write_text("".join(traceback.format_exception(error)))
         get_run_logger().error("Unexpected error", exc_info=error)

@@ -37,6 +37,11 @@ def readable(published: str, pseudonymise: Pseudonymise) -> Readable | None:
     return Readable(text, quoted or None, token_line(" ".join([text, *plain.link_targets])))
 
 
+def stands_in(published: str) -> bool:
+    """Whether `readable` would find a placeholder in it."""
+    return is_placeholder(normalise(to_plain_text(published).text))
+
+
 def clean_text(published: str, pseudonymise: Pseudonymise) -> CleanText | None:
     if (found := readable(published, pseudonymise)) is None:
         return None

@@ -1,23 +1,23 @@
 """`belowline forget`."""
 
-import re
 import sys
 
 import typer
+from sqlalchemy import Connection
 
 from belowline.output import print_table
 from db import lock
 from db.connection import connect
 from db.errors import BelowlineError
-from db.queries import erasure
+from db.queries import erasure, sites
 from db.queries.erasure import Target
-from db.queries.project import remember_key
+from db.queries.project import GIVE_BACK, chores, remember_key
+from db.secret import PSEUDONYM, at_site, is_somebody
 from flows import erasing, settings
 from flows.project import Project
 from flows.terminal import log
 from flows.wording import counted
 
-_PSEUDONYM = re.compile(r"u[\da-f]{16}")
 _EXAMPLES = 5
 
 
@@ -26,13 +26,13 @@ def forget(author: str | None, comment: int | None, source: str | None, is_confi
         raise BelowlineError("Name one of --author, --comment and --source.")
     project = Project.current()
     with project.database() as url, connect(url) as connection:
+        if GIVE_BACK in chores(connection):
+            raise BelowlineError(
+                "An earlier release has mixed up some comments, and the wrong ones might be erased."
+                "\nRun `belowline run` first, which sorts them out."
+            )
         if author is not None:
-            pseudonyms = project.pseudonyms(connection, keep_names=False)
-            remember_key(connection, pseudonyms.fingerprint)
-            connection.commit()
-            if not (pseudonym := author if _PSEUDONYM.fullmatch(author) else pseudonyms.of(author)):
-                raise BelowlineError(f"{author!r} stands for no one person. Use --comment.")
-            target = Target.of_author(author, pseudonym)
+            target = _author_target(project, connection, author)
         else:
             target = Target.of_comment(comment) if comment else Target.of_source(source or "")
         counts = erasure.select(connection, target)
@@ -49,13 +49,16 @@ def forget(author: str | None, comment: int | None, source: str | None, is_confi
                 settings.remove_source(project.settings_path, source)
         had_report = project.report_path.exists()
         project.report_path.unlink(missing_ok=True)
+        project.error_log_path.unlink(missing_ok=True)  # A traceback may quote a comment.
         erasure.select(connection, target)
         erasing.erase(connection, target)
         if had_report:
             from flows.reporting.writing import write_report
 
             write_report(project, url, project.report_path)
-    log.info("Erased. Models that learned from it are retrained by the next run.")
+    log.info(
+        "Erased. The next run retrains the models that learned from it, and clears the last traces."
+    )
 
 
 def allow_again(source: str | None) -> None:
@@ -67,6 +70,27 @@ def allow_again(source: str | None) -> None:
             raise BelowlineError(f"No source {source!r} was forgotten.")
         connection.commit()
     log.info("Its %s can be collected again.", counted(count, "comment"))
+
+
+def _author_target(project: Project, connection: Connection, author: str) -> Target:
+    pseudonyms = project.pseudonyms(connection, keep_names=False)
+    remember_key(connection, pseudonyms.fingerprint)
+    connection.commit()
+    if PSEUDONYM.fullmatch(author):
+        return Target.of_author(author, author)
+    if not is_somebody(author):
+        raise BelowlineError(f"{author!r} stands for no one person. Use --comment.")
+    names = {at_site(author.strip(), site) for site in sites.in_pseudonyms(connection)} - {author}
+    known = [
+        name
+        for name in (sorted({author, *names}) if names else [])
+        if erasure.has_comments_by(connection, name, pseudonyms.hidden(name))
+    ]
+    if len(known) > 1:
+        listed = ", ".join(pseudonyms.hidden(name) if name == author else name for name in known)
+        raise BelowlineError(f"Several sites have a user {author}. Name one of: {listed}.")
+    name = known[0] if known else author
+    return Target.of_author(name, pseudonyms.hidden(name))
 
 
 def _show(counts: dict[str, int], examples: list[tuple[int, str, str]]) -> None:

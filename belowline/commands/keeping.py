@@ -82,6 +82,8 @@ def _restore(project: Project, zipped: ZipFile, replace: bool) -> None:
                 draft.write(key)
         project.settings_path.write_bytes(settings)
         project.report_path.unlink(missing_ok=True)
+        project.finish_upgrade(connection)  # It needs the backup's key and settings.
+        connection.commit()
 
 
 def snapshot(name: str | None, folder: Path | None, drop: bool, output: str) -> None:

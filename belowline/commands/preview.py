@@ -11,7 +11,7 @@ from typing import Any
 from analysis.text.markup import as_typed
 from belowline.commands.sources import resolve
 from belowline.output import print_rows
-from crawlers.files.reading import describe, read_rows
+from crawlers.files.reading import Reader, describe, say_what_is_left_out
 from crawlers.rows import Row, Skipped
 from crawlers.web.reading import read_site
 from db.errors import BelowlineError
@@ -31,7 +31,8 @@ def preview(typed: str, given: dict[str, Any], output: str) -> None:
     name, source = resolve(project, typed, given)
     if source.path:
         log.info("Found %s.", describe(source))
-        rows = read_rows(name, source, _kept)
+        reader = Reader(name, source, _kept)
+        rows = reader.all_rows()
     else:
         rows = read_site(name, source, project.folder, _kept)
     with closing(rows):
@@ -42,6 +43,8 @@ def preview(typed: str, given: dict[str, Any], output: str) -> None:
         columns = _TABLE_COLUMNS if output == "table" else list(first)
         shown = islice(chain([first], comments), _TABLE_ROWS if output == "table" else None)
         print_rows(columns, ([comment[column] for column in columns] for comment in shown), output)
+    if source.path:
+        say_what_is_left_out(typed, reader)
 
 
 def _kept(name: str) -> str | None:

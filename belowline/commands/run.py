@@ -19,7 +19,7 @@ def run(sources: list[str], given: dict[str, Any], retrain: bool, recrawl: bool)
     if given and not sources:
         raise BelowlineError("Options such as --since need the source that they are for.")
     for source in sources:
-        add(source, given, looks_at_site=False)
+        add(source, given, is_read_next=True)
     project = Project.current()
     if not project.settings().sources:
         raise BelowlineError(

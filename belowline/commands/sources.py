@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from crawlers.files.reading import describe, read_rows
+from crawlers.files.reading import Reader, describe, say_what_is_left_out
 from crawlers.sources import Source
 from crawlers.web.reading import describe_site
 from db.errors import BelowlineError
@@ -27,8 +27,8 @@ def options(typed: dict[str, Any]) -> dict[str, Any]:
         key: value.date() if isinstance(value, datetime) else value
         for key, value in typed.items()
         if key in Source.model_fields.keys() - {"columns"}
-        and value is not None
         and value is not False
+        and value not in (None, (), [])
     }
     for choice in typed.get("columns") or []:
         field, _, column = choice.partition("=")
@@ -58,13 +58,45 @@ def resolve(project: Project, typed: str, given: dict[str, Any]) -> tuple[str, S
         values["path"] = path
     else:
         raise BelowlineError(f"{typed} is neither a file, a web address nor a source.")
-    columns = values.get("columns", {}) | given.get("columns", {})
+    return name, _combined(values, given)
+
+
+def _combined(values: dict[str, Any], given: dict[str, Any]) -> Source:
+    """Columns that are given add to those that the source has."""
+    added = {
+        "columns": values.get("columns", {}) | given.get("columns", {}),
+        "keep_columns": [*{*values.get("keep_columns", ()), *given.get("keep_columns", ())}],
+    }
+    added["keep_columns"].sort()
     try:
-        return name, Source.model_validate(
-            values | given | ({"columns": columns} if columns else {})
-        )
+        return Source.model_validate(values | given | {k: v for k, v in added.items() if v})
     except ValidationError as error:
         raise BelowlineError(settings.explain(error)) from None
+
+
+def _renamed(project: Project, path: Path, given: dict[str, Any]) -> tuple[str, Source] | None:
+    """The source whose file is gone, if this file holds its comments, with the new path."""
+    current = project.settings()
+    gone = {
+        name: old for name, old in current.sources.items() if old.path and not old.path.exists()
+    }
+    if not gone:
+        return None
+    from crawlers.files.loading import origin_of
+    from db.queries.sources import last_outlet
+
+    with project.connection() as connection:
+        pseudonyms = project.pseudonyms(connection, current.keep_names)
+        for name, old in gone.items():
+            moved = _combined(old.model_dump(exclude_unset=True) | {"path": path}, given)
+            origin = origin_of(connection, name, moved, pseudonyms)
+            # Another source of its outlet may have been the first to bring its comments.
+            is_shared = origin and origin.source not in gone
+            outlet = last_outlet(connection, name)
+            if origin and (origin.source == name or (is_shared and origin.outlet == outlet)):
+                log.info("%s has the comments of %s, whose file is gone.", path.name, name)
+                return name, moved
+    return None
 
 
 def _as_url(typed: str) -> str | None:
@@ -91,22 +123,28 @@ def _free_name(stem: str, known: dict[str, Source], has_moved: bool = False) -> 
     return next(name for name in names if name not in known or name in gone)
 
 
-def add(typed: str, given: dict[str, Any], looks_at_site: bool = True) -> None:
+def add(typed: str, given: dict[str, Any], is_read_next: bool = False) -> None:
     """A source whose start cannot be read is refused, and not remembered."""
     project = Project.current()
     name, source = resolve(project, typed, given)
-    if source == project.settings().sources.get(name):
+    known = project.settings().sources
+    if source == known.get(name):
         return
+    renamed = _renamed(project, source.path, given) if source.path and name not in known else None
+    name, source = renamed or (name, source)
     if source.path:
-        with closing(read_rows(name, source, lambda _: None)) as rows:
+        reader = Reader(name, source, lambda _: None)
+        with closing(reader.all_rows()) as rows:
             list(islice(rows, _ROWS_TO_TRY))
         log.info("Found %s.", describe(source))
-    elif looks_at_site:
+        if not is_read_next:
+            say_what_is_left_out(name, reader)
+    elif not is_read_next:
         log.info("Found %s.", describe_site(source, project.folder))
 
     project.create()
     with project.editing_settings():
-        name, source = resolve(project, typed, given)
+        name, source = renamed or resolve(project, typed, given)
         values = source.model_dump(include={"url", "outlet", *given}, exclude_none=True)
         if path := source.path:
             is_inside = path.is_relative_to(project.folder)

@@ -67,7 +67,7 @@ def _first_rows(
 
 
 def _psql(project: Project, database_url: str) -> int:
-    installed = os.environ.get("BELOWLINE_DATABASE_URL") and shutil.which("psql")
+    installed = project.own_database_url and shutil.which("psql")
     address, password = for_client_program(sqlalchemy_url(database_url))
     signal.signal(signal.SIGINT, lambda *_: None)  # In psql, Ctrl-C only cancels the query.
     program = installed or project.embedded_postgres.programs / "psql"

@@ -1,7 +1,6 @@
 """Recognises a file that is unchanged or has only grown, so that only the new is read."""
 
 import io
-from importlib.metadata import version
 from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest, xxh3_128
@@ -10,6 +9,8 @@ from crawlers.files.opening import DataFile
 from crawlers.sources import Source
 
 _CHUNK = 1 << 20
+# Change this when all files have to be read again.
+_READ_AS_IN = "0.1.0"
 
 
 class End(NamedTuple):
@@ -28,10 +29,16 @@ class Bookmark(NamedTuple):
     rows: int
     skipped: int
     profile: dict[str, int]
+    # See crawlers.identity.numbering. It is None if the file's ids start again or have moved.
+    numbering: int | None = 0
+    # Like the stamp, but whatever the settings are.
+    own_stamp: str | None = None
 
 
 def settings_of(source: Source, keep_names: bool) -> bytes:
-    return f"{version('belowline')} {keep_names} {source.model_dump_json()}".encode()
+    # A later setting counts only if it is used, so that an upgrade keeps the bookmarks.
+    settings = source.model_dump_json(exclude=set() if source.keep_columns else {"keep_columns"})
+    return f"{_READ_AS_IN} {keep_names} {settings}".encode()
 
 
 def stamp_of(file: DataFile, settings: bytes) -> str:

@@ -12,12 +12,14 @@ from sqlalchemy import Connection
 from crawlers.files.bookmark import Bookmark, End, find_end, settings_of, stamp_of
 from crawlers.files.formats import can_resume
 from crawlers.files.opening import DAMAGE, DataFile
-from crawlers.files.reading import FileError, Reader, naming
+from crawlers.files.reading import FileError, Pseudonymise, Reader, naming, say_what_is_left_out
+from crawlers.identity.origins import Origin, find_origin
 from crawlers.sink import Sink
 from crawlers.sources import Source
-from db.queries import raw
+from db.errors import BelowlineError
+from db.queries import raw, sites
 from db.queries import sources as reads
-from db.secret import Pseudonyms
+from db.secret import Pseudonyms, at_site
 
 _MAY_BE_MASKED = re.compile(r"@|\bu(?:ser)?/")
 
@@ -40,11 +42,12 @@ def load(
     name: str,
     source: Source,
     pseudonyms: Pseudonyms,
+    is_placeholder: Callable[[str], bool],
     advance: Callable[[int], None],
 ) -> None:
     """Raises `BelowlineError` for broken files, once all that could be read is committed."""
-    reader = Reader(name, source, pseudonyms.of)
-    sink = Sink(connection, read_id, name, pseudonyms)
+    reader = _reader(connection, name, source, pseudonyms)
+    sink = Sink(connection, read_id, name, pseudonyms, is_placeholder)
     last = _LastRead(connection, name, read_id, reader.is_collection)
     loader = _Loader(reader, sink, last, settings_of(source, pseudonyms.keep_names), advance)
     bookmarks = {}
@@ -57,7 +60,33 @@ def load(
         reads.save(connection, read_id, bookmark=bookmarks)
     last.carry_rejects()
     sink.commit(is_last=not reader.failures)
+    say_what_is_left_out(name, reader)
     reader.raise_failures()
+
+
+def origin_of(
+    connection: Connection, name: str, source: Source, pseudonyms: Pseudonyms
+) -> Origin | None:
+    """The source and outlet under which the comments of these files are stored already."""
+    with suppress(BelowlineError):  # Its reading will tell.
+        return find_origin(connection, _reader(connection, name, source, pseudonyms).some_rows())
+    return None
+
+
+def names_its_outlets(name: str, source: Source) -> bool:
+    with suppress(BelowlineError):  # Its reading will tell.
+        for row, _ in Reader(name, source, str).some_rows():
+            return row.outlet != source.default_outlet(name)
+    return False
+
+
+def _reader(connection: Connection, name: str, source: Source, pseudonyms: Pseudonyms) -> Reader:
+    def of_site(site: str) -> Pseudonymise:
+        if not sites.is_in_pseudonyms(connection, site):
+            return pseudonyms.of
+        return lambda user: pseudonyms.of(at_site(user, site))
+
+    return Reader(name, source, pseudonyms.of, of_site)
 
 
 class _LastRead:
@@ -107,7 +136,7 @@ class _Loader:
         earlier = None if sink.has_undecided_rows else self._last.bookmarks.get(file.name)
         end, is_continued = None, False
         with naming(file):
-            stamp = stamp_of(file, self._settings)
+            stamp, own_stamp = stamp_of(file, self._settings), stamp_of(file, b"")
             if earlier and earlier.stamp == stamp:
                 end = earlier.end
             else:
@@ -115,28 +144,35 @@ class _Loader:
                     end, is_continued = find_end(file, self._settings, earlier and earlier.end)
         if earlier and end == earlier.end:
             self._last.repeat(file, sink)
-            return earlier._replace(stamp=stamp)
+            return earlier._replace(stamp=stamp, own_stamp=own_stamp)
 
         rows, skipped, profile = 0, sink.skipped, Counter(sink.profile)
+        resumed = None
+        certain = earlier.numbering if earlier and earlier.own_stamp == own_stamp else None
         # A row without an id is known by how often its like has come before, which takes all rows.
         if (
             earlier
             and is_continued
+            and earlier.numbering is not None
             and not earlier.profile.get("without_id")
             and can_resume(self._reader.format_of(file)[0], file)
         ):
             self._last.repeat(file, sink)
             rows, file = earlier.rows, replace(file, after_line=earlier.end.lines)
+            resumed = earlier.numbering
+        name = file.name if self._reader.is_collection else None
+        numbering = sink.begin_file(name, resumed, certain)
         rows += self._read(file)
+        sink.profile.update(f"left_out.{column}" for column in self._reader.left_out[file.name])
         with naming(file):
             if end is None or stamp_of(file, self._settings) != stamp:
                 return None
         found = {k: n - profile[k] for k, n in sink.profile.items() if not k.startswith("new")}
-        return Bookmark(stamp, end, rows, sink.skipped - skipped, found)
+        last = numbering.current if numbering.can_resume else None
+        return Bookmark(stamp, end, rows, sink.skipped - skipped, found, last, own_stamp)
 
     def _read(self, file: DataFile) -> int:
         sink, count, shown = self._sink, 0, 0
-        sink.begin_file(file.name if self._reader.is_collection else None)
         try:
             for count, (position, row) in enumerate(self._reader.rows(file), 1):
                 sink.add(position, row)

@@ -1,16 +1,19 @@
 """A file, or a folder of them, as a stream of rows."""
 
+import logging
+import shlex
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from pathlib import PurePosixPath
+from typing import Any
 
 from crawlers.columns import find_fields
 from crawlers.dates import DateReader, decide_order
 from crawlers.files.finding import find_files, is_collection
 from crawlers.files.formats import FORMATS, Format
-from crawlers.files.numbering import Start, kept_apart, start_of
 from crawlers.files.opening import DAMAGE, DataFile
 from crawlers.files.responses import are_responses, with_responses
 from crawlers.files.rounding import is_rounded, with_rounding_shown
@@ -19,19 +22,19 @@ from crawlers.rows import Record, Row, RowMaker, Skipped
 from crawlers.sources import DateOrder, Source
 from db.errors import BelowlineError
 
-_FILES_TO_DESCRIBE = 20
-_FAILURES_TO_TELL = 3
+log = logging.getLogger("belowline")
 
+_FILES_TO_DESCRIBE = 20
+_COLUMNS_TO_TELL = 40
+_FAILURES_TO_TELL = 3
+_ONE_ROW_IN = 20
+
+Pseudonymise = Callable[[str], str | None]
 Rows = Generator[tuple[int, Row | Skipped]]
 
 
-def read_rows(name: str, source: Source, pseudonymise: Callable[[str], str | None]) -> Rows:
-    """Raises `BelowlineError` for the files that break off, after all the rows that did come."""
-    reader = Reader(name, source, pseudonymise)
-    for file in reader.files():
-        with reader.sparing_the_others():
-            yield from reader.rows(file)
-    reader.raise_failures()
+def read_rows(name: str, source: Source, pseudonymise: Pseudonymise) -> Rows:
+    return Reader(name, source, pseudonymise).all_rows()
 
 
 def describe(source: Source) -> str:
@@ -56,11 +59,19 @@ class Reader:
     """One read of one source."""
 
     def __init__(
-        self, name: str, source: Source, pseudonymise: Callable[[str], str | None]
+        self,
+        name: str,
+        source: Source,
+        pseudonymise: Pseudonymise,
+        of_site: Callable[[str], Pseudonymise] | None = None,
     ) -> None:
+        """`of_site` takes the place of `pseudonymise` where a site's users are mere numbers."""
         assert source.path
         self._name, self._source, self._path = name, source, source.path
         self._pseudonymise = pseudonymise
+        self._of_site = of_site
+        # By file, the columns that were not kept.
+        self.left_out: dict[str, set[str]] = {}
         self.is_collection = is_collection(source.path)
         self.failures: list[BelowlineError] = []
 
@@ -107,26 +118,54 @@ class Reader:
         column = find_fields(first, self._source.columns).get("text", "text")
         return kind if column.lower() == "text" else f"{kind}; text is the column {column}"
 
-    def rows(self, file: DataFile) -> Rows:
-        source = self._source
-        dates = DateReader(source.timezone, lambda: source.date_order or self._date_order(file))
-        make = RowMaker(self._name, source, dates, self._pseudonymise).make
-        with naming(file):
-            for position, record in self._records(file):
-                row = make(record)
-                if self.is_collection and isinstance(row, Row) and row.problem:
-                    row = row._replace(problem=f"{file.name}: {row.problem}")
-                yield position, row
+    def all_rows(self) -> Rows:
+        """Raises `BelowlineError` for files that break off, after all the rows that did come."""
+        for file in self.files():
+            with self.sparing_the_others():
+                yield from self.rows(file)
+        self.raise_failures()
 
-    def _records(self, file: DataFile) -> Iterator[Record]:
+    def rows(self, file: DataFile) -> Rows:
+        with naming(file):
+            sample, records = self._records(file)
+            maker = self._maker(file, sample)
+            try:
+                for position, record in records:
+                    row = maker.make(record)
+                    if self.is_collection and isinstance(row, Row) and row.problem:
+                        row = row._replace(problem=f"{file.name}: {row.problem}")
+                    yield position, row
+            finally:
+                self.left_out[file.name] = maker.left_out
+
+    def some_rows(self) -> Iterator[tuple[Row, int]]:
+        """Each file's first rows and a share of the rest, with how many rows each stands for."""
+        for file in self.files():
+            with self.sparing_the_others(), naming(file):
+                _, records = self._records(file)
+                make = self._maker(file, None).make
+                first = zip(islice(records, ROWS_TO_FIND_COLUMNS), repeat(1))
+                rest = zip(islice(records, 0, None, _ONE_ROW_IN), repeat(_ONE_ROW_IN))
+                for (_, record), weight in chain(first, rest):
+                    if isinstance(row := make(record), Row) and row.text:
+                        yield row, weight
+
+    def _maker(self, file: DataFile, sample: list[Mapping[str, Any]] | None) -> RowMaker:
+        source, pseudonymise = self._source, self._pseudonymise
+        dates = DateReader(source.timezone, lambda: source.date_order or self._date_order(file))
+        if self._of_site and getattr(self.format_of(file)[0], "NUMBERS_USERS", False):
+            place = PurePosixPath(source.default_outlet(self._name), file.name).parent
+            pseudonymise = self._of_site(str(place).lower())
+        return RowMaker(self._name, source, dates, pseudonymise, sample)
+
+    def _records(self, file: DataFile) -> tuple[list[Mapping[str, Any]], Iterator[Record]]:
+        """The file's first records, and those that are to be read."""
         read, chosen = self.format_of(file)[0].read, self._source.columns
         head, records = peek(read(replace(file, after_line=0), self._source), ROWS_TO_FIND_COLUMNS)
         if file.after_line:
             records = read(file, self._source)
         sample = [record for _, record in head if isinstance(record, Mapping)]
         fields = find_fields(dict.fromkeys(chain.from_iterable(sample)), chosen)
-        if self.is_collection and (start := start_of(head, chosen)):
-            records = kept_apart(records, start, self._starts, chosen)
         for column in filter(None, map(fields.get, ("comment_id", "thread_id"))):
             if is_rounded([record.get(column) for record in sample]):
                 records = with_rounding_shown(records, column)
@@ -138,17 +177,8 @@ class Reader:
             else "rating" in fields
         ):
             outlet = self._source.default_outlet(self._name)
-            return with_responses(records, outlet, chosen, is_expected=bool(response))
-        return records
-
-    @cached_property
-    def _starts(self) -> set[Start | None]:
-        starts = set()
-        for file in self._all_files():
-            with suppress(BelowlineError), naming(file):  # Its reading will tell.
-                records = self.format_of(file)[0].read(file, self._source)
-                starts.add(start_of(records, self._source.columns))
-        return starts
+            return sample, with_responses(records, outlet, chosen, is_expected=bool(response))
+        return sample, records
 
     def _all_files(self) -> Iterator[DataFile]:
         return (file for file in find_files(self._path) if isinstance(file, DataFile))
@@ -173,10 +203,22 @@ class Reader:
     def _dates_in(self, files: Iterable[DataFile]) -> Iterator[str]:
         for file in files:
             with suppress(*DAMAGE, BelowlineError):
-                for _, record in self._records(replace(file, after_line=0)):
+                for _, record in self._records(replace(file, after_line=0))[1]:
                     if isinstance(record, Mapping):
                         column = find_fields(record, self._source.columns).get("created_at")
                         yield from [str(record[column])] if column else []
+
+
+def say_what_is_left_out(name: str, reader: Reader) -> None:
+    if columns := sorted(set().union(*reader.left_out.values())):
+        listed = ", ".join(repr(column[:40]) for column in columns[:_COLUMNS_TO_TELL])
+        log.info(
+            "Left out, as they may be about people: %s%s. "
+            "To keep one: belowline add %s --keep NAME",
+            listed,
+            " and more" * (len(columns) > _COLUMNS_TO_TELL),
+            shlex.quote(name),
+        )
 
 
 class FileError(BelowlineError):

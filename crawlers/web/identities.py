@@ -1,24 +1,21 @@
 """Keeps a comment's id from night to night, on pages whose ids are missing or mere positions."""
 
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Container, Mapping, Sequence
-from difflib import SequenceMatcher
 from itertools import chain, count, islice
 from typing import Any, NamedTuple, Self
 
 from xxhash import xxh3_64_hexdigest
 
+from crawlers.identity.likeness import keeps_most_words
 from crawlers.rows import Row
 
 _MADE_UP = "~"
-_WORD = re.compile(r"(?<![</\w])\w+")
-_SHARE_OF_WORDS_AN_EDIT_KEEPS = 0.6
 _CHARACTERS_THAT_NOBODY_REPEATS = 100
-_WORDS_TO_COMPARE, _CANDIDATES_TO_COMPARE = 300, 20
+_CANDIDATES_TO_COMPARE = 20
 
 
-class Likeness(NamedTuple):
+class Sighting(NamedTuple):
     id: str
     author: str | None
     date: Any  # None if it is relative, and so reads differently each night.
@@ -31,7 +28,7 @@ class Likeness(NamedTuple):
 
 
 # From the surest sign that two are the same comment to the least sure. A false one is no sign.
-_TESTS: list[Callable[[Likeness], object]] = [
+_TESTS: list[Callable[[Sighting], object]] = [
     lambda one: one,
     lambda one: one[1:],
     lambda one: not one.id.startswith(_MADE_UP) and (one.id, one.text),
@@ -53,9 +50,9 @@ def with_ids(comments: list[dict[str, Any]], parents: Sequence[int | None]) -> l
     return comments
 
 
-def recognise(rows: list[Row], stored: Mapping[str, Likeness], taken: Container[str]) -> list[Row]:
+def recognise(rows: list[Row], stored: Mapping[str, Sighting], taken: Container[str]) -> list[Row]:
     """The rows of one thread, each under its stored id or one that no other comment has had."""
-    found = list(map(Likeness.of, rows))
+    found = list(map(Sighting.of, rows))
     ids = _match(found, {name: one for name, one in stored.items() if name not in taken})
     given: dict[str | None, str] = {}
     used: set[str] = set()
@@ -70,7 +67,7 @@ def recognise(rows: list[Row], stored: Mapping[str, Likeness], taken: Container[
     return renamed
 
 
-def _match(found: list[Likeness], free: dict[str, Likeness]) -> dict[int, str]:
+def _match(found: list[Sighting], free: dict[str, Sighting]) -> dict[int, str]:
     """From positions in `found` to stored ids."""
     ids: dict[int, str] = {}
     for test in _TESTS:
@@ -82,17 +79,17 @@ def _match(found: list[Likeness], free: dict[str, Likeness]) -> dict[int, str]:
                 ids[position] = free.pop(waiting[key].popleft()).id
 
     left = {position: one for position, one in enumerate(found) if position not in ids}
-    by_author: dict[str | None, list[Likeness]] = defaultdict(list)
+    by_author: dict[str | None, list[Sighting]] = defaultdict(list)
     for one in free.values():
         by_author[one.author].append(one)
 
-    def original(one: Likeness) -> Likeness | None:
+    def original(one: Sighting) -> Sighting | None:
         candidates = (other for other in by_author[one.author] if other.id in free)
         return next(
             (c for c in islice(candidates, _CANDIDATES_TO_COMPARE) if _is_edit(c, one)), None
         )
 
-    def has_moved(one: Likeness) -> bool:
+    def has_moved(one: Sighting) -> bool:
         if one.id in free and _is_another(free[one.id], one):
             return True
         # Its former id is still on the page, with another text.
@@ -109,17 +106,15 @@ def _match(found: list[Likeness], free: dict[str, Likeness]) -> dict[int, str]:
     return ids
 
 
-def _is_another(old: Likeness, new: Likeness) -> bool:
+def _is_another(old: Sighting, new: Sighting) -> bool:
     """A placeholder for a deleted comment may keep nothing but its id."""
     has_other_author = old.author and new.author and old.author != new.author
     return bool(has_other_author and (not old.date or old.date != new.date))
 
 
-def _is_edit(old: Likeness, new: Likeness) -> bool:
+def _is_edit(old: Sighting, new: Sighting) -> bool:
     if old.date and new.date and old.date != new.date:
         return False
     if old.author and old.date and new.date and (new.date.minute or new.date.second):
         return True
-    a, b = (_WORD.findall(one.text or "")[:_WORDS_TO_COMPARE] for one in (old, new))
-    kept = sum(block.size for block in SequenceMatcher(None, a, b).get_matching_blocks())
-    return kept >= _SHARE_OF_WORDS_AN_EDIT_KEEPS * max(min(len(a), len(b)), 1)
+    return keeps_most_words(old.text, new.text)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from crawlers.rows import DELETED, Row
 from crawlers.sources import Source
 from crawlers.web.crawl import Message
-from crawlers.web.identities import Likeness, recognise
+from crawlers.web.identities import Sighting, recognise
 from crawlers.web.windows import Shown, is_full, out_of_view
 from db.keys import comment_key
 from db.queries import crawls
@@ -51,7 +51,7 @@ class Ledger:
         known = set(thread.comment_ids)
         if not self.is_exact:
             stored = self._stored(thread_id, (known | set(thread.deleted_ids)) - seen.keys())
-            rows = recognise(rows, {name: Likeness.of(row) for name, row in stored.items()}, seen)
+            rows = recognise(rows, {name: Sighting.of(row) for name, row in stored.items()}, seen)
         ids = {row.external_id for row in rows if row.external_id}
         seen |= {row.external_id: Shown.of(row) for row in rows if row.external_id}
         self._skipped[thread_id] += skipped

@@ -1,6 +1,7 @@
 """From a crawl into Postgres. Comments are committed with the visits that brought them."""
 
 import logging
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,12 @@ class SiteLoader:
         name: str,
         source: Source,
         pseudonyms: Pseudonyms,
+        is_placeholder: Callable[[str], bool],
     ) -> None:
         self._connection, self.read_id, self._name, self._source = connection, read_id, name, source
         self._scope = xxh3_64_hexdigest(source.model_dump_json(include=_SCOPE).encode())
         self._maker = row_maker(name, source, pseudonyms.of)
-        self._sink = Sink(connection, read_id, name, pseudonyms)
+        self._sink = Sink(connection, read_id, name, pseudonyms, is_placeholder)
         self._ledger = Ledger(connection, name, source)
         self._positions = count(1)
         self._visits: dict[tuple[str, str], dict[str, Any]] = {}
@@ -54,7 +56,7 @@ class SiteLoader:
             # A crawl whose worker was lost begins again, and must find what it has brought.
             self.commit()
             self._ledger.begin(message["is_exact"])
-            self._sink.may_get_positions = not message["is_exact"]
+            self._sink.erased.may_get_positions = not message["is_exact"]
         for delivery in message.get("threads", []):
             rows, skipped = rows_of(delivery, self._maker)
             if "thread_id" in delivery["fields"]:

@@ -1,6 +1,6 @@
 """Brings a database to the schema of this release."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,13 +17,16 @@ _HERE = Path(__file__).parent
 REVISIONS = sorted(path.name.split("_")[0] for path in (_HERE / "versions").glob("[0-9]*.py"))
 
 
-def migrate(connection: Connection) -> None:
+def migrate(connection: Connection, finish: Callable[[], None] = lambda: None) -> None:
+    """`finish` is called after a migration, in the same transaction."""
+
     def is_done() -> bool:
         return _stored_revision(connection) == REVISIONS[-1]
 
     if not is_done() and lock.acquire(connection, unless=is_done):
         if not is_done():
             upgrade(connection)
+            finish()
         lock.release(connection)
     connection.commit()
 

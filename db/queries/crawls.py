@@ -93,7 +93,10 @@ def latest_versions(connection: Connection, keys: list[bytes]) -> list[dict[str,
         """SELECT latest.* FROM unnest(%b::bytea[]) AS wanted (key), LATERAL (
                SELECT outlet, thread_external_id, external_id, parent_external_id, author, text,
                       created_at, date_precision, is_date_relative
-               FROM raw_comments WHERE key = wanted.key ORDER BY id DESC LIMIT 1
+               FROM raw_comments WHERE key = coalesce((
+                   SELECT key FROM aliases WHERE (id_key, numbering) = (wanted.key, 0)
+                   ORDER BY id DESC LIMIT 1), wanted.key)
+               ORDER BY id DESC LIMIT 1
            ) AS latest""",
         [keys],
     ).fetchall()

@@ -5,37 +5,19 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from db.connection import copy_rows, driver, execute
-from db.keys import author_mark, place_mark, text_mark
-from db.queries import models, progress, snapshots
-from db.queries.comments import regroup
+from db.connection import driver, execute
+from db.keys import author_mark, reject_mark
+from db.queries import forgotten, models, progress, removal, snapshots
+from db.queries.removal import GONE
 
-_ROWS_AT_ONCE = 20_000
-_GONE = "(SELECT id FROM gone)"
 _LONG_AGO = "now() - make_interval(days => %(days)s)"
 _EXPIRED = f"coalesce(created_at, first_seen_at) < {_LONG_AGO}"
 _OLD_REJECT = rf"""(substring(row ->> 'created_at' FROM '^\d+-\d\d-\d\d') COLLATE "C"
-    < to_char({_LONG_AGO}, 'YYYY-MM-DD') OR source_run_id IN (
-        SELECT s.id FROM source_runs s JOIN runs r ON r.id = run_id
-        WHERE started_at < {_LONG_AGO}))"""
-_GIVEN_NAME = "given_name = CASE given_name WHEN name THEN new_name ELSE given_name END,"
-_BY_MODEL = ("predictions", "comment_topics", "typical_comments")
-_BY_COMMENT = (
-    "comment_vectors",
-    "sentence_vectors",
-    "duplicate_buckets",
-    "rule_matches",
-    "label_queue",
-)
-REWRITTEN = (
-    "raw_comments",
-    "rejects",
-    "comments",
-    "comment_edits",
-    "labels",
-    *_BY_MODEL,
-    *_BY_COMMENT,
-)
+    < to_char({_LONG_AGO}, 'YYYY-MM-DD') OR first_seen_at < {_LONG_AGO})"""
+_OLD_BACKGROUND = f"""SELECT key FROM source_runs s JOIN runs ON runs.id = s.run_id
+    JOIN raw_comments ON source_run_id = s.id
+    WHERE is_background AND coalesce(created_at, started_at) < {_LONG_AGO}
+      AND EXISTS (SELECT FROM source_runs WHERE is_background)"""
 
 
 class Target(NamedTuple):
@@ -56,8 +38,10 @@ class Target(NamedTuple):
 
     @classmethod
     def of_comment(cls, comment_id: int) -> "Target":
-        same = """(row ->> 'outlet', row ->> 'comment_id', coalesce(row ->> 'thread_id', '')) IN (
-                      SELECT outlet, external_id, coalesce(thread_external_id, '')
+        same = """(row ->> 'outlet', row ->> 'comment_id', coalesce(row ->> 'thread_id', ''),
+                   coalesce(row ->> 'author', '')) IN (
+                      SELECT outlet, external_id, coalesce(thread_external_id, ''),
+                             unnest(ARRAY[author, ''])
                       FROM raw_comments WHERE comment_id = %(id)s)"""
         return cls("comment", "comment_id = %(id)s", same, {"id": comment_id})
 
@@ -68,12 +52,12 @@ class Target(NamedTuple):
 
     @classmethod
     def of_age(cls, days: int) -> "Target":
-        old = f"key IN (SELECT key FROM comments WHERE {_EXPIRED})"
-        return cls("age", old, _OLD_REJECT, {"days": days})
+        old = f"key IN (SELECT key FROM comments WHERE {_EXPIRED} UNION {_OLD_BACKGROUND})"
+        return cls(forgotten.EXPIRED, old, _OLD_REJECT, {"days": days})
 
 
 def has_expired(connection: Connection, days: int) -> bool:
-    query = f"""SELECT EXISTS (SELECT FROM comments WHERE {_EXPIRED})
+    query = f"""SELECT EXISTS (SELECT FROM comments WHERE {_EXPIRED}) OR EXISTS ({_OLD_BACKGROUND})
                     OR EXISTS (SELECT FROM rejects WHERE {_OLD_REJECT})"""
     return bool(execute(connection, query, days=days).scalar())
 
@@ -89,7 +73,8 @@ def select(connection: Connection, target: Target) -> dict[str, int]:
     execute(
         connection,
         f"""CREATE TEMP TABLE gone_rejects ON COMMIT DROP AS
-            SELECT id FROM rejects WHERE {target.rejected_rows}""",
+            SELECT id, digest, row IS NOT NULL AS has_content FROM rejects
+            WHERE {target.rejected_rows}""",
         **target.values,
     )
     # A purged comment has lost its author everywhere else.
@@ -104,7 +89,7 @@ def select(connection: Connection, target: Target) -> dict[str, int]:
     execute(connection, "ANALYZE gone")
     counted = {
         "comment": "gone",
-        "label": f"labels WHERE comment_id IN {_GONE}",
+        "label": f"labels WHERE comment_id IN {GONE}",
         "rejected row": "gone_rejects",
     }
     if target.author:
@@ -116,75 +101,39 @@ def select(connection: Connection, target: Target) -> dict[str, int]:
 
 
 def examples(connection: Connection, count: int) -> list[tuple[int, str, str]]:
-    query = f"""SELECT id, outlet, left(text, 80) FROM comments WHERE id IN {_GONE}
+    query = f"""SELECT id, outlet, left(text, 80) FROM comments WHERE id IN {GONE}
                 ORDER BY id DESC LIMIT {count}"""
     return driver(connection).execute(query).fetchall()
 
 
 def erase(connection: Connection, target: Target, is_placeholder: Callable[[str], bool]) -> bool:
     """What `select` has marked, without a commit. Says whether a model may have learned from it."""
-    _remember(connection, target, is_placeholder)
-    groups = (
-        execute(connection, f"SELECT group_key FROM comments WHERE id IN {_GONE}").scalars().all()
-    )
+    # A row that could not be parsed has the digest of every other that failed in the same way.
+    rejected = execute(connection, "SELECT digest FROM gone_rejects WHERE has_content").scalars()
+    marks = [*map(reject_mark, rejected), *([author_mark(target.author)] if target.author else [])]
+    forgotten.remember(connection, target.about, marks, is_placeholder)
     was_learned = execute(
         connection,
-        f"""SELECT EXISTS (SELECT FROM comments WHERE id IN {_GONE} AND split = 'train')
-                OR EXISTS (SELECT FROM background_texts WHERE id IN {_GONE})""",
+        f"""SELECT EXISTS (SELECT FROM comments WHERE id IN {GONE} AND split = 'train')
+                OR EXISTS (SELECT FROM background_texts WHERE id IN {GONE})""",
     ).scalar_one()
+    removal.remove_derived(connection)
     for statement in [
-        f"""INSERT INTO words_to_uncount SELECT outlet, tokens FROM comments
-            WHERE id IN {_GONE} AND tokens IS NOT NULL
-              AND revision <= (SELECT revision FROM progress WHERE step = 'word counts')""",
-        f"""SELECT count_topics(id, ARRAY{_GONE}, -1) FROM models
-            WHERE kind = 'topics' AND state = 'current'""",
-        *(f"DELETE FROM {table} WHERE comment_id IN {_GONE}" for table in _BY_MODEL + _BY_COMMENT),
-        f"DELETE FROM background_texts WHERE id IN {_GONE}",
-        "DELETE FROM raw_comments WHERE key IN (SELECT key FROM gone)",
-        "DELETE FROM rejects WHERE id IN (TABLE gone_rejects)",
+        f"DELETE FROM background_texts WHERE id IN {GONE}",
+        "DELETE FROM rejects WHERE id IN (SELECT id FROM gone_rejects)",
         # A thread's title goes with its last comment.
-        f"""WITH erased AS (DELETE FROM comments WHERE id IN {_GONE} RETURNING thread_id)
+        f"""WITH erased AS (DELETE FROM comments WHERE id IN {GONE} RETURNING thread_id)
             DELETE FROM threads t WHERE id IN (TABLE erased) AND NOT EXISTS (
                 SELECT FROM comments c LEFT JOIN gone USING (id)
                 WHERE c.thread_id = t.id AND gone.id IS NULL)""",
     ]:
         execute(connection, statement)
-    regroup(connection, set(groups))
     if target.author:
         _unname_threads(connection, target)
     if target.source:
         _reset_source(connection, target.source)
-    for schema in snapshots.schemas(connection):
-        _erase_from_snapshot(connection, schema, target)
+    _erase_from_snapshots(connection, target)
     return bool(was_learned)
-
-
-def _remember(
-    connection: Connection, target: Target, is_placeholder: Callable[[str], bool]
-) -> None:
-    """By identity, and by author and text, since a new export may number its rows anew.
-
-    A placeholder says nothing: everyone's deleted comments have that text.
-    """
-    execute(connection, "CREATE TEMP TABLE marks (mark bytea) ON COMMIT DROP")
-    rows = """SELECT author, thread_external_id, text, key FROM raw_comments
-              WHERE key IN (SELECT key FROM gone)"""
-    with driver(connection).cursor("erased") as cursor:
-        cursor.execute(rows)
-        while batch := cursor.fetchmany(_ROWS_AT_ONCE):
-            marks = [place_mark(key, author) for author, *_, key in batch]
-            marks += [text_mark(*row[:3]) for row in batch if row[2] and not is_placeholder(row[2])]
-            copy_rows(connection, "marks", {"mark": "bytea"}, zip(filter(None, marks)))
-    if target.author:
-        copy_rows(connection, "marks", {"mark": "bytea"}, [(author_mark(target.author),)])
-    execute(
-        connection,
-        """INSERT INTO forgotten
-           SELECT mark, %(about)s FROM (TABLE marks UNION SELECT key FROM gone) AS every
-           ON CONFLICT (mark) DO UPDATE SET about = excluded.about
-           WHERE forgotten.about ~ '^source'""",
-        about=target.about,
-    )
 
 
 def _unname_threads(connection: Connection, target: Target) -> None:
@@ -208,55 +157,28 @@ def _reset_source(connection: Connection, source: str) -> None:
         execute(connection, statement, name=source)
 
 
-def _erase_from_snapshot(connection: Connection, schema: str, target: Target) -> None:
-    for table in ("labels", "predictions", "comment_topics"):
-        execute(connection, f"DELETE FROM {schema}.{table} WHERE comment_id IN {_GONE}")
-    execute(connection, f"DELETE FROM {schema}.comments WHERE id IN {_GONE}")
-    execute(
-        connection,
-        f"DELETE FROM {schema}.threads t WHERE NOT EXISTS (SELECT FROM threads WHERE id = t.id)",
-    )
-    if target.author:
-        unnamed = f"UPDATE {schema}.threads SET author = NULL WHERE {target.raw_rows}"
-        execute(connection, unnamed, **target.values)
+def _erase_from_snapshots(connection: Connection, target: Target) -> None:
+    for table in snapshots.tables_with(connection, "comment_id"):
+        execute(connection, f"DELETE FROM {table} WHERE comment_id IN {GONE}")
+    for schema in snapshots.schemas(connection):
+        execute(connection, f"DELETE FROM {schema}.comments WHERE id IN {GONE}")
+        threads = f"{schema}.threads"
+        lost = f"DELETE FROM {threads} t WHERE NOT EXISTS (SELECT FROM threads WHERE id = t.id)"
+        execute(connection, lost)
+        if target.author:
+            unnamed = f"UPDATE {threads} SET author = NULL WHERE {target.raw_rows}"
+            execute(connection, unnamed, **target.values)
 
 
-def drop_vanished_words(connection: Connection) -> None:
-    """From lists of words, those that no comment has any more."""
-    is_used = "EXISTS (SELECT FROM word_counts w WHERE w.word = {})".format
-    execute(connection, f"DELETE FROM class_words c WHERE NOT {is_used('c.word')}")
-    for table in ["topics", *(f"{schema}.topics" for schema in snapshots.schemas(connection))]:
-        execute(
-            connection,
-            f"""WITH vanished AS (
-                    SELECT id, array_agg(one) AS gone FROM {table}, unnest(words) AS one
-                    WHERE NOT {is_used("one")} GROUP BY id
-                ), renamed AS (
-                    SELECT id, gone, coalesce((
-                        SELECT string_agg(part, ', ') FROM string_to_table(name, ', ') AS part
-                        WHERE part <> ALL(gone)), 'erased') AS new_name
-                    FROM vanished JOIN {table} USING (id)
-                )
-                UPDATE {table} t SET name = new_name, {_GIVEN_NAME * (table == "topics")}
-                    words = ARRAY(SELECT one FROM unnest(words) AS one WHERE one <> ALL(gone))
-                FROM renamed WHERE renamed.id = t.id""",
-        )
+def has_comments_by(connection: Connection, name: str, pseudonym: str) -> bool:
+    target = Target.of_author(name, pseudonym)
+    query = f"SELECT EXISTS (SELECT FROM raw_comments WHERE {target.raw_rows})"
+    return bool(execute(connection, query, **target.values).scalar())
 
 
 def allow_again(connection: Connection, source: str) -> int:
     _reset_source(connection, source)
-    lifted = "DELETE FROM forgotten WHERE about = %(about)s"
-    return execute(connection, lifted, about=Target.of_source(source).about).rowcount
-
-
-def among(connection: Connection, marks: list[bytes]) -> set[bytes]:
-    """Those that were forgotten."""
-    query = "SELECT mark FROM forgotten WHERE mark = ANY(%b::bytea[])"
-    return {mark for (mark,) in driver(connection).execute(query, [marks])}
-
-
-def has_any(connection: Connection) -> bool:
-    return bool(execute(connection, "SELECT EXISTS (SELECT FROM forgotten)").scalar())
+    return forgotten.lift(connection, Target.of_source(source).about)
 
 
 def call_for_retraining(connection: Connection) -> None:

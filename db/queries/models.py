@@ -12,22 +12,13 @@ from sqlalchemy import Connection, Row, insert, select, update
 
 from db.connection import copy_rows, driver, execute
 from db.queries.progress import position
-from db.tables import metrics, models
+from db.tables import OUTLIVES_PRUNING, metrics, models, tables_with
 
 KEPT_FOR_ROLLBACK = 2
 # The step in `progress` that holds the newest model which may have learned from erased comments.
 TAINTED_UP_TO = "tainted models"
 _CHUNK_BYTES = 8_000_000
 _LIBRARIES = ("belowline", "gensim", "numpy", "scikit-learn", "scipy")
-_MADE_BY_A_MODEL = (
-    "predictions",
-    "class_words",
-    "typical_comments",
-    "corrections",
-    "precision_recall",
-    "comment_topics",
-    "topic_counts",
-)
 
 Model = Row[Any]
 
@@ -97,9 +88,9 @@ def current_id(connection: Connection, kind: str) -> int | None:
     return connection.execute(select(models.c.id).where(is_current)).scalar()
 
 
-def tainted(connection: Connection, kind: str) -> list[int]:
+def tainted(connection: Connection, kind: str | None = None) -> list[int]:
     """The current ones that may have learned from comments which have been erased since."""
-    query = """SELECT id FROM models WHERE kind = %(kind)s AND state = 'current'
+    query = """SELECT id FROM models WHERE kind = coalesce(%(kind)s, kind) AND state = 'current'
                AND least(id, embedding_id) <= %(newest)s"""
     newest = position(connection, TAINTED_UP_TO)
     return list(execute(connection, query, kind=kind, newest=newest).scalars())
@@ -149,7 +140,7 @@ def prune(connection: Connection) -> None:
            WHERE id = model_id AND state = 'retired' AND starts_with(name, 'learned/')""",
     )
     for model_id in set(unused.scalars()):
-        for table in _MADE_BY_A_MODEL:
+        for table in tables_with("model_id", unless=OUTLIVES_PRUNING):
             execute(connection, f"DELETE FROM {table} WHERE model_id = %(id)s", id=model_id)
 
 

@@ -4,6 +4,9 @@ from sqlalchemy import Connection
 
 from db.connection import execute
 
+# The chores. Migration 0002 leaves the first two.
+REVIEW, GIVE_BACK, SCRUB = "review raw rows", "give back overwritten comments", "scrub files"
+
 
 def key_fingerprint(connection: Connection) -> str | None:
     """That of the secret key which has made the stored pseudonyms; None before the first run."""
@@ -13,3 +16,15 @@ def key_fingerprint(connection: Connection) -> str | None:
 def remember_key(connection: Connection, fingerprint: str) -> None:
     first = "INSERT INTO project SELECT %(fingerprint)s WHERE NOT EXISTS (TABLE project)"
     execute(connection, f"{first} ON CONFLICT DO NOTHING", fingerprint=fingerprint)
+
+
+def chores(connection: Connection) -> set[str]:
+    return set(execute(connection, "SELECT name FROM chores").scalars())
+
+
+def add_chore(connection: Connection, name: str) -> None:
+    execute(connection, "INSERT INTO chores VALUES (%(name)s) ON CONFLICT DO NOTHING", name=name)
+
+
+def finish_chore(connection: Connection, name: str) -> None:
+    execute(connection, "DELETE FROM chores WHERE name = %(name)s", name=name)

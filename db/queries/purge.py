@@ -2,36 +2,25 @@
 
 from sqlalchemy import Connection
 
-from db.connection import array, execute
-from db.queries.comments import regroup
+from db.connection import execute
+from db.queries import removal, traces
+from db.queries.removal import GONE
+from db.tables import OUTLIVES_PURGE
 
 _DELETED = "FROM comments WHERE deleted_at IS NOT NULL AND text IS NOT NULL"
-_STEPS = [
-    """INSERT INTO words_to_uncount SELECT outlet, tokens FROM comments WHERE id = ANY({ids})
-       AND revision <= (SELECT revision FROM progress WHERE step = 'word counts')""",
-    """UPDATE raw_comments SET text = '[deleted]', title = NULL, author = NULL, extra = NULL
-       WHERE key IN (SELECT key FROM comments WHERE id = ANY({ids}))
+# What becomes of the rows that stay.
+_BLANKING = [
+    """UPDATE raw_comments SET text = '[deleted]', title = NULL, author = NULL, extra = NULL,
+           labels = NULL
+       WHERE key IN (SELECT key FROM gone)
          AND id <= (SELECT revision FROM progress WHERE step = 'clean')""",
-    *(
-        f"DELETE FROM {table} WHERE comment_id = ANY({{ids}})"
-        for table in (
-            "comment_edits",
-            "labels",
-            "comment_vectors",
-            "sentence_vectors",
-            "duplicate_buckets",
-        )
-    ),
-    "SELECT count_topics(id, {ids}, -1) FROM models WHERE kind = 'topics' AND state = 'current'",
-    """DELETE FROM comment_topics WHERE comment_id = ANY({ids})
-       AND model_id IN (SELECT id FROM models WHERE kind = 'topics')""",
-    """UPDATE predictions SET label = NULL, probability = NULL, is_accepted = false,
-           reason = 'deleted', is_out_of_fold = false, reading = NULL
-       WHERE model_id IN (SELECT id FROM models WHERE kind = 'classifier')
-         AND comment_id = ANY({ids})""",
-    """UPDATE comments SET text = NULL, quoted_text = NULL, tokens = NULL, title = NULL,
-           author = NULL, extra = NULL, language = NULL, group_key = NULL, duplicate_of = NULL
-       WHERE id = ANY({ids})""",
+    f"""UPDATE predictions SET label = NULL, probability = NULL, is_accepted = false,
+            reason = 'deleted', is_out_of_fold = false, reading = NULL
+        WHERE model_id IN (SELECT id FROM models WHERE kind = 'classifier')
+          AND comment_id IN {GONE}""",
+    f"""UPDATE comments SET text = NULL, quoted_text = NULL, tokens = NULL, title = NULL,
+            author = NULL, extra = NULL, language = NULL
+        WHERE id IN {GONE}""",
 ]
 
 
@@ -41,8 +30,12 @@ def has_work(connection: Connection) -> bool:
 
 def purge_deleted(connection: Connection) -> int:
     """The rows stay, so that their replies keep their place."""
-    rows = execute(connection, f"SELECT id, group_key {_DELETED}").all()
-    for step in _STEPS if rows else []:
-        execute(connection, step.format(ids="%(ids)s::bigint[]"), ids=array(row.id for row in rows))
-    regroup(connection, {row.group_key for row in rows})
-    return len(rows)
+    count = execute(connection, f"CREATE TEMP TABLE gone AS SELECT id, key {_DELETED}").rowcount
+    if count:
+        execute(connection, "ANALYZE gone")
+        removal.remove_derived(connection, unless=OUTLIVES_PURGE)
+        for statement in _BLANKING:
+            execute(connection, statement)
+        traces.renew_statistics(connection)
+    execute(connection, "DROP TABLE gone")
+    return count

@@ -1,7 +1,7 @@
 """Raw comments: every version that a source has delivered."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from psycopg.rows import namedtuple_row
 from psycopg.types.json import set_json_dumps
@@ -25,7 +25,7 @@ VERSION = {
     "is_new": "bool",
     "position": "int8",
     "key": "bytea",
-    "digest": "int8",
+    **dict.fromkeys(["digest", "content_hash", "numbering"], "int8"),
 }
 CONTENT = {
     **dict.fromkeys(["problem", "outlet", "thread_external_id", "thread_title"], "text"),
@@ -43,27 +43,8 @@ DATE = {
 }
 
 
-class Stored(NamedTuple):
-    comment_id: int
-    digest: int
-    source_run_id: int
-    source: str
-
-
-def histories(connection: Connection, keys: set[bytes]) -> dict[bytes, list[Stored]]:
-    """The stored versions of each of these comments that has any, oldest first."""
-    rows = driver(connection).execute(
-        """SELECT r.key, r.comment_id, r.digest, r.source_run_id, s.source
-           FROM unnest(%b::bytea[]) AS wanted (key),
-                LATERAL (SELECT * FROM raw_comments WHERE key = wanted.key OFFSET 0) AS r
-           JOIN source_runs s ON s.id = r.source_run_id ORDER BY r.id""",
-        [list(keys)],
-        binary=True,
-    )
-    found: dict[bytes, list[Stored]] = {}
-    for row in rows.fetchall():
-        found.setdefault(row[0], []).append(Stored._make(row[1:]))
-    return found
+def last_revision(connection: Connection) -> int:
+    return execute(connection, "SELECT max(id) FROM raw_comments").scalar() or 0
 
 
 def new_comment_ids(connection: Connection, count: int) -> Iterator[int]:

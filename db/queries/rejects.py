@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import Connection
 
-from db.connection import array, copy_rows, execute
+from db.connection import array, copy_rows, execute, mapping
 from db.queries import progress
 from db.queries.progress import Span
 from db.validation import MAX_TEXT_CHARACTERS
+
+# A reason may quote a cell, so it is kept only with its row, and is erased with it.
+_SEE_REJECTS = "The view `rejects` has the rows, each with its reason."
 
 
 class Verdict(NamedTuple):
@@ -44,8 +47,8 @@ def apply_verdicts(
         reasons = defaultdict(list)
         for expectation, why in verdicts:
             its = {raw_id: mask(why[raw_id]) for raw_id in bad_ids or [] if raw_id in why}
-            example = next(iter(its.values()), None)
-            _record(connection, source_run_id, expectation, example, rows_checked, len(its))
+            message = _SEE_REJECTS if its else None
+            _record(connection, source_run_id, expectation, message, rows_checked, len(its))
             for raw_id, reason in its.items():
                 reasons[raw_id].append(reason)
         _reject(connection, source_run_id, reasons, mask)
@@ -62,7 +65,8 @@ def _reject(
     rows = execute(
         connection,
         """DELETE FROM raw_comments WHERE id = ANY(%(ids)s::bigint[])
-           RETURNING id, position, digest, is_new, nullif(jsonb_strip_nulls(jsonb_build_object(
+           RETURNING id, comment_id, position, digest, is_new,
+               nullif(jsonb_strip_nulls(jsonb_build_object(
                'outlet', outlet, 'thread_id', thread_external_id, 'thread_title', thread_title,
                'thread_author', thread_author, 'thread_url', thread_url, 'comment_id', external_id,
                'parent_id', parent_external_id, 'author', author, 'title', title,
@@ -72,19 +76,26 @@ def _reject(
         ids=array(reasons),
         longest=MAX_TEXT_CHARACTERS,
     ).all()
-    # A bad row comes again every night. It is listed once.
     execute(
+        connection,
+        """DELETE FROM aliases a WHERE comment_id = ANY(%(ids)s::bigint[])
+           AND NOT EXISTS (SELECT FROM raw_comments WHERE key = a.key)""",
+        ids=array(row.comment_id for row in rows),
+    )
+    # A bad row comes again every night. It is listed once.
+    first_seen = mapping(
         connection,
         """DELETE FROM rejects r USING source_runs earlier, source_runs this
            WHERE r.digest = ANY(%(digests)s::bigint[]) AND r.source_run_id = earlier.id
-             AND this.id = %(id)s AND earlier.source = this.source AND earlier.id < this.id""",
+             AND this.id = %(id)s AND earlier.source = this.source AND earlier.id < this.id
+           RETURNING digest, first_seen_at""",
         digests=array(row.digest for row in rows),
         id=source_run_id,
     )
     copy_rows(
         connection,
         "rejects",
-        ["source_run_id", "position", "digest", "reason", '"row"'],
+        ["source_run_id", "position", "digest", "reason", '"row"', "first_seen_at"],
         (
             (
                 source_run_id,
@@ -92,6 +103,7 @@ def _reject(
                 row.digest,
                 "; ".join(reasons[row.id]),
                 row.fields and orjson.dumps(mask(row.fields)).decode(),
+                first_seen.get(row.digest, "now"),
             )
             for row in sorted(rows, key=lambda row: row.id)
         ),

@@ -47,8 +47,8 @@ def take(connection: Connection, schema: str) -> None:
     )
 
 
-def tables_with(connection: Connection, column: str) -> list[str]:
-    """The tables of all snapshots that have this column, with their schemas."""
+def tables_with(connection: Connection, column: str = "ctid") -> list[str]:
+    """The snapshots' tables that have this column, with their schemas. By default, all."""
     query = """SELECT schema || '.' || name FROM snapshots, unnest(%(tables)s::text[]) AS name
                JOIN pg_attribute ON attname = %(column)s
                WHERE attrelid = to_regclass(schema || '.' || name)"""

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
-from db.connection import execute
+from db.connection import execute, mapping
 from db.tables import ROW_COUNTS, source_runs
 
 _READS_THAT_SET_THE_USUAL = 7
@@ -78,6 +78,29 @@ def stranded_outlet(connection: Connection, source: str, outlet: str) -> str | N
         source=source,
         outlet=outlet,
     ).scalar()
+
+
+def last_outlet(connection: Connection, source: str) -> str | None:
+    """The outlet that the source's rows had when it was last read, if that still has comments."""
+    query = """SELECT outlet FROM (
+                   SELECT outlet FROM source_runs WHERE source = %(source)s AND rows_read > 0
+                   ORDER BY id DESC LIMIT 1
+               ) AS last WHERE outlet = %(source)s
+                  OR EXISTS (SELECT FROM outlets WHERE lower(name) = lower(outlet))"""
+    return execute(connection, query, source=source).scalar()
+
+
+def with_comments_from_files(connection: Connection) -> set[str]:
+    query = """SELECT DISTINCT source FROM source_runs
+               WHERE rows_new > 0 AND NOT (is_crawl OR is_background)"""
+    return set(execute(connection, query).scalars())
+
+
+def stored_comments(connection: Connection) -> dict[str, int]:
+    """By the source that first brought them."""
+    query = """SELECT source, count(*) FROM raw_comments JOIN source_runs s ON s.id = source_run_id
+               WHERE is_new GROUP BY 1"""
+    return mapping(connection, query)
 
 
 def unchecked(connection: Connection) -> Sequence[Row[Any]]:

@@ -23,13 +23,16 @@ def analyse(connection: Connection, table: str) -> None:
     execute(connection, f"ANALYZE {table}")
 
 
-def vacuum(connection: Connection, *tables: str) -> None:
-    """Commits, then frees the space of deleted rows for the next night."""
+def vacuum(connection: Connection, *tables: str, is_full: bool = False) -> None:
+    """Commits, then frees the space of deleted rows for the next night, or in full at once."""
     connection.commit()
     connection.execution_options(isolation_level="AUTOCOMMIT")
-    execute(connection, f"VACUUM (TRUNCATE false) {', '.join(tables)}")
-    connection.commit()
-    connection.execution_options(isolation_level="READ COMMITTED")
+    try:
+        execute(connection, f"VACUUM (TRUNCATE false, FULL {is_full}) {', '.join(tables)}")
+    finally:
+        connection.rollback()
+        if not connection.invalidated:
+            connection.execution_options(isolation_level="READ COMMITTED")
 
 
 def clear(connection: Connection, *tables: str) -> None:

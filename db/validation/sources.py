@@ -20,7 +20,6 @@ def check_source(read: Row[Any], earlier: Sequence[Row[Any]]) -> dict[str, str |
         return findings
     earlier = [one for one in earlier if one.rows_read]
     findings["most_rows_are_valid"] = _mostly_rejected(read, earlier[0] if earlier else None)
-    findings["ids_tell_comments_apart"] = _ids_reused(read)
     # Such a crawl's volume varies by design. It compares each thread with its stored self instead.
     if is_incremental := read.profile.get("is_incremental"):
         findings["announced_comments_came"] = _far_fewer_than_announced(read.profile)
@@ -55,16 +54,6 @@ def _mostly_rejected(read: Row[Any], last: Row[Any] | None) -> str | None:
     more = read.rows_rejected - last.rows_rejected if last else 0
     if more >= _ENOUGH_ROWS and not read.rows_new + read.rows_changed:
         return f"All {more:,} new rows {why}"
-    return None
-
-
-def _ids_reused(read: Row[Any]) -> str | None:
-    reused = read.profile.get("ids_reused", 0)
-    if reused >= _ENOUGH_ROWS and reused * 10 > read.rows_read:
-        return (
-            f"{reused:,} rows have the id of an earlier row, and were taken for edits of it. "
-            "If they are other comments, name the right columns for comment_id and thread_id."
-        )
     return None
 
 

@@ -22,6 +22,9 @@ _COVERAGE = """(
     WHERE is_crawl GROUP BY outlet, week
 ) AS by_crawl USING (outlet, week)"""
 
+_LEFT_OUT = """ARRAY(SELECT substr(key, length('left_out.') + 1)
+    FROM jsonb_object_keys(profile) AS key WHERE starts_with(key, 'left_out.') ORDER BY 1)"""
+
 VIEWS = [
     View(
         "runs",
@@ -67,6 +70,7 @@ VIEWS = [
             "rows_rejected": "Rows that went to rejects.",
             "message": "What went wrong, or which cap was reached.",
             "requests": "How many requests a crawl made.",
+            f"{_LEFT_OUT} AS columns_left_out": "A file's columns that may be about people.",
         },
     ),
     View(

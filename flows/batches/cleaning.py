@@ -1,16 +1,20 @@
 """Raw rows to clean comments."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
 
 from analysis.text.cleaning import clean_text
 from analysis.text.normalise import normalise
 from analysis.text.privacy import Pseudonymise, mask_people, mask_within
 from analysis.text.splits import split_of
+from crawlers.identity.numbering import reuses_ids
 from db.connection import connect
 from db.errors import BelowlineError
 from db.keys import comment_key, thread_key
-from db.queries import raw
+from db.queries import identity, raw
 from db.queries.comments import Comment, Thread
 from db.queries.progress import Span
 from flows.project import Project
@@ -39,15 +43,20 @@ def clean_span(database_url: str, project: Project, keep_names: bool, span: Span
         raise BelowlineError("A worker has no secret key. Give each one BELOWLINE_SECRET_KEY.")
     with connect(database_url) as connection:
         pseudonymise = project.pseudonyms(connection, keep_names).of
-        rows = raw.read(connection, span)
+        return clean_rows(connection, span, pseudonymise)
+
+
+def clean_rows(connection: Connection, span: Span, pseudonymise: Pseudonymise) -> CleanBatch:
+    rows = raw.read(connection, span)
     background = [
         (row.comment_id, row.id, clean.text_key, clean.tokens)
         for row in rows
         if row.is_background and (clean := clean_text(row.text, pseudonymise)) and clean.tokens
     ]
     rows = [row for row in rows if not row.is_background]
+    parents = _parent_keys(connection, rows)
     return CleanBatch(
-        [_cleaned(row, pseudonymise) for row in rows],
+        [_cleaned(row, parents.get(row.id), pseudonymise) for row in rows],
         _threads(rows, pseudonymise),
         {row.comment_id: row.labels for row in rows if row.labels},
         [
@@ -62,17 +71,33 @@ def clean_span(database_url: str, project: Project, keep_names: bool, span: Span
     )
 
 
-def _cleaned(row: Any, pseudonymise: Pseudonymise) -> Cleaned:
+def _parent_keys(connection: Connection, rows: list[Any]) -> dict[int, bytes | None]:
+    """By revision, the key of the comment that each reply answers."""
+
+    def id_key(row: Any, external_id: str) -> bytes:
+        return comment_key(row.outlet, row.thread_external_id, external_id)
+
+    replies = [row for row in rows if row.parent_external_id not in (None, row.external_id)]
+    keys: Sequence[bytes | None] = (id_keys := [id_key(r, r.parent_external_id) for r in replies])
+    if replies and identity.has_aliases(connection):
+        are_taken = [
+            reuses_ids(r.numbering) or (bool(r.external_id) and r.key != id_key(r, r.external_id))
+            for r in replies
+        ]
+        numberings = [row.numbering for row in replies]
+        keys = identity.parent_keys(connection, id_keys, numberings, are_taken)
+    return {row.id: key for row, key in zip(replies, keys, strict=True)}
+
+
+def _cleaned(row: Any, parent_key: bytes | None, pseudonymise: Pseudonymise) -> Cleaned:
     clean = clean_text(row.text, pseudonymise)
-    outlet, thread, parent = row.outlet, row.thread_external_id, row.parent_external_id
+    outlet, thread = row.outlet, row.thread_external_id
     text_key = clean.text_key if clean else None
     comment = Comment(
         id=row.comment_id,
         revision=row.id,
         key=row.key,
-        parent_key=comment_key(outlet, thread, parent)
-        if parent not in (None, row.external_id)
-        else None,
+        parent_key=parent_key,
         source=row.source,
         split=row.split or split_of(outlet.casefold(), thread, text_key),
         first_seen_at=row.seen_at,

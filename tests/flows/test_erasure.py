@@ -1,27 +1,29 @@
 import io
-import json
 from datetime import UTC, datetime
-from zipfile import ZipFile
 
 import pytest
 
 from belowline.commands import keeping, models
 from belowline.commands.forget import allow_again, forget
+from belowline.commands.sources import add
 from db.errors import BelowlineError
-from tests.support.comments import reviews
+from tests.support.comments import reviews, write_jsonl
 from tests.support.crawls import article, remarks
 
 SECRET = "xylophone"
 
 
 def traces(project, word):
-    """The tables that hold the word, by way of a backup."""
-    keeping.backup(path := project.folder / "backup.zip", replace=True)
-    with ZipFile(path) as archive:
-        tables = json.loads(archive.read("database.json"))["tables"]
-        contents = {t["name"]: archive.read(f"tables/{n}").decode() for n, t in enumerate(tables)}
-    contents["report"] = (project.folder / "belowline-report.html").read_text()
-    return {name for name, text in contents.items() if word in text or word.encode().hex() in text}
+    """The tables and views of which any column holds the word, and the report if it does."""
+    relations = project.sql(
+        """SELECT oid::regclass::text FROM pg_class WHERE oid = 'pg_stats'::regclass
+           OR (relkind = 'r' AND relnamespace::regnamespace::text !~ '^pg_|^information')"""
+    )
+    holds = "SELECT EXISTS (SELECT FROM {} AS whole WHERE whole::text ~* %s)".format
+    pattern = f"{word}|{word.encode().hex()}"
+    found = {name for (name,) in relations if project.value(holds(name), pattern)}
+    report = project.folder / "belowline-report.html"
+    return found | ({"report"} if report.exists() and word in report.read_text() else set())
 
 
 def test_an_author_goes_from_everywhere_and_stays_gone(project, monkeypatch, capsys):
@@ -30,13 +32,16 @@ def test_an_author_goes_from_everywhere_and_stays_gone(project, monkeypatch, cap
         row |= {"author": "Ann Example", "text": f"{row['text']} {SECRET} " * 2, "label": "x"}
     for row in rows[:5]:
         row["thread_author"] = "Ann Example"
-    rows.append({"author": "Ann Example", "text": SECRET, "created_at": "never"})
+    rows.append({"author": "Ann Example", "text": SECRET, "created_at": SECRET})
     project.night(rows)
     rows[0]["text"] += " edited"
     project.night(rows)
     keeping.snapshot("paper", None, drop=False, output="csv")
     models.pin("outlet", None)
     pseudonym = project.value("SELECT author FROM comments WHERE id = 1")
+    project.sql(f"UPDATE internal.topics SET name = 'Mine', given_name = 'pool, {SECRET}'")
+    project.sql("ANALYZE")
+    assert traces(project, SECRET) >= {"pg_stats", "internal.topics", "internal.rejects"}
     assert len(traces(project, SECRET)) >= 8
 
     monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
@@ -45,7 +50,7 @@ def test_an_author_goes_from_everywhere_and_stays_gone(project, monkeypatch, cap
     assert "20 comments, 20 labels, 1 rejected row, 1 thread's author" in capsys.readouterr().out
     assert project.value("SELECT count(*) FROM comments") == 700
     forget("ann example", None, None, is_confirmed=True)
-    assert traces(project, SECRET) == {"internal.model_chunks", "internal.word_vectors"}
+    assert traces(project, SECRET) == {"internal.model_chunks"}
     assert not traces(project, pseudonym)
 
     newest = project.value("SELECT max(id) FROM models")
@@ -147,3 +152,68 @@ def test_a_purged_comment_leaves_snapshots_and_others_can_still_be_deleted(proje
         (2, True),
         (3, False),
     ]
+
+
+def test_the_statistics_of_a_table_that_is_left_empty_go_too(project):
+    project.night([{"id": n, "text": f"{SECRET} {n % 3}"} for n in range(30)])
+    project.sql("ANALYZE")
+    assert "pg_stats" in traces(project, SECRET)
+    forget(None, None, "comments", is_confirmed=True)
+    assert traces(project, SECRET) == set()
+
+
+def test_a_purged_text_is_in_no_table(project):
+    rows = reviews(3)
+    rows[0] |= {"text": SECRET, "title": SECRET, "label": SECRET}
+    project.configure(purge_deleted=True)
+    project.write(rows)
+    project.collect()
+    project.write([rows[0] | {"text": f"{SECRET} again"}, *rows[1:]])
+    project.collect()
+    project.sql("ANALYZE")
+    project.write([reviews(1)[0] | {"text": "[deleted]"}, *rows[1:]])
+    project.collect()
+    assert traces(project, SECRET) == set()
+
+
+def test_background_text_and_undated_rejects_expire(project):
+    (project.folder / "articles.txt").write_text(f"An article on the {SECRET}.\n")
+    write_jsonl(project.folder / "a.jsonl", [{"text": "Fine"}, {"text": SECRET, "split": "odd"}])
+    background = {"path": "articles.txt", "background": True}
+    project.configure(retention_days=30, a={"path": "a.jsonl"}, articles=background)
+
+    def night_after(days, *more):
+        for table, column in {"runs": "started_at", "rejects": "first_seen_at"}.items():
+            project.sql(f"UPDATE internal.{table} SET {column} = {column} - interval '{days} d'")
+        rows = (project.folder / "a.jsonl").read_text().splitlines()
+        write_jsonl(project.folder / "a.jsonl", [*more, *rows])
+        project.collect()
+        return traces(project, SECRET) - {"pg_stats"}
+
+    project.collect()
+    everywhere = {"internal.background_texts", "internal.raw_comments", "internal.rejects"}
+    assert night_after(20, {"text": "Second"}) == everywhere
+    assert night_after(20, {"text": "Third"}) == set()
+    assert night_after(0, {"text": "Fourth"}) == set()
+    assert project.value("SELECT count(*) FROM comments") == 4
+
+
+def test_two_sites_user_42_are_two_people(project):
+    def dump(site):
+        (project.folder / site).mkdir()
+        (path := project.folder / site / "Comments.xml").write_text(
+            f'<comments><row Id="1" PostId="1" UserId="42" Text="On {site}"/>'
+            f'<row Id="2" PostId="1" UserId="42" Text="More on {site}"/></comments>'
+        )
+        add(str(path), {"outlet": site})
+
+    dump("beer")
+    dump("coffee")
+    project.collect()
+    assert project.value("SELECT count(DISTINCT author) FROM comments") == 2
+    with pytest.raises(BelowlineError, match="Name one of: 42@beer, 42@coffee"):
+        forget("42", None, None, is_confirmed=True)
+    forget("42@beer", None, None, is_confirmed=True)
+    assert project.sql("SELECT DISTINCT outlet FROM comments") == [("coffee",)]
+    forget("42", None, None, is_confirmed=True)
+    assert project.value("SELECT count(*) FROM comments") == 0

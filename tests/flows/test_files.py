@@ -14,6 +14,7 @@ from db.errors import BelowlineError
 from db.queries import sources as reads
 from db.secret import Pseudonyms
 from db.tables import ROW_COUNTS
+from flows.placeholders import is_placeholder
 
 
 @pytest.fixture
@@ -41,7 +42,8 @@ def collect(connection, tmp_path, texts_read):
         run = execute(connection, "INSERT INTO runs (flow) VALUES ('collect') RETURNING id")
         read_id, failures = reads.begin(connection, run.scalar_one(), "all", "all", False), []
         try:
-            load(connection, read_id, "all", Source(path=tmp_path), Pseudonyms("key"), int)
+            source = Source(path=tmp_path)
+            load(connection, read_id, "all", source, Pseudonyms("key"), is_placeholder, int)
         except BelowlineError as error:
             failures.append(str(error))
         reads.save(connection, read_id, is_checked=True)
@@ -90,8 +92,9 @@ def test_overlapping_exports_merge(collect):
         0,
         2,
     )
-    collect(c_csv="id,text,likes\n1,a,0\n2,b,0\n", d_csv="id,text,likes\n1,a,5\n2,other,0\n")
-    assert collect.last.profile["ids_reused"] == 1
+    assert collect(
+        c_csv="id,text,likes\n1,a,0\n2,b,0\n", d_csv="id,text,likes\n1,a,5\n2,other,0\n"
+    ) == (2, 2, 3, 2)
 
 
 def test_a_broken_file_is_loud_every_night_and_spares_the_others(collect, texts_read, monkeypatch):

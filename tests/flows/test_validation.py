@@ -89,11 +89,6 @@ def test_new_rows_that_all_fail(project):
     assert "most_rows_are_valid" in failed_checks(project)
 
 
-def test_an_id_that_is_not_the_comments_own(project):
-    report = project.night([{"id": n % 3, "text": f"review {n}"} for n in range(60)])
-    assert (report.status, failed_checks(project)) == ("degraded", {"ids_tell_comments_apart"})
-
-
 def test_a_broken_source_is_loud_and_spares_the_others(project, site):
     site.pages = {"/": "<div class='renamed'><p>hello</p></div>"}
     css = json.dumps({"comment": ".c", "text": "p"}).replace(":", " =")

@@ -63,5 +63,27 @@ def test_planted_secrets_appear_nowhere_and_a_run_connects_only_to_its_own(cli, 
     )
     shown = prefects + logs + views + run.stdout + run.stderr + project.report_path.read_text()
     assert "plantedmention" in ours and "Run 1 failed" in prefects
-    assert not re.findall(f"(?i)plantedname|plantedmail|{KEY}|{project.secret_key()}", ours + shown)
+    secret_key = project.key_path.read_text()
+    assert not re.findall(f"(?i)plantedname|plantedmail|{KEY}|{secret_key}", ours + shown)
     assert not re.findall("(?i)planted(?:mention|address)", shown)
+
+
+def test_erased_text_is_in_no_file_after_the_next_run(cli):
+    def files_with(word):
+        files = (path for path in cli.folder.rglob("*") if path.is_file())
+        return {path.parent.name for path in files if word.encode() in path.read_bytes()}
+
+    rows = reviews(700)
+    for row in rows[:40:2]:
+        row |= {"author": "Ann Example", "text": f"{row['text']} xylophone " * 2}
+    export = write_jsonl(cli.folder / "comments.jsonl.gz", rows)
+    cli("run", export)
+    cli("snapshot", "paper")
+    # This leaves old files of the log waiting for reuse, with the text in them.
+    for _ in range(3):
+        cli("sql", "UPDATE internal.comments SET text = text; SELECT pg_switch_wal()")
+    assert "pg_wal" in files_with("xylophone")
+    cli("forget", "--author", "Ann Example", "--yes")
+    assert "removed erased text" in cli("run").stderr
+    assert files_with("xylophone") == set()
+    assert "removed erased text" not in cli("run").stderr

@@ -11,6 +11,7 @@ from db.connection import execute
 from db.errors import BelowlineError
 from db.queries import runs, sources
 from db.secret import Pseudonyms
+from flows.placeholders import is_placeholder
 
 
 def preview(url, folder=Path(), **settings):
@@ -34,7 +35,8 @@ class Nights:
         source = Source.model_validate({"url": url, "delay_seconds": 0} | settings)
         run_id = runs.begin(self.connection, "collect", None)
         read_id = sources.begin(self.connection, run_id, "site", "site", False, is_crawl=True)
-        loader = SiteLoader(self.connection, read_id, "site", source, Pseudonyms("key", True))
+        pseudonyms = Pseudonyms("key", True)
+        loader = SiteLoader(self.connection, read_id, "site", source, pseudonyms, is_placeholder)
         with loader.start(self.folder, recrawl) as crawl:
             for message in crawl:
                 loader.take(message)

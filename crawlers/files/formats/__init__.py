@@ -11,7 +11,10 @@ from crawlers.sources import Source
 
 
 class Format(Protocol):
-    """One with a row a line may add `can_resume(file)`, and then heeds `DataFile.after_line`."""
+    """One with a row a line may add `can_resume(file)`, and then heeds `DataFile.after_line`.
+
+    One whose authors are numbers that each site gives out anew sets `NUMBERS_USERS`.
+    """
 
     SUFFIXES: tuple[str, ...]  # Those that are looked at in a folder.
 

@@ -9,6 +9,7 @@ from crawlers.rows import Record
 from crawlers.sources import Source
 
 SUFFIXES = (".xml",)
+NUMBERS_USERS = True
 _ROOT = re.compile(r"<comments[^>]*>\s*(?:<!--.*?-->\s*)?<row\s", re.S)
 
 

@@ -16,6 +16,8 @@ from crawlers.sources import Source
 SUFFIXES = (".xml", ".wxr")
 _NAMESPACE = re.compile(r"<rss\s[^>]*wordpress\.org/export/")
 _WRITTEN_BY_READERS = ("", "comment", "review")
+# The second is that of a forum topic which takes no more replies.
+_OPEN = ("publish", "closed")
 _VERDICTS: dict[str, Verdict] = {"1": "approved", "0": "held", "spam": "spam"}
 
 
@@ -28,6 +30,7 @@ class _User(NamedTuple):
 class _Post(NamedTuple):
     writer: _User
     thread: dict[str, str]
+    is_public: bool
 
 
 def recognise(file: DataFile, source: Source) -> str | None:
@@ -37,20 +40,24 @@ def recognise(file: DataFile, source: Source) -> str | None:
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:
     users: dict[str, _User] = {}
+    hidden: set[str | None] = set()  # The ids of the posts that readers cannot open.
     post, positions = None, count(1)
     with file.open() as data:
         for element in elements(data, "author", "item", "comment"):
             if (name := name_of(element)) == "comment":
-                post = post or _post(element.getparent(), users)
+                post = post or _post(element.getparent(), users, hidden)
                 yield next(positions), _comment(element, post, source)
             elif name == "item":
+                if post is None:
+                    _post(element, users, hidden)
                 post = None
             elif login := (user := child_texts(element)).get("author_login"):
                 name = user.get("author_display_name") or login
                 users[login] = _User(user.get("author_id"), login, html.unescape(name))
 
 
-def _post(item: Element, users: dict[str, _User]) -> _Post:
+def _post(item: Element, users: dict[str, _User], hidden: set[str | None]) -> _Post:
+    """Adds the post to `hidden` if it is, since its attachments are hidden with it."""
     post = child_texts(takewhile(lambda child: name_of(child) != "comment", item))
     login, link = post.get("creator", ""), post.get("link", "")
     writer = users.get(login, _User(None, login, login))
@@ -60,10 +67,16 @@ def _post(item: Element, users: dict[str, _User]) -> _Post:
         "thread_author": writer.name,
         "thread_url": link,
     }
-    return _Post(writer, thread)
+    status = post.get("status") or "publish"
+    is_published = post.get("post_parent") not in hidden if status == "inherit" else status in _OPEN
+    if not (is_public := is_published and not post.get("post_password")):
+        hidden.add(post.get("post_id", ""))
+    return _Post(writer, thread, is_public)
 
 
 def _comment(element: Element, post: _Post, source: Source) -> dict[str, Any] | Skipped:
+    if not post.is_public:
+        return Skipped("on a private, draft or protected post")
     comment = child_texts(element)
     get = comment.get
     if (kind := get("comment_type", "")) not in _WRITTEN_BY_READERS:

@@ -6,7 +6,6 @@ from itertools import dropwhile
 
 from crawlers.columns import find_fields, has_text, plain_name
 from crawlers.files import tables
-from crawlers.files.numbering import kept_apart, start_of
 from crawlers.files.opening import DataFile, open_archive
 from crawlers.files.streams import peek
 from crawlers.rows import Record
@@ -33,14 +32,8 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
     ):
         heads = {sheet: _head(workbook.rows(sheet)) for sheet in workbook.sheets}
         headers = _sheets_of_comments({s: head for s, head in heads.items() if head}, file, chosen)
-        starts = {
-            sheet: start_of(_records(iter(heads[sheet]), header, chosen), chosen)
-            for sheet, header in headers.items()
-        }
         for sheet, header in headers.items():
-            records = _records(workbook.rows(sheet), header, chosen)
-            start = starts[sheet]
-            yield from kept_apart(records, start, starts.values(), chosen) if start else records
+            yield from _records(workbook.rows(sheet), header, chosen)
 
 
 def _head(rows: Iterator[tables.Cells]) -> list[tables.Cells]:

@@ -129,6 +129,23 @@ def test_stack_exchange(read, monkeypatch, chunk_bytes):
     assert (first.created_at, second.author, second.extra) == (TEN_IN_UTC, "Jo", '{"score":"3"}')
 
 
+@pytest.mark.parametrize(
+    ("about", "is_public"),
+    [
+        ("<wp:status>publish</wp:status><wp:post_password/>", True),
+        ("<wp:status>private</wp:status>", False),
+        ("<wp:status>draft</wp:status>", False),
+        ("<wp:status>publish</wp:status><wp:post_password>open</wp:post_password>", False),
+        ("<wp:status>inherit</wp:status><wp:post_parent>0</wp:post_parent>", True),
+        ("<wp:status>inherit</wp:status><wp:post_parent>3</wp:post_parent>", False),
+    ],
+)
+def test_wordpress_comments_come_only_from_posts_that_anyone_can_open(read, about, is_public):
+    draft = "<item><wp:post_id>3</wp:post_id><wp:status>draft</wp:status></item>"
+    export = WXR.replace("<item><title>Shop", f"{draft}<item>{about}<title>Shop")
+    assert isinstance(read(export, "a.xml", moderation_labels=True)[-1], Row) == is_public
+
+
 def test_cut_off_xml_keeps_what_came(read):
     assert read.until_error(STACK_EXCHANGE[:-30], "a.xml", "XML is cut off") == ["Why & how?"]
 
@@ -271,7 +288,7 @@ def test_a_saved_page(read):
         ("files/reddit_praw_comments.xlsx", {}, 1065, 569),
         ("files/stackexchange_Comments.xml", {}, 758, 0),
         ("api/disqus/export_real_blog.xml", {}, 54, 30),
-        ("api/wordpress/theme_test_data_wxr.xml", {}, 26, 9),
+        ("api/wordpress/theme_test_data_wxr.xml", {}, 25, 9),
         ("api/reddit/thread_00_comments.json", {}, 476, 339),
     ],
 )

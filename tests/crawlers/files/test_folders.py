@@ -112,18 +112,6 @@ print(row.text, {{"pyarrow", "openpyxl", "lxml", "pandas", "scrapy"}} & sys.modu
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "b set()\n"
 
 
-def test_files_that_each_count_from_one_keep_their_comments_apart(read):
-    read.write("id,parent,text\n1,,Why?\n2,1,Because\n", "all/a.csv")
-    read.write("id,parent,text\n1,,Why?\n2,1,Because\n3,,More\n", "all/b.csv")
-    assert [row.external_id for row in read.rows(read.folder / "all")] == list("12123")
-    read.write("id,parent,text\n1,,Other\n2,1,Talk\n", "all/c.csv")
-    rows = list(read.rows(read.folder / "all"))
-    assert rows[:2] == rows[2:4] and len({row.external_id for row in rows}) == 5
-    assert [rows[n].parent_external_id for n in (0, 1, 6)] == [
-        *(None, rows[0].external_id, rows[5].external_id)
-    ]
-
-
 def test_repeats_are_counted_on_past_what_memory_holds(monkeypatch):
     monkeypatch.setattr(scratch, "_COUNTS_IN_MEMORY", 1)
     assert list(map(scratch.Scratch().count, [7, 8, 7, 8, 8, 9])) == [1, 1, 2, 2, 3, 1]

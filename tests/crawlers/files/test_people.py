@@ -15,7 +15,7 @@ HIDDEN = Pseudonyms("key").of
 
 def stored(read, pseudonymise=HIDDEN, **fields):
     path = read.write(json.dumps([{"text": "Hi"} | fields]), "a.json")
-    [(_, row)] = read_rows("file", Source(path=path), pseudonymise)
+    [(_, row)] = read_rows("file", Source(path=path, keep_columns=list(fields)), pseudonymise)
     return row
 
 

@@ -170,8 +170,3 @@ def test_totals_and_a_repeated_header_are_no_comments(read):
     sheet = [["text", "label"], ["Total", "fine"], ["text", "label"], ["Total", "=SUM(B2:B3)"]]
     first, *others = read(workbook(sheet), "a.xlsx")
     assert (first.text, others) == ("Total", [("repeated header",), ("totals",)])
-
-
-def test_sheets_that_each_count_from_one_keep_their_comments_apart(read):
-    sheets = ([["id", "text"], [1, f"{month} a"], [2, f"{month} b"]] for month in ("May", "June"))
-    assert len({row.external_id for row in read(workbook(*sheets), "a.xlsx")}) == 4

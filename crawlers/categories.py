@@ -1,0 +1,102 @@
+"""Tells a column of categories, such as sections, from one that holds a few people's names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Literal
+
+from crawlers.columns import name_in_words, plain_name
+
+_MOST_CATEGORIES = 50
+_LONGEST, _MOST_WORDS = 40, 4
+# A value that this many authors share, on average, describes none of them.
+_AUTHORS_TO_SHARE = 3
+_TEXTS_TO_FIND_LANGUAGE = 30
+_PIECE = re.compile(r"[^\W\d_]+|\d+")
+_GERMAN_ENDINGS = ("e", "en", "n", "er", "es")
+
+Kind = Literal["word", "name", "unknown"]
+
+
+class Categories:
+    """A category is a short value that recurs, and is made of codes and dictionary words."""
+
+    def __init__(self, authors: Iterable[str], texts: Sequence[str]) -> None:
+        self._authors = set(map(plain_name, authors))
+        self._texts = texts
+
+    def test(self, cells: list[tuple[str, str | None]], rows: int) -> Callable[[str], bool]:
+        """Returns the test for the values of a column that has these, each with its author."""
+        authors: dict[str, set[str | None]] = defaultdict(set)
+        for value, author in cells:
+            authors[value].add(author)
+        if len(authors) > min(max(rows / 2, 3), _MOST_CATEGORIES):
+            return lambda _: False
+        # No dictionary tells Berlin from Anna, so a name needs other evidence.
+        shared = sum(len(its - {None}) for its in authors.values())
+        words = sum(self._kind_of(value) == "word" for value in authors)
+        takes_names = bool(authors) and (
+            shared >= _AUTHORS_TO_SHARE * len(authors) or words * 3 >= len(authors) * 2
+        )
+        return lambda value: self._kind_of(value) in ("word", "name")[: 1 + takes_names]
+
+    def are_words(self, keys: Iterable[str]) -> bool:
+        return all(self._kind_of(name_in_words(key)) == "word" for key in keys)
+
+    def _kind_of(self, value: str) -> Kind:
+        """A name is one word that the dictionary knows as a person's or a place's."""
+        pieces = _PIECE.findall(value[: _LONGEST + 1])
+        is_short = len(value) <= _LONGEST and len(pieces) <= _MOST_WORDS + 2 * value.isupper()
+        digits = sum(len(piece) for piece in pieces if piece.isdecimal())
+        if not is_short or digits > 4 or "@" in value or plain_name(value) in self._authors:
+            return "unknown"
+        kinds = set(map(self._kind_of_piece, pieces))
+        if kinds <= {"word"}:
+            return "word"
+        return "name" if kinds == {"name"} and len(pieces) == 1 else "unknown"
+
+    def _kind_of_piece(self, piece: str) -> Kind:
+        if piece.isdecimal():
+            return "word" if len(piece) <= 3 else "unknown"
+        if len(piece) <= (4 if piece.isupper() else 2 if piece.istitle() else 3):
+            return "name" if piece.istitle() and len(piece) > 1 else "word"  # Such as CDU or en.
+        kind: Kind = "unknown"
+        for language in ("en", self._language, "de"):
+            lemmas = _dictionary(language)
+            if language == "de" and _is_german_noun(piece.title(), lemmas):
+                return "word"
+            if piece.istitle() and lemmas.get(piece, "").istitle():
+                if language == "en":
+                    return "name"
+                kind = "name"
+            elif lemmas.get(piece.lower(), "").islower():
+                return "word"
+        return kind
+
+    @cached_property
+    def _language(self) -> str:
+        import eldc
+
+        eldc.init()
+        texts = (text[:200] for text in self._texts[:_TEXTS_TO_FIND_LANGUAGE])
+        return str(eldc.detect_details(" ".join(texts)).language)
+
+
+def _dictionary(language: str) -> Mapping[str, str]:
+    """From a word to its lemma. It is empty for a language that simplemma does not know."""
+    from simplemma.strategies.dictionaries import LOW_MEMORY_DICTIONARY_FACTORY
+
+    with suppress(ValueError):
+        return LOW_MEMORY_DICTIONARY_FACTORY.get_dictionary(language)
+    return {}
+
+
+def _is_german_noun(word: str, lemmas: Mapping[str, str]) -> bool:
+    """German writes nouns like names. A name takes no ending but -s."""
+    lemma = lemmas.get(word)
+    return lemma is not None and (
+        (lemma != word and not word.endswith("s"))
+        or any(lemmas.get(lemma + ending) == lemma for ending in _GERMAN_ENDINGS)
+    )

@@ -1,0 +1,185 @@
+"""Which of a file's other columns are kept: those whose values show them to be harmless.
+
+Those are flags, dates, counts, scores and a few categories. A column's name can only add doubt,
+or explain a large number.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from statistics import median
+from typing import Any, NamedTuple
+
+from crawlers.categories import Categories
+from crawlers.columns import name_in_words, plain_name
+from crawlers.values import MISSING
+
+_FLAGS = frozenset(["true", "false", "yes", "no", "ja", "nein", "wahr", "falsch", "-", "?"])
+_DATE = re.compile(
+    r"(?:[12]\d{3}([-/.])[01]?\d(?:\1[0-3]?\d)?|[0-3]?\d([-/.])[0-3]?\d\2(?:[12]\d)?\d\d)?"
+    r"(?:(?:^|[T ]|, )[0-2]?\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:[AP]M|Z|UTC|[+-]\d\d:?\d\d))?)?",
+    re.I,
+)
+# A phone number or a postcode may start with + or 0.
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,15})(?:[.,]\d+)?(?:e-\d+)?", re.I)
+_IDENTIFYING_NAME = re.compile(
+    r"\b(?:\w?u?id|nr|no|tel|zip|plz|lat|lon|lng|geo|gps|dob|born)\b"
+    r"|latitude|longitude|koordinat|coord|breite|postcode|postal|birth|geburt|nummer"
+)
+_COUNT_NAME = re.compile(r"count|views|likes|votes|shares|score|total|anzahl|aufrufe")
+_TIME_NAME = re.compile(r"time|date|datum|zeit|edited|updated|modified|year|jahr|\b(?:at|utc)\b")
+_USUAL_COUNT, _LARGEST_COUNT = 1000, 1_000_000
+# A column may have a stray cell, which is then left out alone.
+_SHARE_THAT_MUST_PASS = 0.9
+_FEWEST_PEOPLE_TO_TELL = 3
+_LEFT_OUT = object()
+
+Path = tuple[str, ...]  # A column, and the keys that lead to a value within it.
+
+
+class Example(NamedTuple):
+    """One of the rows that the choice goes by."""
+
+    extra: dict[str, Any]
+    author: str | None
+    text: str | None
+
+
+class ExtraFilter:
+    def __init__(self, examples: Sequence[Example], named: Iterable[str] = ()) -> None:
+        """The `named` columns are kept whatever they hold."""
+        self._examples = examples
+        self._named = set(map(plain_name, named))
+        self._tests: dict[Path, Callable[[Any], bool]] = {}
+        self.left_out: set[str] = set()
+
+    def kept(self, extra: dict[str, Any], path: Path = ()) -> dict[str, Any]:
+        kept = {}
+        for key, value in extra.items():
+            value = self._kept_value(value, (*path, key))
+            if value is not _LEFT_OUT:
+                kept[key] = value
+        return kept
+
+    def _kept_value(self, value: Any, path: Path) -> Any:
+        if isinstance(value, dict | list) and not self._is_named(path):
+            if isinstance(value, dict):
+                return self.kept(value, path) or _LEFT_OUT
+            # Without one of its items, a list would say something else.
+            if all(self._kept_value(item, path) == item for item in value):
+                return value
+        else:
+            if (test := self._tests.get(path)) is None:
+                test = self._tests[path] = self._find_test(path, value)
+            if test(value):
+                return value
+        self.left_out.add(".".join(path) if self._has_usual_keys(path) else path[0])
+        return _LEFT_OUT
+
+    def _is_named(self, path: Path) -> bool:
+        return plain_name("".join(path)) in self._named
+
+    def _find_test(self, path: Path, first: Any) -> Callable[[Any], bool]:
+        """Returns the test that each value has to pass. A column that comes late has `first`."""
+        if self._is_named(path):
+            return lambda _: True
+        if not (self._has_usual_keys(path) or self._categories.are_words(path[1:])):
+            return lambda _: False  # The keys may be people, as in {"ann": 3}.
+        cells = self._cells.get(path) or [(first, None)]
+        words = name_in_words(" ".join(path))
+        is_harmless_number = _number_test(words, cells)
+        texts = [(value, author) for value, author in cells if _kind_of(value) == "text"]
+        is_category = self._categories.test(texts, len(cells))
+        is_identifying = bool(_IDENTIFYING_NAME.search(words))
+        is_personal = is_identifying or _is_one_for_each_person(cells)
+
+        @lru_cache(10_000, typed=True)
+        def is_harmless(value: Any) -> bool:
+            match _kind_of(value):
+                case "number":
+                    return not is_personal and is_harmless_number(_as_number(value))
+                case "text":
+                    return not is_personal and is_category(value)
+                case "date":
+                    return not is_identifying
+            return True
+
+        filled = [value for value, _ in cells if _kind_of(value) != "missing"]
+        if sum(map(is_harmless, filled)) < _SHARE_THAT_MUST_PASS * len(filled):
+            return lambda _: False
+        return is_harmless
+
+    def _has_usual_keys(self, path: Path) -> bool:
+        """Whether most of the examples that have its column have this path in it too."""
+        return len(path) == 1 or self._rows[path] * 2 > max(self._rows[path[:1]], 2)
+
+    @cached_property
+    def _rows(self) -> dict[Path, int]:
+        """How many examples have each path, and each column."""
+        rows: dict[Path, int] = defaultdict(int)
+        for example in self._examples:
+            paths = {path for path, _ in _leaves(example.extra, ())}
+            for path in {whole[:length] for whole in paths for length in range(1, len(whole) + 1)}:
+                rows[path] += 1
+        return rows
+
+    @cached_property
+    def _cells(self) -> dict[Path, list[tuple[Any, str | None]]]:
+        """Each path's values, with their authors."""
+        cells = defaultdict(list)
+        for example in self._examples:
+            for path, value in _leaves(example.extra, ()):
+                cells[path].append((value, example.author))
+        return cells
+
+    @cached_property
+    def _categories(self) -> Categories:
+        authors = (example.author for example in self._examples if example.author)
+        return Categories(authors, [example.text for example in self._examples if example.text])
+
+
+def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves(inner, (*path, key))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _leaves(item, path)
+    else:
+        yield path, value
+
+
+def _kind_of(value: Any) -> str:
+    """missing, flag, date, number or text."""
+    if not isinstance(value, str):
+        return "missing" if value is None else "flag" if isinstance(value, bool) else "number"
+    if (text := value.strip()) in MISSING:
+        return "missing"
+    if text.lower() in _FLAGS:
+        return "flag"
+    return "number" if _NUMBER.fullmatch(text) else "date" if _DATE.fullmatch(text) else "text"
+
+
+def _as_number(value: Any) -> float:
+    return abs(float(value.replace(",", ".") if isinstance(value, str) else value))
+
+
+def _number_test(words: str, cells: list[tuple[Any, str | None]]) -> Callable[[float], bool]:
+    """Counts are mostly small. Coordinates have several decimals, and account numbers are large."""
+    numbers = [_as_number(value) for value, _ in cells if _kind_of(value) == "number"]
+    if _COUNT_NAME.search(words):
+        return lambda _: True
+    if _TIME_NAME.search(words):
+        return lambda n: n < _LARGEST_COUNT or any(8e8 < n / unit < 4e9 for unit in (1, 1000))
+    if numbers and median(numbers) >= _USUAL_COUNT:
+        return lambda _: False
+    return lambda number: number <= 1 or (number < _LARGEST_COUNT and round(number, 1) == number)
+
+
+def _is_one_for_each_person(cells: list[tuple[Any, str | None]]) -> bool:
+    """Whether authors come back with the same value, and no two of them share one."""
+    signed = [(value, author) for value, author in cells if author and _kind_of(value) != "missing"]
+    values, authors = ({pair[n] for pair in signed} for n in (0, 1))
+    is_one_to_one = len(values) == len(authors) == len(set(signed))
+    return is_one_to_one and _FEWEST_PEOPLE_TO_TELL <= len(authors) < len(signed) - 1

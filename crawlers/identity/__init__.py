@@ -1,0 +1,1 @@
+"""Which stored comment a row is. docs/sources.md states the rule."""

@@ -1,0 +1,168 @@
+"""The rule that tells two comments apart: they differ in two of author, date and words.
+
+With one difference, a row is an edit if its id can be believed. That depends on the rows around
+it: ids that mostly name what they named before are still the same numbering.
+"""
+
+import html
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+from crawlers.rows import Row
+from db.keys import SHORT_TEXT, TEXT_BITS
+from db.secret import Pseudonyms
+
+_DAY = 86_400
+_SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600, "day": _DAY, "week": 7 * _DAY}
+_SECONDS_IN |= {"month": 28 * _DAY, "year": 365 * _DAY}
+_MARKUP_OR_PUNCTUATION = re.compile(r"<[^<>]*>|[^\w<]+|<")
+_WORD = re.compile(r"(?<![</\w])\w+")
+_SHARE_OF_WORDS_AN_EDIT_KEEPS = 0.6
+_WORDS_TO_COMPARE = 300
+# Two unrelated numberings share less than this, through texts such as "Thanks".
+_SHARE_BY_COINCIDENCE = 0.1
+
+
+class Likeness(NamedTuple):
+    """What is known of a comment. A placeholder has no text, and "3 hours ago" is no date."""
+
+    author: str | None = None
+    date: datetime | None = None
+    date_precision: str | None = None
+    text: str | None = None
+
+    def updated_by(self, newer: "Likeness") -> "Likeness":
+        return Likeness._make(new or old for new, old in zip(newer, self, strict=True))
+
+
+class Comparison(NamedTuple):
+    """Whether each is the same; None where one of the two comments does not say."""
+
+    author: bool | None
+    date: bool | None
+    words: bool | None
+    # Both the author and the time of day are the same.
+    is_same_signature: bool
+
+    @property
+    def differences(self) -> int:
+        return self[:3].count(False)
+
+    @property
+    def bears_out_id(self) -> bool | None:
+        """Whether this speaks for the id or against it. A bare placeholder does neither."""
+        if self.differences < 2 and (self.words or (self.author and self.date)):
+            return True
+        return False if self.differences else None
+
+
+@dataclass(slots=True)
+class Votes:
+    """How often the ids of one numbering named the comment that they named before, and not."""
+
+    kept: int = 0
+    changed: int = 0
+
+    def add(self, bears_out_id: bool | None) -> None:
+        self.kept += bears_out_id is True
+        self.changed += bears_out_id is False
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.kept >= max(self.changed, 1)
+
+    @property
+    def is_related(self) -> bool:
+        """Whether more ids were kept than a coincidence explains."""
+        return self.is_trusted or self.kept > max(_SHARE_BY_COINCIDENCE * self.changed, 1)
+
+
+def likeness_reader(
+    pseudonyms: Pseudonyms | None, is_placeholder: Callable[[str], bool]
+) -> Callable[[Row], Likeness]:
+    """Authors are compared by pseudonym, since `keep_names` may have changed."""
+
+    def likeness_of(row: Row) -> Likeness:
+        author, text = row.author, (row.text or "").strip()
+        date = None if row.is_date_relative else row.created_at
+        return Likeness(
+            pseudonyms.of_stored(author) if author and pseudonyms else author,
+            date,
+            row.date_precision if date else None,
+            text if text and not is_placeholder(text) else None,
+        )
+
+    return likeness_of
+
+
+def compare(old: Likeness, new: Likeness) -> Comparison:
+    author = old.author == new.author if old.author and new.author else None
+    date, seconds = None, _DAY
+    if old.date and new.date:
+        seconds = max(_SECONDS_IN.get(one.date_precision or "", 1) for one in (old, new))
+        date = abs((old.date - new.date).total_seconds()) < seconds
+    words = None
+    if old.text and new.text and not (author is date is False):
+        words = old.text == new.text or _letters(old.text) == _letters(new.text)
+    return Comparison(author, date, words, bool(author and date and seconds <= 60))
+
+
+def is_same_comment(old: Likeness, new: Likeness, votes: Votes, is_id_unique: bool = False) -> bool:
+    """Says whether two versions with one id are one comment. Where that is unclear, they are not.
+
+    `votes` are on the id's numbering. An id is unique if it cannot be a count that started again.
+    """
+    found = compare(old, new)
+    if found.differences >= 2:
+        # Some platforms give an edited comment the date of its edit.
+        return is_id_unique and found.author is not False and votes.is_trusted
+    if votes.is_trusted or is_id_unique or found.is_same_signature:
+        return True
+    if found.words and not found.differences and is_distinctive(new):
+        return True
+    is_only_doubt = not votes.kept and votes.changed <= 1
+    if is_only_doubt and (not found.differences or found.date):
+        return True
+    return (votes.is_related or is_only_doubt) and keeps_most_words(old.text, new.text)
+
+
+def is_distinctive(one: Likeness) -> bool:
+    """Whether it would be a wonder for another comment to be just like it."""
+    return is_signed(one) or len(one.text or "") >= SHORT_TEXT
+
+
+def is_signed(one: Likeness) -> bool:
+    """Whether its date has an author or a time of day with it. Spam repeats even long texts."""
+    return bool(one.date and (one.author or one.date_precision in ("second", "minute")))
+
+
+def keeps_most_words(old: str | None, new: str | None) -> bool:
+    a, b = (_WORD.findall(text or "")[:_WORDS_TO_COMPARE] for text in (old, new))
+    kept = sum(block.size for block in SequenceMatcher(None, a, b).get_matching_blocks())
+    return kept >= _SHARE_OF_WORDS_AN_EDIT_KEEPS * max(min(len(a), len(b)), 1)
+
+
+def content_hash(row: Row) -> int:
+    """A hash of thread, author, minute and text, by which a comment is found under another id.
+
+    With an author and a date, only its lowest bits go by the text, so that an edit lies near by.
+    """
+    text = xxh3_64_intdigest((row.text or "").strip().encode())
+    if row.created_at is None or row.is_date_relative:
+        rest = f"{row.title}\0{text}"
+    else:
+        minute = int(row.created_at.timestamp()) // 60
+        rest = f"{minute}" if row.author else f"{minute}\0{text}"
+    upper = xxh3_64_intdigest(f"{row.thread_external_id}\0{row.author}\0{rest}".encode())
+    return (upper & ~TEXT_BITS | text & TEXT_BITS) - 2**63
+
+
+def _letters(text: str) -> str:
+    """An export has a comment as it was typed, and a crawl as HTML. Emoji may be all there is."""
+    return _MARKUP_OR_PUNCTUATION.sub("", html.unescape(text)).casefold() or text

@@ -1,0 +1,127 @@
+"""Sorts the versions that release 0.1.0 stored under one id into the comments that they were.
+
+It applies the rule in `crawlers.identity.likeness`. Rows that came unchanged were not stored, so
+only their number can speak for a file's ids.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from crawlers.identity.likeness import Likeness, Votes, compare, is_same_comment, is_signed
+from crawlers.identity.matching import is_unique_id
+from crawlers.identity.twins import FEWEST_ROWS_OF_A_COPY
+
+# How many of an id's comments are compared with a row: the latest.
+_FEW = 20
+
+
+@dataclass(eq=False)
+class Comment:
+    versions: list[Any] = field(default_factory=list)  # Raw rows, the oldest first.
+    likeness: Likeness = field(default_factory=Likeness)
+
+
+class Sorter:
+    def __init__(self, likeness_of: Callable[[Any], Likeness]) -> None:
+        self._likeness_of = likeness_of
+        self.comments: list[Comment] = []
+        # The raw rows with which a file has begun to count anew.
+        self.restarts: list[tuple[Any, int]] = []
+        self._by_id: dict[bytes, list[Comment]] = defaultdict(list)
+        self._by_content: dict[tuple[str, int], list[Comment]] = defaultdict(list)
+
+    def add_all(self, versions: Iterable[Any]) -> None:
+        """They come in the order in which they were stored."""
+        for _, of_file in groupby(versions, attrgetter("source_run_id", "file")):
+            self._add_file(list(of_file))
+
+    def _add_file(self, versions: list[Any]) -> None:
+        first = versions[0]
+        votes, repeats = self._vote(versions)
+        come: set[Comment] = set()
+        known = self._match_content(versions, votes, come)
+        if not (first.is_crawl or votes.is_trusted) and votes.changed > 1:
+            self.restarts.append((first, first.first_of_file))
+        in_numbering: dict[bytes, Comment] = {}
+        for version in versions:
+            new = self._likeness_of(version)
+            comment = known.get(version.id) or self._edited(version, new, votes, repeats, come)
+            if comment is None:
+                self.comments.append(comment := Comment())
+            if in_numbering.setdefault(version.key, comment) is not comment and not first.is_crawl:
+                self.restarts.append((version, version.id))
+                in_numbering = {version.key: comment}
+            come.add(comment)
+            comment.versions.append(version)
+            comment.likeness = comment.likeness.updated_by(new)
+            for comments in (self._by_id[version.key], self._by_content[_content(version)]):
+                if comment not in comments[-_FEW:]:
+                    comments.append(comment)
+
+    def _vote(self, versions: list[Any]) -> tuple[Votes, Votes]:
+        """The votes on ids from earlier files, and on those that come again within this one."""
+        first = versions[0]
+        votes, repeats = Votes(kept=first.unchanged), Votes()
+        before: dict[bytes, Likeness] = {}
+        for version in versions:
+            new = self._likeness_of(version)
+            if version.key in before:
+                repeats.add(compare(before[version.key], new).bears_out_id)
+            elif bearers := self._by_id.get(version.key):
+                votes.add(compare(bearers[-1].likeness, new).bears_out_id)
+            before[version.key] = new
+        is_sure = first.is_crawl or first.rows_read == 1
+        return Votes(1) if is_sure else votes, Votes(1) if repeats.changed <= 1 else repeats
+
+    def _match_content(
+        self, versions: list[Any], votes: Votes, come: set[Comment]
+    ) -> dict[int, Comment]:
+        """By revision, the known comments that have come again, under their id or another."""
+        twins = Counter(len(self._by_content.get(_content(one), ())) for one in versions)
+        is_copy = twins[1] >= FEWEST_ROWS_OF_A_COPY and twins[1] > twins[0]
+        overwritten = {version.key for version in versions}
+        found = {}
+        for version in versions:
+            is_sure = is_copy or is_signed(self._likeness_of(version))
+            for comment in self._by_content.get(_content(version), ()):
+                place = comment.versions[-1].key
+                # One that kept its place may have been in the file too, as a second comment.
+                has_left = place in overwritten or self._by_id[place][-1] is not comment
+                if comment not in come and (
+                    (place == version.key and (is_sure or votes.is_related or not votes.changed))
+                    or (has_left and (is_sure or votes.is_trusted) and not version.is_crawl)
+                ):
+                    found[version.id] = comment
+                    come.add(comment)
+                    break
+        return found
+
+    def _edited(
+        self, version: Any, new: Likeness, votes: Votes, repeats: Votes, come: set[Comment]
+    ) -> Comment | None:
+        is_unique = version.is_crawl or is_unique_id(version.external_id or "")
+
+        def fits(comment: Comment) -> bool:
+            if comment not in come:
+                return is_same_comment(comment.likeness, new, votes, is_unique)
+            last = comment.versions[-1]
+            is_above = (last.key, last.source_run_id) == (version.key, version.source_run_id)
+            return is_above and is_same_comment(comment.likeness, new, repeats)
+
+        def closeness(comment: Comment) -> tuple[int, bool, int]:
+            last = comment.versions[-1]
+            is_of_file = (last.source, last.file) == (version.source, version.file)
+            return compare(comment.likeness, new).count(True), is_of_file, last.id
+
+        bearers = self._by_id.get(version.key, [])[-_FEW:]
+        if version.external_id is None:  # Its key is made of its content.
+            return bearers[-1] if bearers else None
+        return max(filter(fits, bearers), key=closeness, default=None)
+
+
+def _content(version: Any) -> tuple[str, int]:
+    return version.outlet.casefold(), version.content_hash
