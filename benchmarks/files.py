@@ -187,13 +187,16 @@ def measure(way: str, path: Path, url: str) -> harness.Cost:
     return cost._replace(seconds=float(path.with_name("seconds").read_text()))
 
 
+def with_all_columns(rows: Rows) -> Rows:
+    columns = list(dict.fromkeys(key for row in rows for key in row if key != "labels"))
+    return [{column: row.get(column) for column in columns} for row in rows]
+
+
 def main() -> None:
     from db.migrations import migrate
     from flows.project import Project
 
-    rows = harness.read_rows(harness.data_file(__doc__))[: max(SIZES)]
-    columns = list(dict.fromkeys(key for row in rows for key in row if key != "labels"))
-    rows = [{column: row.get(column) for column in columns} for row in rows]
+    rows = with_all_columns(harness.read_rows(harness.data_file(__doc__))[: max(SIZES)])
     sizes = [len(rows) * size // max(SIZES) for size in SIZES]
     results = []
     with harness.scratch() as folder, Project(folder).database() as url:

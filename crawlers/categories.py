@@ -13,6 +13,7 @@ _MOST_CATEGORIES = 50
 _LONGEST, _MOST_WORDS = 40, 4
 # A value that this many authors share, on average, describes none of them.
 _AUTHORS_TO_SHARE = 3
+_ROWS_TO_SHOW_SEVERAL = 10
 _TEXTS_TO_FIND_LANGUAGE = 30
 _PIECE = re.compile(r"[^\W\d_]+|\d+")
 _GERMAN_ENDINGS = ("e", "en", "n", "er", "es")
@@ -35,18 +36,23 @@ class Categories:
         if len(authors) > min(max(rows / 2, 3), _MOST_CATEGORIES):
             return lambda _: False
         # No dictionary tells Berlin from Anna, so a name needs other evidence.
-        shared = sum(len(its - {None}) for its in authors.values())
-        words = sum(self._kind_of(value) == "word" for value in authors)
-        takes_names = bool(authors) and (
-            shared >= _AUTHORS_TO_SHARE * len(authors) or words * 3 >= len(authors) * 2
+        is_shared = sum(len(its - {None}) for its in authors.values()) >= _AUTHORS_TO_SHARE * len(
+            authors
         )
-        return lambda value: self._kind_of(value) in ("word", "name")[: 1 + takes_names]
+        words = sum(self._kind_of(value) == "word" for value in authors)
+        if authors and (is_shared or (words > 1 and words * 3 >= len(authors) * 2)):
+            return lambda value: self._kind_of(value) != "unknown"
+        # Mara and Rose are words too. Among several names, most would not be.
+        is_in_doubt = len(cells) < _ROWS_TO_SHOW_SEVERAL
+        return lambda value: (
+            self._kind_of(value) == "word" and not (is_in_doubt and value.istitle())
+        )
 
     def are_words(self, keys: Iterable[str]) -> bool:
         return all(self._kind_of(name_in_words(key)) == "word" for key in keys)
 
     def _kind_of(self, value: str) -> Kind:
-        """A name is one word that the dictionary knows as a person's or a place's."""
+        """A name is one proper noun, or words with a number, such as "user 12"."""
         pieces = _PIECE.findall(value[: _LONGEST + 1])
         is_short = len(value) <= _LONGEST and len(pieces) <= _MOST_WORDS + 2 * value.isupper()
         digits = sum(len(piece) for piece in pieces if piece.isdecimal())
@@ -54,14 +60,17 @@ class Categories:
             return "unknown"
         kinds = set(map(self._kind_of_piece, pieces))
         if kinds <= {"word"}:
-            return "word"
+            return "name" if digits and any(map(str.isalpha, pieces)) else "word"
         return "name" if kinds == {"name"} and len(pieces) == 1 else "unknown"
 
     def _kind_of_piece(self, piece: str) -> Kind:
         if piece.isdecimal():
             return "word" if len(piece) <= 3 else "unknown"
-        if len(piece) <= (4 if piece.isupper() else 2 if piece.istitle() else 3):
-            return "name" if piece.istitle() and len(piece) > 1 else "word"  # Such as CDU or en.
+        if len(piece) <= (4 if piece.isupper() else 2 if piece.istitle() else 3):  # CDU, en, iOS
+            is_name = (piece.istitle() and len(piece) == 2) or (
+                piece.islower() and len(piece) == 3 and piece.title() in _dictionary("en")
+            )
+            return "name" if is_name else "word"
         kind: Kind = "unknown"
         for language in ("en", self._language, "de"):
             lemmas = _dictionary(language)
@@ -81,7 +90,8 @@ class Categories:
 
         eldc.init()
         texts = (text[:200] for text in self._texts[:_TEXTS_TO_FIND_LANGUAGE])
-        return str(eldc.detect_details(" ".join(texts)).language)
+        guess = eldc.detect_details(" ".join(texts))
+        return str(guess.language) if guess.reliable else "en"
 
 
 def _dictionary(language: str) -> Mapping[str, str]:

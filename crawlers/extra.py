@@ -4,7 +4,9 @@ Those are flags, dates, counts, scores and a few categories. A column's name can
 or explain a large number.
 """
 
+import logging
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -14,6 +16,8 @@ from typing import Any, NamedTuple
 from crawlers.categories import Categories
 from crawlers.columns import name_in_words, plain_name
 from crawlers.values import MISSING
+
+log = logging.getLogger("belowline")
 
 _FLAGS = frozenset(["true", "false", "yes", "no", "ja", "nein", "wahr", "falsch", "-", "?"])
 _DATE = re.compile(
@@ -33,6 +37,7 @@ _USUAL_COUNT, _LARGEST_COUNT = 1000, 1_000_000
 # A column may have a stray cell, which is then left out alone.
 _SHARE_THAT_MUST_PASS = 0.9
 _FEWEST_PEOPLE_TO_TELL = 3
+_COLUMNS_TO_TELL = 40
 _LEFT_OUT = object()
 
 Path = tuple[str, ...]  # A column, and the keys that lead to a value within it.
@@ -137,6 +142,18 @@ class ExtraFilter:
     def _categories(self) -> Categories:
         authors = (example.author for example in self._examples if example.author)
         return Categories(authors, [example.text for example in self._examples if example.text])
+
+
+def say_what_is_left_out(source: str, columns: set[str]) -> None:
+    if columns:
+        listed = ", ".join(repr(column[:40]) for column in sorted(columns)[:_COLUMNS_TO_TELL])
+        log.info(
+            "Left out, as they may be about people: %s%s. "
+            "To keep one: belowline add %s --keep NAME",
+            listed,
+            " and more" * (len(columns) > _COLUMNS_TO_TELL),
+            shlex.quote(source),
+        )
 
 
 def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:

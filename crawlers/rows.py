@@ -96,7 +96,7 @@ class RowMaker:
         pseudonymise: Callable[[str], str | None],
         sample: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
-        """A file has a `sample` of its first records. A spider has chosen its fields itself."""
+        """With a `sample` of the first records, other columns are kept only if harmless."""
         self._outlet = source.default_outlet(name)
         self._source = source
         self._is_bounded = bool(source.since or source.until)

@@ -11,7 +11,8 @@ from typing import Any
 from analysis.text.markup import as_typed
 from belowline.commands.sources import resolve
 from belowline.output import print_rows
-from crawlers.files.reading import Reader, describe, say_what_is_left_out
+from crawlers.extra import say_what_is_left_out
+from crawlers.files.reading import Reader, describe
 from crawlers.rows import Row, Skipped
 from crawlers.web.reading import read_site
 from db.errors import BelowlineError
@@ -44,7 +45,7 @@ def preview(typed: str, given: dict[str, Any], output: str) -> None:
         shown = islice(chain([first], comments), _TABLE_ROWS if output == "table" else None)
         print_rows(columns, ([comment[column] for column in columns] for comment in shown), output)
     if source.path:
-        say_what_is_left_out(typed, reader)
+        say_what_is_left_out(typed, reader.left_out)
 
 
 def _kept(name: str) -> str | None:

@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from crawlers.files.reading import Reader, describe, say_what_is_left_out
+from crawlers.extra import say_what_is_left_out
+from crawlers.files.reading import Reader, describe
 from crawlers.sources import Source
 from crawlers.web.reading import describe_site
 from db.errors import BelowlineError
@@ -138,7 +139,7 @@ def add(typed: str, given: dict[str, Any], is_read_next: bool = False) -> None:
             list(islice(rows, _ROWS_TO_TRY))
         log.info("Found %s.", describe(source))
         if not is_read_next:
-            say_what_is_left_out(name, reader)
+            say_what_is_left_out(name, reader.left_out)
     elif not is_read_next:
         log.info("Found %s.", describe_site(source, project.folder))
 

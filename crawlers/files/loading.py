@@ -9,10 +9,11 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from crawlers.extra import say_what_is_left_out
 from crawlers.files.bookmark import Bookmark, End, find_end, settings_of, stamp_of
 from crawlers.files.formats import can_resume
 from crawlers.files.opening import DAMAGE, DataFile
-from crawlers.files.reading import FileError, Pseudonymise, Reader, naming, say_what_is_left_out
+from crawlers.files.reading import FileError, Pseudonymise, Reader, naming
 from crawlers.identity.origins import Origin, find_origin
 from crawlers.sink import Sink
 from crawlers.sources import Source
@@ -60,7 +61,7 @@ def load(
         reads.save(connection, read_id, bookmark=bookmarks)
     last.carry_rejects()
     sink.commit(is_last=not reader.failures)
-    say_what_is_left_out(name, reader)
+    say_what_is_left_out(name, reader.left_out)
     reader.raise_failures()
 
 
@@ -163,7 +164,7 @@ class _Loader:
         name = file.name if self._reader.is_collection else None
         numbering = sink.begin_file(name, resumed, certain)
         rows += self._read(file)
-        sink.profile.update(f"left_out.{column}" for column in self._reader.left_out[file.name])
+        sink.profile.update(f"left_out.{column}" for column in self._reader.last_left_out)
         with naming(file):
             if end is None or stamp_of(file, self._settings) != stamp:
                 return None

@@ -1,7 +1,5 @@
 """A file, or a folder of them, as a stream of rows."""
 
-import logging
-import shlex
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -22,10 +20,7 @@ from crawlers.rows import Record, Row, RowMaker, Skipped
 from crawlers.sources import DateOrder, Source
 from db.errors import BelowlineError
 
-log = logging.getLogger("belowline")
-
 _FILES_TO_DESCRIBE = 20
-_COLUMNS_TO_TELL = 40
 _FAILURES_TO_TELL = 3
 _ONE_ROW_IN = 20
 
@@ -70,8 +65,9 @@ class Reader:
         self._name, self._source, self._path = name, source, source.path
         self._pseudonymise = pseudonymise
         self._of_site = of_site
-        # By file, the columns that were not kept.
-        self.left_out: dict[str, set[str]] = {}
+        # The columns that were not kept, of all files so far and of the last.
+        self.left_out: set[str] = set()
+        self.last_left_out: set[str] = set()
         self.is_collection = is_collection(source.path)
         self.failures: list[BelowlineError] = []
 
@@ -136,7 +132,8 @@ class Reader:
                         row = row._replace(problem=f"{file.name}: {row.problem}")
                     yield position, row
             finally:
-                self.left_out[file.name] = maker.left_out
+                self.last_left_out = maker.left_out
+                self.left_out |= maker.left_out
 
     def some_rows(self) -> Iterator[tuple[Row, int]]:
         """Each file's first rows and a share of the rest, with how many rows each stands for."""
@@ -207,18 +204,6 @@ class Reader:
                     if isinstance(record, Mapping):
                         column = find_fields(record, self._source.columns).get("created_at")
                         yield from [str(record[column])] if column else []
-
-
-def say_what_is_left_out(name: str, reader: Reader) -> None:
-    if columns := sorted(set().union(*reader.left_out.values())):
-        listed = ", ".join(repr(column[:40]) for column in columns[:_COLUMNS_TO_TELL])
-        log.info(
-            "Left out, as they may be about people: %s%s. "
-            "To keep one: belowline add %s --keep NAME",
-            listed,
-            " and more" * (len(columns) > _COLUMNS_TO_TELL),
-            shlex.quote(name),
-        )
 
 
 class FileError(BelowlineError):

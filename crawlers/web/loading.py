@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 from xxhash import xxh3_64_hexdigest
 
+from crawlers.extra import say_what_is_left_out
 from crawlers.rows import Row, Skipped
 from crawlers.sink import Sink
 from crawlers.sources import Source
@@ -93,6 +94,8 @@ class SiteLoader:
             fetched=ledger.fetched,
             is_incremental=not self._source.spider,
         )
+        self._sink.profile.update(f"left_out.{column}" for column in self._maker.left_out)
+        say_what_is_left_out(self._name, self._maker.left_out)
         self.commit(is_last=True)
 
         has_rows = next(self._positions) > 1

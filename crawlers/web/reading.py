@@ -18,7 +18,8 @@ log = logging.getLogger("belowline")
 
 def row_maker(name: str, source: Source, pseudonymise: Callable[[str], str | None]) -> RowMaker:
     dates = DateReader(source.timezone, lambda: source.date_order or decide_order([]))
-    return RowMaker(name, source, dates, pseudonymise)
+    # A user's spider may yield any key, so its values are judged like those of a file.
+    return RowMaker(name, source, dates, pseudonymise, sample=[] if source.spider else None)
 
 
 def rows_of(thread: Message, maker: RowMaker) -> tuple[list[Row], list[Skipped]]:

@@ -19,6 +19,8 @@ Row = TypeVar("Row")
 _ROWS_AT_ONCE = 10_000
 _FILE = f"extra ->> '{raw.FILE_KEY}'"
 _WITH_READ = "raw_comments r JOIN source_runs s ON s.id = r.source_run_id"
+# Files do, and so do users' own spiders, which are the crawls that are not incremental.
+_HAS_ANY_COLUMNS = "(NOT is_crawl OR profile ->> 'is_incremental' IN ('0', 'false') IS TRUE)"
 _FIELDS = [name for name in raw.CONTENT | raw.DATE if name not in ("labels", "extra")]
 
 
@@ -56,8 +58,8 @@ def raw_rows(connection: Connection) -> Iterator[Any]:
     with driver(connection).cursor("reviewing", row_factory=namedtuple_row, binary=True) as cursor:
         cursor.itersize = _ROWS_AT_ONCE
         yield from cursor.execute(
-            f"""SELECT r.*, source, is_crawl, {_FILE} AS file FROM {_WITH_READ}
-                ORDER BY source, file, r.id"""
+            f"""SELECT r.*, source, {_HAS_ANY_COLUMNS} AS has_any_columns, {_FILE} AS file
+                FROM {_WITH_READ} ORDER BY source, file, r.id"""
         )
 
 
@@ -117,7 +119,7 @@ def withheld_names(connection: Connection) -> list[str]:
 def rejects_of_files(connection: Connection) -> Iterable[Any]:
     query = f"""SELECT r.id, source, row -> 'extra' ->> '{raw.FILE_KEY}' AS file, row
                 FROM rejects r JOIN source_runs s ON s.id = source_run_id
-                WHERE row ?| '{{extra, parent_id}}' AND NOT is_crawl"""
+                WHERE row ?| '{{extra, parent_id}}' AND {_HAS_ANY_COLUMNS}"""
     return execute(connection, query).all()
 
 

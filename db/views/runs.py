@@ -70,7 +70,7 @@ VIEWS = [
             "rows_rejected": "Rows that went to rejects.",
             "message": "What went wrong, or which cap was reached.",
             "requests": "How many requests a crawl made.",
-            f"{_LEFT_OUT} AS columns_left_out": "A file's columns that may be about people.",
+            f"{_LEFT_OUT} AS columns_left_out": "Those that may be about people.",
         },
     ),
     View(

@@ -59,7 +59,9 @@ def review_raw_rows(connection: Connection, retention_days: int | None) -> None:
             first_rows, rows = peek(its_rows, ROWS_TO_FIND_COLUMNS)
             files[place] = _File(first_rows)
             for stored in rows:
-                yield _review(stored, None if stored.is_crawl else files[place], prefixes, aliases)
+                yield _review(
+                    stored, files[place] if stored.has_any_columns else None, prefixes, aliases
+                )
 
     with waiting("upgrading the stored comments"):
         released.save_reviewed(connection, reviewed(released.raw_rows(connection)))

@@ -55,6 +55,7 @@ def test_a_snapshot_stays_as_it_was_and_an_analyst_reads_only_what_is_public(pro
                 analyst.execute(refused)
 
 
+@pytest.mark.operations
 def test_a_backup_moves_a_project_to_a_server_where_we_are_no_superuser(
     cli, tmp_path_factory, database_url, plain_owner
 ):

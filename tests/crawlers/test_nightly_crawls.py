@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from crawlers.rows import Row
 from crawlers.sources import Source
 from crawlers.web.agenda import Agenda, Visit
-from crawlers.web.identities import Likeness, recognise, with_ids
+from crawlers.web.identities import Sighting, recognise, with_ids
 from crawlers.web.ledger import Ledger
 from crawlers.web.windows import Shown, out_of_view
 from tests.support.crawls import article, links, remarks
@@ -181,7 +181,7 @@ def test_ids_survive_additions_edits_and_reordering(order, edited, stored_count,
         ]
 
     before = recognise(rows(range(stored_count)), {}, set())
-    stored = {row.external_id: Likeness.of(row) for row in before}
+    stored = {row.external_id: Sighting.of(row) for row in before}
     after = dict(zip(order, recognise(rows(order, edited), stored, set()), strict=True))
     assert len({row.external_id for row in after.values()}) == 8
     assert [after[n].external_id for n in range(stored_count)] == list(stored)

@@ -11,12 +11,10 @@ import pytest
 
 from belowline.commands.sources import add
 from crawlers import sink
-from db.queries import erasure, progress, raw, runs, sources
+from db.queries import erasure
 from db.queries.erasure import Target
 from flows import erasing
-from flows.batches.cleaning import clean_rows
-from flows.project import Project
-from flows.storing import store_clean
+from tests.support.exports import collect_quickly
 
 SEEDS, STEPS = int(os.environ.get("HISTORIES", 3)), 14
 COLUMNS = {
@@ -181,26 +179,6 @@ class History:
             self.stored |= set(rows.values())
             self.highest = max(self.highest, *rows)
 
-    def night(self):
-        """Collects and cleans, without the start-up of Prefect and Great Expectations."""
-        from flows.collect import _load_file
-        from flows.running import Run
-
-        project, connection = Project.current(), self.connection
-        pseudonyms = project.pseudonyms(connection, keep_names=False)
-        run_id = runs.begin(connection, "collect", None)
-        run = Run(run_id, project, project.settings(), pseudonyms, "", connection)
-        for name in run.settings.sources:
-            _load_file(run, name)
-        for read in runs.sources(connection, run_id):
-            assert read.status == "succeeded", read.message
-            sources.save(connection, read.id, is_checked=True)
-        progress.advance(connection, "validate", raw.last_revision(connection))
-        for span in raw.to_clean(connection, 1000).spans:
-            store_clean(connection, clean_rows(connection, span, pseudonyms.of))
-            progress.advance(connection, "clean", span.until)
-        connection.commit()
-
     def check(self):
         """Labels each new comment with its serial number, and compares all with what is true."""
         found = self.project.sql(
@@ -236,12 +214,12 @@ def test_each_comment_is_stored_once_and_stays_itself(
     monkeypatch.setattr(sink, "BATCH_ROWS", rng.choice([10_000, 10_000, 15]))
     history = History(project, connection, COLUMNS[shape], rng)
     history.write()
-    history.night()
+    collect_quickly(connection)
     assert history.check() == {comment for comment in history.stored if comment.parent}
     steps = ["grow", "edit", "reorder", "renumber", "split", "replace", "add_file", "rename"]
     for step in rng.choices([*steps, "erase", "expire", "grow", "edit"], k=STEPS):
         print(step, name := rng.choice(list(history.files)), list(history.files[name]))
         getattr(history, step)(name)
         history.write()
-        history.night()
+        collect_quickly(connection)
         history.check()

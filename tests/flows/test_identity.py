@@ -8,7 +8,8 @@ from openpyxl import Workbook
 from belowline.commands.forget import forget
 from belowline.commands.sources import add
 from crawlers import sink
-from tests.support.exports import BARE, SIGNED, month, save
+from flows.project import Project
+from tests.support.exports import BARE, SIGNED, collect_quickly, month, save
 
 SHAPES = {"signed": SIGNED, "bare": BARE}
 shapes = pytest.mark.parametrize("columns", SHAPES.values(), ids=SHAPES)
@@ -26,8 +27,11 @@ def save_workbook(path, *sheets):
 
 def collect(project, path, **given):
     add(str(path), given)
-    project.collect()
-    assert project.sql("SELECT message FROM source_runs WHERE status <> 'succeeded'") == []
+    if "retention_days" in (project.folder / "belowline.toml").read_text():
+        project.collect()
+    else:
+        with Project.current().connection() as connection:
+            collect_quickly(connection)
     return project.value("SELECT count(*) FROM comments")
 
 

@@ -1,6 +1,11 @@
-"""Small exports that count their comments from 1."""
+"""Small exports that count their comments from 1, and a quick way to store them."""
 
 import csv
+
+from db.queries import progress, raw, runs, sources
+from flows.batches.cleaning import clean_rows
+from flows.project import Project
+from flows.storing import store_clean
 
 SIGNED, BARE = ("id", "author", "date", "text"), ("id", "text")
 
@@ -24,3 +29,24 @@ def save(path, rows, columns=SIGNED):
         writer.writeheader()
         writer.writerows(rows)
     return path
+
+
+def collect_quickly(connection):
+    """Collects and cleans valid files, without the start-up of Prefect and Great Expectations."""
+    from flows.collect import _load_file
+    from flows.running import Run
+
+    project = Project.current()
+    pseudonyms = project.pseudonyms(connection, keep_names=False)
+    run_id = runs.begin(connection, "collect", None)
+    run = Run(run_id, project, project.settings(), pseudonyms, "", connection)
+    for name in run.settings.sources:
+        _load_file(run, name)
+    for read in runs.sources(connection, run_id):
+        assert read.status == "succeeded", read.message
+        sources.save(connection, read.id, is_checked=True)
+    progress.advance(connection, "validate", raw.last_revision(connection))
+    for span in raw.to_clean(connection, 1000).spans:
+        store_clean(connection, clean_rows(connection, span, pseudonyms.of))
+        progress.advance(connection, "clean", span.until)
+    connection.commit()

@@ -61,9 +61,7 @@ def records(columns, count=60, has_authors=True):
 def extra_of(read, rows, **options):
     path = read.write(json.dumps(rows), "a.json")
     reader = Reader("a", Source(path=path, **options), str)
-    return [json.loads(row.extra or "{}") for _, row in reader.all_rows()], reader.left_out[
-        "a.json"
-    ]
+    return [json.loads(row.extra or "{}") for _, row in reader.all_rows()], reader.left_out
 
 
 @pytest.mark.parametrize("count", [60, 1500])
