@@ -38,6 +38,7 @@ _USUAL_COUNT, _LARGEST_COUNT = 1000, 1_000_000
 _SHARE_THAT_MUST_PASS = 0.9
 _FEWEST_PEOPLE_TO_TELL = 3
 _COLUMNS_TO_TELL = 40
+_NESTED = (dict, list)
 _LEFT_OUT = object()
 
 Path = tuple[str, ...]  # A column, and the keys that lead to a value within it.
@@ -62,13 +63,15 @@ class ExtraFilter:
     def kept(self, extra: dict[str, Any], path: Path = ()) -> dict[str, Any]:
         kept = {}
         for key, value in extra.items():
-            value = self._kept_value(value, (*path, key))
-            if value is not _LEFT_OUT:
+            # Nearly all values are plain ones in a column whose test is known, and pass it.
+            test = None if path or type(value) in _NESTED else self._tests.get((key,))
+            is_plain = test and test(value)
+            if is_plain or (value := self._kept_value(value, (*path, key))) is not _LEFT_OUT:
                 kept[key] = value
         return kept
 
     def _kept_value(self, value: Any, path: Path) -> Any:
-        if isinstance(value, dict | list) and not self._is_named(path):
+        if type(value) in _NESTED and not self._is_named(path):
             if isinstance(value, dict):
                 return self.kept(value, path) or _LEFT_OUT
             # Without one of its items, a list would say something else.

@@ -300,8 +300,8 @@ def _extra(
     record: Mapping[str, Any], columns: list[tuple[str, str]], problems: list[str]
 ) -> dict[str, Any]:
     try:
-        extra = {
-            name: without_people(value)
+        extra: dict[str, Any] = {
+            name: value if type(value) is bool else without_people(value)
             for column, name in columns
             if (value := record[column]) is not None and value != ""
         }

@@ -1,14 +1,15 @@
 """The one way into Postgres. Rows are merged by identity, and an edit becomes a new version."""
 
-from collections.abc import Callable, Mapping
-from operator import attrgetter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from operator import attrgetter, countOf
 
 import orjson
 from sqlalchemy import Connection
 
-from crawlers.identity.entries import Entry, digest_of, stored_fields
+from crawlers.identity.entries import STORED_FIELDS, Entry, hashes_of
 from crawlers.identity.erased import Erased
-from crawlers.identity.likeness import content_hash, likeness_reader
+from crawlers.identity.likeness import likeness_reader
 from crawlers.identity.matching import Matcher
 from crawlers.identity.numbering import Numbering
 from crawlers.rows import MADE_ID, Row, Skipped
@@ -53,6 +54,7 @@ class Sink:
         self.erased = Erased(connection, pseudonyms, self._likeness_of)
         self._batch: list[Entry] = []
         self._characters = 0
+        self._storing: ExitStack | None = None
         self._reverts: dict[int, Entry] = {}
         self._counts, self.profile = sources.counts(connection, source_run_id)
         self._begin(None, Numbering(None))
@@ -87,22 +89,44 @@ class Sink:
             self._skip(row, 1)
         else:
             id_key = self._id_key(position, row)
-            self._batch.append(Entry(position, row, id_key, digest_of(row), content_hash(row)))
+            self._batch.append(Entry(position, row, id_key, *hashes_of(row)))
             self._characters += len(row.text or "") + len(row.extra or "")
 
-    def commit(self, is_last: bool = False) -> None:
-        """Stores the rows added so far, in one transaction with what the caller has written."""
+    def send(self) -> None:
+        """Begins to store the rows added so far. The connection is busy until `settle`."""
+        self.settle()
         batch, self._batch, self._characters = self._batch, [], 0
-        if batch:
-            entries = self._matcher.match(self.erased.without_authors(batch))
-            self._skip(FORGOTTEN, len(batch) - len(entries))
-            self._merge(entries)
-        if is_last:
-            self._counts["rows_changed"] += len(self._reverts)
-            raw.insert(self._connection, map(self._as_raw_row, self._reverts.values()))
-            self._reverts = {}
+        entries = self._matcher.match(self.erased.without_authors(batch)) if batch else []
+        self._skip(FORGOTTEN, len(batch) - len(entries))
+        new_rows: list[Row] = []
+        storing = ExitStack()
+        if entries:
+            storing.enter_context(
+                raw.inserting(self._connection, self._to_store(entries, new_rows))
+            )
+        self._storing = storing
+        self._counts["rows_new"] += len(new_rows)
+        of_all = _count_fields([entry.row for entry in entries])
+        of_new = of_all if len(new_rows) == len(entries) else _count_fields(new_rows)
+        for among, counts in {"read": of_all, "new": of_new}.items():
+            self.profile.update({among + field: count for field, count in counts.items()})
+
+    def settle(self, is_last: bool = False) -> None:
+        """Commits what has been sent, in one transaction with what the caller has written."""
+        storing, self._storing = self._storing, None
+        if storing is None:
+            return
+        storing.close()
+        if is_last and self._reverts:
+            reverts, self._reverts = self._reverts.values(), {}
+            with raw.inserting(self._connection, (self._as_raw_row(e, e.row) for e in reverts)):
+                self._counts["rows_changed"] += len(reverts)
         sources.save_counts(self._connection, self._source_run_id, self._counts, self.profile)
         self._connection.commit()
+
+    def commit(self, is_last: bool = False) -> None:
+        self.send()
+        self.settle(is_last)
 
     def _begin(self, file: str | None, numbering: Numbering) -> None:
         # Rows without ids are counted afresh in each file, so that overlapping exports merge.
@@ -135,52 +159,48 @@ class Sink:
         occurrence = self._occurrences.count(key_of(same))
         return comment_key(row.outlet, row.thread_external_id, f"{content}{occurrence}")
 
-    def _merge(self, entries: list[Entry]) -> None:
-        stored, new_rows = [], []
+    def _to_store(self, entries: list[Entry], new_rows: list[Row]) -> Iterator[tuple[object, ...]]:
+        has_repeats = len({entry.comment for entry in entries}) < len(entries)
         for entry in entries:
             comment, row = entry.comment, entry.row
             assert comment
             if not comment.versions:
                 new_rows.append(row)
-            elif (outcome := self._judge(entry, comment)) != "changed":
-                self._counts[f"rows_{outcome}"] += outcome is not None
+            elif outcome := self._judge(entry, comment):
+                self._counts[outcome] += 1
+                if outcome != "rows_changed":
+                    continue
+            else:
                 continue
-            stored.append(self._as_raw_row(entry))
-            read = self._source_run_id, self._source
-            ids = row.external_id, row.parent_external_id
-            comment.versions.append(
-                Version(entry.digest, entry.content_hash, entry.numbering, *read, *ids)
-            )
-        self._counts.update(rows_new=len(new_rows), rows_changed=len(stored) - len(new_rows))
-        self._count_fields("read", [entry.row for entry in entries])
-        self._count_fields("new", new_rows)
-        raw.insert(self._connection, stored)
+            yield self._as_raw_row(entry, self._naming_file(row) if self._file else row)
+            if has_repeats:
+                read = self._source_run_id, self._source
+                ids = row.external_id, row.parent_external_id
+                version = Version(entry.digest, entry.content_hash, entry.numbering, *read, *ids)
+                comment.versions.append(version)
 
     def _judge(self, entry: Entry, comment: StoredComment) -> str | None:
-        """changed, unchanged or skipped; None if that has to wait for the source's end."""
+        """The count that it belongs in; None if that has to wait for the source's end."""
         if self._reverts.pop(comment.id, None):
             self._counts["rows_unchanged"] += 1
         latest = comment.versions[-1]
-        if _is_version(entry, latest):
-            return "skipped" if latest.source_run_id == self._source_run_id else "unchanged"
+        if entry.digest == latest.digest or _is_version(entry, latest):
+            is_repeat = latest.source_run_id == self._source_run_id
+            return "rows_skipped" if is_repeat else "rows_unchanged"
         if not any(_is_version(entry, version) for version in comment.versions):
-            return "changed"
+            return "rows_changed"
         if latest.source != self._source:
-            return "unchanged"  # An older export of a comment that another source has updated.
+            return "rows_unchanged"  # An older export of a comment that another source has updated.
         # Either an edit was undone, or the newer version follows further down.
         entry.row = self._naming_file(entry.row)
         self._reverts[comment.id] = entry
         return None
 
-    def _as_raw_row(self, entry: Entry) -> tuple[object, ...]:
+    def _as_raw_row(self, entry: Entry, row: Row) -> tuple[object, ...]:
         comment = entry.comment
         assert comment
-        is_revert = comment.id in self._reverts
-        row = self._naming_file(entry.row) if self._file and not is_revert else entry.row
-        return (
-            *(self._source_run_id, comment.id, not comment.versions, entry.position, comment.key),
-            *(entry.digest, entry.content_hash, entry.numbering, *stored_fields(row)),
-        )
+        version = self._source_run_id, comment.id, not comment.versions, entry.position, comment.key
+        return version + (entry.digest, entry.content_hash, entry.numbering) + row[:STORED_FIELDS]  # noqa: RUF005
 
     def _naming_file(self, row: Row) -> Row:
         """This comes after the digest, since a comment that moves to another file is no edit."""
@@ -189,12 +209,14 @@ class Sink:
         extra = orjson.loads(row.extra or "{}") | {raw.FILE_KEY: self._file}
         return row._replace(extra=orjson.dumps(extra).decode())
 
-    def _count_fields(self, among: str, rows: list[Row]) -> None:
-        rows = [row for row in rows if row.problem is None]
-        self.profile[among] += len(rows)
-        for field, attribute in WATCHED_FIELDS.items():
-            values = list(map(attrgetter(attribute), rows))
-            self.profile[f"{among}.{field}"] += len(values) - values.count(None)
+
+def _count_fields(rows: list[Row]) -> dict[str, int]:
+    """How many readable rows there are, under "", and how many have each field, under ".field"."""
+    rows = [row for row in rows if row.problem is None]
+    counts = {"": len(rows)}
+    for field, attribute in WATCHED_FIELDS.items():
+        counts[f".{field}"] = len(rows) - countOf(map(attrgetter(attribute), rows), None)
+    return counts
 
 
 def _is_version(entry: Entry, version: Version) -> bool:
@@ -204,4 +226,4 @@ def _is_version(entry: Entry, version: Version) -> bool:
     if entry.content_hash != version.content_hash or entry.row.external_id == version.external_id:
         return False
     ids = {"external_id": version.external_id, "parent_external_id": version.parent_external_id}
-    return digest_of(entry.row._replace(**ids)) == version.digest  # type: ignore[arg-type]
+    return hashes_of(entry.row._replace(**ids))[0] == version.digest  # type: ignore[arg-type]

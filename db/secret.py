@@ -52,9 +52,9 @@ class Pseudonyms:
         self.of = lru_cache(100_000)(self._of)
 
     def _of(self, name: str) -> str | None:
-        if not is_somebody(name):
+        if (plain := _plain(name)) in _NOBODY:
             return None
-        return name.strip() if self.keep_names else self.hidden(name)
+        return name.strip() if self.keep_names else self._hash(plain)
 
     def of_stored(self, author: str) -> str:
         """The pseudonym of a stored author, who has a name if `keep_names` was on at the time."""
@@ -62,8 +62,10 @@ class Pseudonyms:
 
     def hidden(self, name: str) -> str:
         """The pseudonym, also where names are kept."""
-        digest = hashlib.blake2b(_plain(name).encode(), key=self._key, digest_size=8)
-        return f"u{digest.hexdigest()}"
+        return self._hash(_plain(name))
+
+    def _hash(self, plain: str) -> str:
+        return f"u{hashlib.blake2b(plain.encode(), key=self._key, digest_size=8).hexdigest()}"
 
 
 def at_site(user: str, site: str) -> str:

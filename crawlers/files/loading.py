@@ -178,12 +178,14 @@ class _Loader:
             for count, (position, row) in enumerate(self._reader.rows(file), 1):
                 sink.add(position, row)
                 if sink.is_full:
-                    sink.commit()
+                    sink.send()
                     self._advance(count - shown)
                     shown = count
         except FileError:
             sink.commit()  # What came before the damage is kept.
             raise
+        finally:
+            sink.settle()
         sink.commit()
         self._advance(count - shown)
         return count

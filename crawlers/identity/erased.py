@@ -23,6 +23,7 @@ class Erased:
         self._connection, self._pseudonyms, self._likeness_of = connection, pseudonyms, likeness_of
         self._has_any = forgotten.has_any(connection)
         self._marks: dict[bytes, list[Mark]] = {}
+        self.has_marks = False  # Whether the last look-up found any.
         # On such a site, an erased comment's id may pass to another.
         self.may_get_positions = False
 
@@ -47,14 +48,13 @@ class Erased:
                 for mark in (e.id_key, _words(e), _place(e), reject_mark(e.digest))
             ]
             self._marks = forgotten.among(self._connection, marks)
+            self.has_marks = bool(self._marks)
 
     def has_id(self, entry: Entry) -> bool:
         return entry.id_key in self._marks
 
     def has_words(self, entry: Entry) -> bool:
         """Whether it says what an erased comment of its author said, and is not a later one."""
-        if not self._marks:
-            return False
         is_long = len(entry.row.text or "") >= SHORT_TEXT
         for mark in self._marks.get(_words(entry), []):
             days = _days_later(entry, mark)
@@ -68,13 +68,11 @@ class Erased:
 
     def may_have_expired(self, entry: Entry) -> bool:
         """Whether it has no date, and the words of a comment that has expired."""
-        marks = self._marks.get(_words(entry), []) if self._marks else []
+        marks = self._marks.get(_words(entry), [])
         return any(_days_later(entry, mark) is None for mark in marks)
 
     def has_place(self, entry: Entry, is_trusted: Callable[[int], bool]) -> bool:
         """Whether it is an edit of an erased comment. `is_trusted` judges a numbering."""
-        if not self._marks:
-            return False
         author, external_id = entry.row.author, entry.row.external_id
         is_position = self.may_get_positions and _POSITION.fullmatch(external_id or "")
         for mark in self._marks.get(_place(entry), []):

@@ -12,10 +12,8 @@ from datetime import datetime
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from xxhash import xxh3_64_intdigest
-
 from crawlers.rows import Row
-from db.keys import SHORT_TEXT, TEXT_BITS
+from db.keys import SHORT_TEXT
 from db.secret import Pseudonyms
 
 _DAY = 86_400
@@ -146,21 +144,6 @@ def keeps_most_words(old: str | None, new: str | None) -> bool:
     a, b = (_WORD.findall(text or "")[:_WORDS_TO_COMPARE] for text in (old, new))
     kept = sum(block.size for block in SequenceMatcher(None, a, b).get_matching_blocks())
     return kept >= _SHARE_OF_WORDS_AN_EDIT_KEEPS * max(min(len(a), len(b)), 1)
-
-
-def content_hash(row: Row) -> int:
-    """A hash of thread, author, minute and text, by which a comment is found under another id.
-
-    With an author and a date, only its lowest bits go by the text, so that an edit lies near by.
-    """
-    text = xxh3_64_intdigest((row.text or "").strip().encode())
-    if row.created_at is None or row.is_date_relative:
-        rest = f"{row.title}\0{text}"
-    else:
-        minute = int(row.created_at.timestamp()) // 60
-        rest = f"{minute}" if row.author else f"{minute}\0{text}"
-    upper = xxh3_64_intdigest(f"{row.thread_external_id}\0{row.author}\0{rest}".encode())
-    return (upper & ~TEXT_BITS | text & TEXT_BITS) - 2**63
 
 
 def _letters(text: str) -> str:

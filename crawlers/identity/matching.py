@@ -68,6 +68,14 @@ class _Batch:
         self._comments: dict[bytes, StoredComment] = {}
         self._likenesses: dict[bytes, Likeness] = {}
         self._bearers = self._find_bearers()
+        self._has_distinct_ids = len({entry.id_key for entry in entries}) == len(entries)
+        self._free, not_free = self._numbering.free_and_others(self._bearers)
+        # The comments that earlier batches of the file have brought under these ids.
+        self._come_before = [
+            (id_key, bearer)
+            for id_key, bearer in not_free
+            if self._numbering.has_come_under_its_id(bearer)
+        ]
         # By comment id, the last entry that was matched with it.
         self._taken: dict[int, Entry] = {}
         self._votes: dict[int, Votes] = defaultdict(Votes)
@@ -82,27 +90,29 @@ class _Batch:
         """Matches the rows that have a comment's id and content, and takes the votes."""
         if not self._bearers:
             return
-        exact: dict[tuple[bytes, int], list[Bearer]] = defaultdict(list)
-        in_batch = {(entry.id_key, entry.content_hash) for entry in self.entries}
+        contents = [(entry.id_key, entry.content_hash) for entry in self.entries]
+        exact: dict[tuple[bytes, int], tuple[Bearer, ...]] = dict.fromkeys(contents, ())
         others: dict[bytes, list[Bearer]] = defaultdict(list)
-        for id_key, bearers in self._bearers.items():
-            for bearer in filter(self._numbering.is_free, bearers):
-                found = {(id_key, one.content_hash) for one in bearer.comment.versions} & in_batch
-                for each in found:
-                    exact[each].append(bearer)
-                if found:
-                    self._votes[bearer.numbering].kept += 1
-                else:
-                    others[id_key].append(bearer)
-        self._vote_on(others, [e for e in self.entries if (e.id_key, e.content_hash) not in exact])
+        for id_key, bearer in self._free:
+            is_kept = False
+            for version in bearer.comment.versions:
+                if (content := (id_key, version.content_hash)) in exact:
+                    exact[content] += (bearer,)
+                    is_kept = True
+            if is_kept:
+                self._votes[bearer.numbering].kept += 1
+            else:
+                others[id_key].append(bearer)
+        matches = list(zip(self.entries, map(exact.__getitem__, contents), strict=True))
+        if others:
+            self._vote_on(others, [entry for entry, bearers in matches if not bearers])
 
-        for entry in self.entries:
-            bearers = exact.get((entry.id_key, entry.content_hash), [])
-            if len(bearers) > 1:
-                bearers.sort(key=self._standing, reverse=True)
-            for bearer in bearers:
+        related = {number for number, votes in self._votes.items() if votes.is_related}
+        for entry, found in matches:
+            for bearer in sorted(found, key=self._standing, reverse=True) if found[1:] else found:
                 if bearer.comment.id not in self._taken and (
-                    self._votes_on(bearer).is_related
+                    bearer.numbering in related
+                    or self._numbering.is_of_crawl
                     or is_distinctive(self._file.likeness_of(entry.row))
                 ):
                     self._take(entry, bearer.comment, bearer)
@@ -112,14 +122,17 @@ class _Batch:
     def drop_erased_words(self) -> None:
         erased = self._file.erased
         erased.look_up(self._open)
-        self._drop(set(filter(erased.has_words, self._open)))
+        if erased.has_marks:
+            self._drop(set(filter(erased.has_words, self._open)))
 
     def match_renumbered(self) -> None:
         """Matches the rows whose content is stored under another id."""
         if self._numbering.is_of_crawl:
             return
         twins, likeness_of = self._file.twins, self._file.likeness_of
-        found = twins.of(self._open)
+        if not (found := twins.of(self._open)):
+            self._file.is_copy &= not self._open
+            return
         expired = set(filter(self._file.erased.may_have_expired, self._open)) - found.keys()
         if (rest := [e for e in self._open if e not in expired]) and not self._numbering.is_resumed:
             contested = sum(entry.id_key in self._bearers for entry in rest)
@@ -165,33 +178,44 @@ class _Batch:
             is_sure = self._numbering.is_of_crawl or numbering == self._numbering.current
             return not self._numbering.has_moves and (is_sure or self._votes[numbering].is_trusted)
 
-        self._drop({e for e in self._open if self._file.erased.has_place(e, is_trusted)})
+        if self._file.erased.has_marks:
+            self._drop({e for e in self._open if self._file.erased.has_place(e, is_trusted)})
 
     def add_the_rest(self) -> None:
         """What is left repeats an earlier row of the file, or is a new comment."""
-        repeated = self._find_repeats()
+        repeated, erased = self._find_repeats(), self._file.erased
         new_ids = raw.new_comment_ids(self._connection, len(self._open) - len(repeated))
         for entry in self._open:
             if earlier := repeated.get(entry):
                 entry.comment = earlier.comment
                 continue
             comment_id, key = next(new_ids), entry.id_key
-            if key in self._comments or self._file.erased.has_id(entry):
+            if key in self._comments or (erased.has_marks and erased.has_id(entry)):
                 key = later_key(key, comment_id)
             entry.comment = self._comments[key] = StoredComment(comment_id, key)
         trusted = {number for number, votes in self._votes.items() if votes.is_trusted}
         distrusted = {n for n, votes in self._votes.items() if votes.changed > 1} - trusted
-        renamed = self._numbering.assign(
-            self.entries, self._bearers, trusted, distrusted, self._file.repeats.changed > 1
-        )
-        self._file.erased.follow(self._erased, self._numbering.current)
+        holders = None
+        if self._come_before or not self._has_distinct_ids:
+            holders = {(id_key, one.numbering): one.comment for id_key, one in self._come_before}
+        reuses_ids = bool(distrusted) or self._file.repeats.changed > 1
+        self._numbering.assign(self.entries, trusted, distrusted, holders, reuses_ids)
+        erased.follow(self._erased, self._numbering.current)
         source = self._file.source
         aliases = {
             one.id: Alias(one.id, source, one.key, e.id_key, e.numbering, e.content_hash)
-            for e in renamed
-            if (one := e.comment)
+            for e in self.entries
+            if (one := e.comment) and self._needs_alias(e, one)
         }
         identity.save_aliases(self._connection, aliases.values())
+
+    def _needs_alias(self, entry: Entry, comment: StoredComment) -> bool:
+        """Whether its id, in its numbering, would not lead to its comment as things stand."""
+        for bearer in reversed(self._bearers.get(entry.id_key, ())):
+            if bearer.numbering == entry.numbering:
+                is_up_to_date = bearer.alias_hash in (None, entry.content_hash)
+                return not (bearer.comment is comment and is_up_to_date)
+        return comment.key != entry.id_key or bool(comment.versions)
 
     def _find_bearers(self) -> dict[bytes, list[Bearer]]:
         """By id key, the stored comments that have had it, the earliest first."""
@@ -264,7 +288,7 @@ class _Batch:
 
     def _match_edited_under_another_id(self) -> None:
         """The same author in the same second, and most of the words, make the same comment."""
-        if self._numbering.is_of_crawl:
+        if self._numbering.is_of_crawl or not (self._numbering.has_moves or self._bearers):
             return
         signed = [
             entry
@@ -314,18 +338,13 @@ class _Batch:
 
     def _earlier_rows(self) -> dict[Entry, Entry | Bearer]:
         """For each row whose id has come before in the file, the likest such row or its comment."""
-        if not self._numbering.has_seen_any and len({e.id_key for e in self.entries}) == len(
-            self.entries
-        ):
-            return {}
         by_id: dict[bytes, Entry | Bearer] = {}
         by_content: dict[tuple[bytes, int], Entry | Bearer] = {}
-        for id_key, bearers in self._bearers.items():
-            for bearer in filter(self._numbering.has_come_under_its_id, bearers):
-                by_id[id_key] = bearer
-                by_content |= {
-                    (id_key, one.content_hash): bearer for one in bearer.comment.versions
-                }
+        for id_key, bearer in self._come_before:
+            by_id[id_key] = bearer
+            by_content |= {(id_key, one.content_hash): bearer for one in bearer.comment.versions}
+        if not by_id and self._has_distinct_ids:
+            return {}
         # An export may have a comment's newer version first.
         later = {entry.id_key: entry for entry in reversed(self.entries) if entry.bearer}
         found = {}

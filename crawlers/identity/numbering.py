@@ -8,11 +8,14 @@ from collections.abc import Mapping
 
 from crawlers.identity.entries import Entry
 from crawlers.scratch import key_of
-from db.queries.identity import Bearer
+from db.queries.identity import Bearer, StoredComment
 
 # A crawl's ids are the site's own, or have been made lasting by `crawlers.web.identities`.
 OF_CRAWLS = 0
 _UNDER_ITS_ID, _UNDER_ANOTHER_ID = 1, 2
+_ROOM = 100_000
+
+Pairs = list[tuple[bytes, Bearer]]
 
 
 def new_numbering(start: str, reuses_ids: bool) -> int:
@@ -43,18 +46,23 @@ class Numbering:
         self.can_resume = True
         # Whether a comment has come under another id than it had.
         self.has_moves = False
-        self._has_begun_one = False
+        self._is_settled = self.is_of_crawl
         self._come = bytearray()  # By comment id, which takes a tenth of the memory of a set.
-
-    @property
-    def has_seen_any(self) -> bool:
-        return self.is_resumed or bool(self._come)
 
     def has_come(self, comment_id: int) -> int:
         return self._come[comment_id] if comment_id < len(self._come) else 0
 
     def is_free(self, bearer: Bearer) -> bool:
         return bearer.numbering != self._resumed and not self.has_come(bearer.comment.id)
+
+    def free_and_others(self, bearers: Mapping[bytes, list[Bearer]]) -> tuple[Pairs, Pairs]:
+        """Parts these, each with its id key, by whether they have yet to come in the file."""
+        free: Pairs = []
+        others: Pairs = []
+        for id_key, its_bearers in bearers.items():
+            for bearer in its_bearers:
+                (free if self.is_free(bearer) else others).append((id_key, bearer))
+        return free, others
 
     def has_come_under_its_id(self, bearer: Bearer) -> bool:
         how = self.has_come(bearer.comment.id)
@@ -63,62 +71,45 @@ class Numbering:
     def assign(
         self,
         entries: list[Entry],
-        bearers: Mapping[bytes, list[Bearer]],
         trusted: set[int],
         distrusted: set[int],
-        has_repeats: bool,
-    ) -> list[Entry]:
-        """Gives each entry its numbering. Returns those whose comment needs an alias for its id."""
+        holders: dict[tuple[bytes, int], StoredComment] | None,
+        reuses_ids: bool,
+    ) -> None:
+        """Gives each entry its numbering, and notes that its comment has come.
+
+        `holders` has the comments of earlier batches by id and numbering. It is None if none of
+        these ids comes twice in the file.
+        """
         current = None if self.current in distrusted and not self.is_of_crawl else self.current
-        holders = {
-            (id_key, one.numbering): one.comment
-            for id_key, its in bearers.items()
-            for one in filter(self.has_come_under_its_id, its)
-        }
-        known = [(e, e.bearer.numbering) for e in entries if e.bearer]
-        known = [(entry, number) for entry, number in known if number in trusted]
-        holders |= {
-            (entry.id_key, number): entry.comment for entry, number in known if entry.comment
-        }
+        known = [
+            (e, e.bearer.numbering) for e in entries if e.bearer and e.bearer.numbering in trusted
+        ]
         if current is None and known:
             current = known[0][1]
+        if self.is_of_crawl:
+            holders = None
+        elif holders is not None:
+            holders |= {(e.id_key, number): e.comment for e, number in known if e.comment}
 
-        renamed = []
-        highest = max((entry.comment.id for entry in entries if entry.comment), default=0)
-        self._come.extend(bytes(max(highest + 1 - len(self._come), 0)))
         for entry in entries:
-            comment, bearer, id_key = entry.comment, entry.bearer, entry.id_key
+            comment, bearer = entry.comment, entry.bearer
             assert comment
             # In a file that is numbered anew, some comments keep their ids by chance.
-            is_settled = self.is_of_crawl or (self._has_begun_one and self.has_moves)
-            if bearer and bearer.numbering in trusted and not is_settled:
+            if bearer and bearer.numbering in trusted and not self._is_settled:
                 current = bearer.numbering
             elif current is None or (
-                holders.setdefault((id_key, current), comment) is not comment
-                and not self.is_of_crawl
+                holders is not None
+                and holders.setdefault((entry.id_key, current), comment) is not comment
             ):
-                start = f"{self._read} {entry.position} {comment.id}"
-                current = new_numbering(start, reuses_ids=bool(distrusted) or has_repeats)
-                holders[id_key, current], self._has_begun_one = comment, True
-            entry.numbering = current
-            has_moved = (
-                bool(comment.versions) and comment.versions[0].external_id != entry.row.external_id
-            )
-            self._come[comment.id] = (
-                _UNDER_ANOTHER_ID if has_moved and not bearer else _UNDER_ITS_ID
-            )
-            self.can_resume &= not has_moved
-            if _needs_alias(entry, bearers.get(id_key)):
-                renamed.append(entry)
+                current = new_numbering(f"{self._read} {entry.position} {comment.id}", reuses_ids)
+                self._is_settled = self.has_moves
+                if holders is not None:
+                    holders[entry.id_key, current] = comment
+            entry.numbering, how = current, _UNDER_ITS_ID
+            if comment.versions and comment.versions[0].external_id != entry.row.external_id:
+                self.can_resume, how = False, how if bearer else _UNDER_ANOTHER_ID
+            if comment.id >= len(self._come):
+                self._come.extend(bytes(comment.id - len(self._come) + _ROOM))
+            self._come[comment.id] = how
         self.current = current
-        return renamed
-
-
-def _needs_alias(entry: Entry, bearers: list[Bearer] | None) -> bool:
-    """Whether its id, in its numbering, would not lead to its comment as things stand."""
-    assert entry.comment
-    for bearer in reversed(bearers or ()):
-        if bearer.numbering == entry.numbering:
-            is_up_to_date = bearer.alias_hash in (None, entry.content_hash)
-            return not (bearer.comment is entry.comment and is_up_to_date)
-    return entry.comment.key != entry.id_key or bool(entry.comment.versions)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from crawlers.identity.likeness import Likeness, content_hash, is_signed
+from crawlers.identity.entries import hashes_of
+from crawlers.identity.likeness import Likeness, is_signed
 from crawlers.identity.twins import FEWEST_ROWS_OF_A_COPY
 from crawlers.rows import Row
 from db.queries import identity, raw, sources
@@ -39,7 +40,7 @@ def find_origin(connection: Connection, rows: Iterable[tuple[Row, int]]) -> Orig
         return None
 
     while of_files and (batch := list(islice(rows, _ROWS_AT_ONCE))):
-        by_content = {content_hash(row): (row, weight) for row, weight in batch}
+        by_content = {hashes_of(row)[1]: (row, weight) for row, weight in batch}
         read += sum(weight for _, weight in by_content.values())
         for content, twins in identity.twins(connection, by_content, until, _MOST_TWINS).items():
             row, weight = by_content[content]

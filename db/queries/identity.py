@@ -17,6 +17,10 @@ from db.connection import array, driver, execute
 from db.keys import TEXT_BITS
 
 _MOST_NEAR_BY = 20
+# Keys come as one string, which psycopg need not adapt item by item. The planner cannot see how
+# long such an array is, and so walks the index, whatever its statistics of a growing table say.
+_KEYS = """ARRAY(SELECT substr(%(keys)b, start, 16)
+                 FROM generate_series(1, length(%(keys)b), 16) AS start)"""
 
 
 class Version(NamedTuple):
@@ -68,18 +72,18 @@ class Twin(NamedTuple):
 def comments_with(connection: Connection, keys: Iterable[bytes]) -> dict[bytes, StoredComment]:
     rows = driver(connection).execute(
         f"""SELECT key, comment_id, {", ".join(Version._fields)}
-            FROM unnest(%b::bytea[]) AS wanted,
-                 LATERAL (SELECT * FROM raw_comments WHERE key = wanted OFFSET 0) AS r
-            JOIN source_runs s ON s.id = r.source_run_id ORDER BY r.id""",
-        [list(keys)],
+            FROM raw_comments r JOIN source_runs s ON s.id = r.source_run_id
+            WHERE key = ANY({_KEYS}) ORDER BY r.id""",
+        {"keys": b"".join(keys)},
         binary=True,
     )
     found: dict[bytes, StoredComment] = {}
     for row in rows.fetchall():
-        if comment := found.get(row[0]):
-            comment.versions.append(Version._make(row[2:]))
+        version = tuple.__new__(Version, row[2:])  # Twice as fast as `_make`.
+        if (key := row[0]) in found:
+            found[key].versions.append(version)
         else:
-            found[row[0]] = StoredComment(row[1], row[0], [Version._make(row[2:])])
+            found[key] = StoredComment(row[1], key, [version])
     return found
 
 
@@ -135,7 +139,11 @@ def twins(
     connection: Connection, hashes: Iterable[int], until: int, most: int | None = None
 ) -> dict[int, list[Twin]]:
     """By content hash, up to `most` of the versions that have it, among the revisions so far."""
-    return _twins(connection, hashes, "= wanted", until, most)
+    # Few rows have any, and one walk through the index finds out which.
+    stored = """SELECT DISTINCT content_hash FROM raw_comments
+                WHERE content_hash = ANY(ARRAY(SELECT unnest(%(hashes)s::bigint[])))"""
+    found = execute(connection, stored, hashes=array(hashes)).scalars().all()
+    return _twins(connection, found, "= wanted", until, most) if found else {}
 
 
 def near_twins(connection: Connection, hashes: Iterable[int], until: int) -> dict[int, list[Twin]]:
@@ -153,7 +161,7 @@ def _twins(
                 SELECT * FROM raw_comments WHERE content_hash {condition} AND id + 0 <= %s
                   AND problem IS NULL LIMIT %s OFFSET 0) AS r
             JOIN source_runs s ON s.id = r.source_run_id ORDER BY comment_id""",
-        [array(sorted(hashes)), until, most],
+        [array(hashes), until, most],
         binary=True,
     )
     found = defaultdict(list)
@@ -166,11 +174,9 @@ def versions_in_full(connection: Connection, keys: Iterable[bytes]) -> Iterator[
     """The key, author, date and text of each version of these comments, the oldest first."""
     cursor = driver(connection).cursor(row_factory=dict_row, binary=True)
     yield from cursor.execute(
-        """SELECT key, author, text, created_at, date_precision, is_date_relative
-           FROM unnest(%b::bytea[]) AS wanted,
-                LATERAL (SELECT * FROM raw_comments WHERE key = wanted OFFSET 0) AS r
-           ORDER BY r.id""",
-        [list(keys)],
+        f"""SELECT key, author, text, created_at, date_precision, is_date_relative
+            FROM raw_comments WHERE key = ANY({_KEYS}) ORDER BY id""",
+        {"keys": b"".join(keys)},
     )
 
 

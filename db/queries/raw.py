@@ -1,6 +1,7 @@
 """Raw comments: every version that a source has delivered."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from psycopg.rows import namedtuple_row
@@ -52,8 +53,12 @@ def new_comment_ids(connection: Connection, count: int) -> Iterator[int]:
     return iter(execute(connection, ids, count=count).scalar() or [])
 
 
-def insert(connection: Connection, rows: Iterable[Sequence[Any]]) -> None:
-    """Rows of `VERSION`, `CONTENT` and `DATE`, with their JSON as text."""
+@contextmanager
+def inserting(connection: Connection, rows: Iterable[Sequence[Any]]) -> Iterator[None]:
+    """Sends rows of `VERSION`, `CONTENT` and `DATE`, with their JSON as text.
+
+    Postgres stores them while the caller does other work, in which the connection is busy.
+    """
     columns = VERSION | CONTENT | DATE
     cursor = driver(connection).cursor()
     set_json_dumps(str.encode, cursor)
@@ -63,6 +68,7 @@ def insert(connection: Connection, rows: Iterable[Sequence[Any]]) -> None:
         copy.set_types(list(columns.values()))
         for row in rows:
             copy.write_row(row)
+        yield
 
 
 def count_rejects(connection: Connection, read_id: int, by_file: bool) -> dict[str | None, int]:

@@ -15,8 +15,7 @@ from xxhash import xxh32_hexdigest
 
 from crawlers.extra import Example, ExtraFilter
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS, peek
-from crawlers.identity.entries import digest_of
-from crawlers.identity.likeness import content_hash
+from crawlers.identity.entries import hashes_of
 from crawlers.identity.numbering import new_numbering
 from crawlers.rows import Row, are_names, as_json
 from db.keys import comment_key
@@ -93,22 +92,24 @@ def _review(
     kept = file.kept(extra) if file and extra else extra
     if file and file.has_names_for_parents:
         row = row._replace(parent_external_id=None)
-    if prefixes and (match := _PREFIX.match(row.external_id or "")) and match[1] in prefixes:
+    match = _PREFIX.match(row.external_id or "") if prefixes else None
+    if match and match[1] in prefixes:
         plain = {n: v.removeprefix(f"{match[1]}-") for n in _IDS if (v := getattr(row, n))}
         row, numbering = row._replace(**plain), new_numbering(match[1], reuses_ids=True)
-        id_key = comment_key(row.outlet or "", row.thread_external_id, match[2])
+    own, labels = _own_columns(kept), stored.labels and as_json(stored.labels)
+    digest, content_hash = hashes_of(
+        row._replace(labels=labels, extra=as_json(own) if own else None)
+    )
+    if numbering:
+        id_key = comment_key(row.outlet or "", row.thread_external_id, row.external_id or "")
         comment = stored.comment_id, stored.source
-        aliases[comment] = Alias(*comment, stored.key, id_key, numbering, content_hash(row))
-    digest = stored.digest
-    if row != before or kept != extra:
-        own = _own_columns(kept)
-        labels = stored.labels and as_json(stored.labels)
-        digest = digest_of(row._replace(labels=labels, extra=as_json(own) if own else None))
+        aliases[comment] = Alias(*comment, stored.key, id_key, numbering, content_hash)
     withheld = {key: value for key, value in extra.items() if kept.get(key) != value}
     return Reviewed(
         stored.id,
-        digest,
-        content_hash(row),
+        # A purged row keeps the digest of what it said.
+        digest if row != before or kept != extra else stored.digest,
+        content_hash,
         numbering,
         *attrgetter(*_IDS)(row),
         as_json(kept) if withheld and kept else None,
