@@ -21,6 +21,7 @@ _SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600, "day": _DAY, "week": 7 *
 _SECONDS_IN |= {"month": 28 * _DAY, "year": 365 * _DAY}
 _MARKUP_OR_PUNCTUATION = re.compile(r"<[^<>]*>|[^\w<]+|<")
 _WORD = re.compile(r"(?<![</\w])\w+")
+_UNIQUE_ID = re.compile(r"\d{15}|(?=.{12})(?:[a-z_-]*+\d++[a-z][a-z_-]*+){2}", re.I)
 _SHARE_OF_WORDS_AN_EDIT_KEEPS = 0.6
 _WORDS_TO_COMPARE = 300
 # Two unrelated numberings share less than this, through texts such as "Thanks".
@@ -80,6 +81,13 @@ class Votes:
         """Whether more ids were kept than a coincidence explains."""
         return self.is_trusted or self.kept > max(_SHARE_BY_COINCIDENCE * self.changed, 1)
 
+    def on_repeats(self) -> "Votes":
+        """One id that comes twice in a file is a comment that was edited during the export."""
+        return TRUSTED if self.changed <= 1 else self
+
+
+TRUSTED, DISTRUSTED = Votes(kept=1), Votes(changed=2)
+
 
 def likeness_reader(
     pseudonyms: Pseudonyms | None, is_placeholder: Callable[[str], bool]
@@ -119,7 +127,7 @@ def is_same_comment(old: Likeness, new: Likeness, votes: Votes, is_id_unique: bo
     found = compare(old, new)
     if found.differences >= 2:
         # Some platforms give an edited comment the date of its edit.
-        return is_id_unique and found.author is not False and votes.is_trusted
+        return is_id_unique and bool(found.author) and votes.is_trusted
     if votes.is_trusted or is_id_unique or found.is_same_signature:
         return True
     if found.words and not found.differences and is_distinctive(new):
@@ -128,6 +136,11 @@ def is_same_comment(old: Likeness, new: Likeness, votes: Votes, is_id_unique: bo
     if is_only_doubt and (not found.differences or found.date):
         return True
     return (votes.is_related or is_only_doubt) and keeps_most_words(old.text, new.text)
+
+
+def is_unique_id(external_id: str) -> bool:
+    """Whether it is a long number, or letters and digits in turns. Nobody counts like that."""
+    return bool(_UNIQUE_ID.search(external_id[:100]))
 
 
 def is_distinctive(one: Likeness) -> bool:

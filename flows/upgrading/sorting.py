@@ -11,12 +11,17 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from crawlers.identity.likeness import Likeness, Votes, compare, is_same_comment, is_signed
-from crawlers.identity.matching import is_unique_id
+from crawlers.identity.batch import BEARERS_TO_COMPARE
+from crawlers.identity.likeness import (
+    TRUSTED,
+    Likeness,
+    Votes,
+    compare,
+    is_same_comment,
+    is_signed,
+    is_unique_id,
+)
 from crawlers.identity.twins import FEWEST_ROWS_OF_A_COPY
-
-# How many of an id's comments are compared with a row: the latest.
-_FEW = 20
 
 
 @dataclass(eq=False)
@@ -59,7 +64,7 @@ class Sorter:
             comment.versions.append(version)
             comment.likeness = comment.likeness.updated_by(new)
             for comments in (self._by_id[version.key], self._by_content[_content(version)]):
-                if comment not in comments[-_FEW:]:
+                if comment not in comments[-BEARERS_TO_COMPARE:]:
                     comments.append(comment)
 
     def _vote(self, versions: list[Any]) -> tuple[Votes, Votes]:
@@ -75,7 +80,7 @@ class Sorter:
                 votes.add(compare(bearers[-1].likeness, new).bears_out_id)
             before[version.key] = new
         is_sure = first.is_crawl or first.rows_read == 1
-        return Votes(1) if is_sure else votes, Votes(1) if repeats.changed <= 1 else repeats
+        return TRUSTED if is_sure else votes, repeats.on_repeats()
 
     def _match_content(
         self, versions: list[Any], votes: Votes, come: set[Comment]
@@ -117,7 +122,7 @@ class Sorter:
             is_of_file = (last.source, last.file) == (version.source, version.file)
             return compare(comment.likeness, new).count(True), is_of_file, last.id
 
-        bearers = self._by_id.get(version.key, [])[-_FEW:]
+        bearers = self._by_id.get(version.key, [])[-BEARERS_TO_COMPARE:]
         if version.external_id is None:  # Its key is made of its content.
             return bearers[-1] if bearers else None
         return max(filter(fits, bearers), key=closeness, default=None)
