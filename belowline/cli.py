@@ -35,6 +35,8 @@ from db.errors import BelowlineError, first_line
 from flows.terminal import inert, show_messages
 
 _SERVERS_CLIENTS = ("psycopg", "sqlalchemy", "prefect", "httpx", "httpcore")
+# The classes of errors that a user's own constraint, or a table that is gone, can cause.
+_REFUSALS = ("23", "2B", "42")
 
 app = typer.Typer(
     help="Collect reader comments into Postgres, and keep models and predictions up to date.\n\n"
@@ -381,6 +383,8 @@ def main() -> None:
             if "psycopg" in type(error).__module__:
                 break
             error = error.__context__
+        if (getattr(getattr(error, "orig", error), "sqlstate", None) or "")[:2] in _REFUSALS:
+            sys.exit(inert(f"Postgres refuses: {first_line(error)}"))
         advice = "What was done is kept. Check Postgres and its disk space, and run again."
         print(inert(f"A server failed: {first_line(error)}\n{advice}"), file=sys.stderr, flush=True)
         os._exit(1)  # Prefect would go on trying to deliver its logs.

@@ -16,6 +16,7 @@ _AUTHORS_TO_SHARE = 3
 _ROWS_TO_SHOW_SEVERAL = 10
 _TEXTS_TO_FIND_LANGUAGE = 30
 _PIECE = re.compile(r"[^\W\d_]+|\d+")
+_BRAND_OR_PLACE = re.compile(r"[^\W\d_]{2,20}(?: [^\W\d_]{2,20})?")
 _GERMAN_ENDINGS = ("e", "en", "n", "er", "es")
 
 Kind = Literal["word", "name", "unknown"]
@@ -40,6 +41,11 @@ class Categories:
             authors
         )
         words = sum(self._kind_of(value) == "word" for value in authors)
+        known = sum(self._kind_of(value) != "unknown" for value in authors)
+        if is_shared and known * 2 > len(authors):  # Then "iPhone" is what "Android" is.
+            odd = {value for value in authors if _BRAND_OR_PLACE.fullmatch(value)}
+            odd = {value for value in odd if self._is_no_full_name(value)}
+            return lambda value: value in odd or self._kind_of(value) != "unknown"
         if authors and (is_shared or (words > 1 and words * 3 >= len(authors) * 2)):
             return lambda value: self._kind_of(value) != "unknown"
         # Mara and Rose are words too. Among several names, most would not be.
@@ -49,7 +55,15 @@ class Categories:
         )
 
     def are_words(self, keys: Iterable[str]) -> bool:
-        return all(self._kind_of(name_in_words(key)) == "word" for key in keys)
+        return all(
+            self._kind_of(name_in_words(key) or key) == "word" and "@" not in key for key in keys
+        )
+
+    def _is_no_full_name(self, value: str) -> bool:
+        """Whether it is no author, and one word or starts with a common one, like "New York"."""
+        first, *rest = value.split()
+        is_common = _dictionary("en").get(first.lower(), "").islower()
+        return plain_name(value) not in self._authors and (not rest or is_common)
 
     def _kind_of(self, value: str) -> Kind:
         """A name is one proper noun, or words with a number, such as "user 12"."""

@@ -15,24 +15,39 @@ from typing import Any, NamedTuple
 
 from crawlers.categories import Categories
 from crawlers.columns import name_in_words, plain_name
+from crawlers.dates import MONTH_NAMES
 from crawlers.values import MISSING
 
 log = logging.getLogger("belowline")
 
 _FLAGS = frozenset(["true", "false", "yes", "no", "ja", "nein", "wahr", "falsch", "-", "?"])
+_CLOCK = r"[0-2]?\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:[A-Z]{1,4}|[+-]\d\d(?::?\d\d)?))?"
+_MONTH = "|".join({name[:3] for names in MONTH_NAMES for name in names.split()})
 _DATE = re.compile(
-    r"(?:[12]\d{3}([-/.])[01]?\d(?:\1[0-3]?\d)?|[0-3]?\d([-/.])[0-3]?\d\2(?:[12]\d)?\d\d)?"
-    r"(?:(?:^|[T ]|, )[0-2]?\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:[AP]M|Z|UTC|[+-]\d\d:?\d\d))?)?",
+    r"(?:[12]\d{3}([-/.])(?:[01]?\d(?:\1[0-3]?\d)?|[QW]\d\d?)"
+    r"|[0-3]?\d([-/.])[0-3]?\d\2(?:[12]\d)?\d\d"
+    rf"|(?:\w{{3}},? )?(?:\d\d?\.? )?(?:{_MONTH})\w{{0,6}}\.?(?: \d\d?,?)?"
+    rf"(?: {_CLOCK})? [12]\d{{3}})?"
+    rf"(?:(?:^|[T ]|, ){_CLOCK})?",
     re.I,
 )
+_YEAR = re.compile(r"\b[12]\d{3}\b")
 # A phone number or a postcode may start with + or 0.
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,15})(?:[.,]\d+)?(?:e-\d+)?", re.I)
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,15})(?:[.,]\d+)?(?:e-\d+)?(?: ?%)?", re.I)
+_PERSONAL_KEY = re.compile(r"@|\d{5}")
+# These go by the words of a column's name.
 _IDENTIFYING_NAME = re.compile(
-    r"\b(?:\w?u?id|nr|no|tel|zip|plz|lat|lon|lng|geo|gps|dob|born)\b"
+    r"\b(?:\w?u?id|tel|zip|plz|lat|lon|lng|geo|gps|born)\b|\b(?:nr|no)$"
     r"|latitude|longitude|koordinat|coord|breite|postcode|postal|birth|geburt|nummer"
+    r"|^(?:von|an)$|mitglied|bearbeiter|assignee|utilisateur|auteur|usuario|utente"
 )
-_COUNT_NAME = re.compile(r"count|views|likes|votes|shares|score|total|anzahl|aufrufe")
-_TIME_NAME = re.compile(r"time|date|datum|zeit|edited|updated|modified|year|jahr|\b(?:at|utc)\b")
+_COUNT_NAME = re.compile(
+    r"(?:(?<!ac)(?<!dis)count|views|likes|votes|shares|retweets|impressions|reach|words|chars|length"
+    r"|score|total|rating|price|anzahl|aufrufe|preis)\b"
+)
+_TIME_NAME = re.compile(
+    r"(?:time|timestamp|date|datum|zeit|edited|updated|modified|year|jahr|\bat|utc)\b"
+)
 _USUAL_COUNT, _LARGEST_COUNT = 1000, 1_000_000
 # A column may have a stray cell, which is then left out alone.
 _SHARE_THAT_MUST_PASS = 0.9
@@ -100,6 +115,7 @@ class ExtraFilter:
         texts = [(value, author) for value, author in cells if _kind_of(value) == "text"]
         is_category = self._categories.test(texts, len(cells))
         is_identifying = bool(_IDENTIFYING_NAME.search(words))
+        are_birthdays = _are_birthdays([value for value, _ in cells if _kind_of(value) == "date"])
         is_personal = is_identifying or _is_one_for_each_person(cells)
 
         @lru_cache(10_000, typed=True)
@@ -110,7 +126,7 @@ class ExtraFilter:
                 case "text":
                     return not is_personal and is_category(value)
                 case "date":
-                    return not is_identifying
+                    return not (is_identifying or are_birthdays)
             return True
 
         filled = [value for value, _ in cells if _kind_of(value) != "missing"]
@@ -120,6 +136,8 @@ class ExtraFilter:
 
     def _has_usual_keys(self, path: Path) -> bool:
         """Whether most of the examples that have its column have this path in it too."""
+        if any(map(_PERSONAL_KEY.search, path[1:])):
+            return False
         return len(path) == 1 or self._rows[path] * 2 > max(self._rows[path[:1]], 2)
 
     @cached_property
@@ -182,19 +200,34 @@ def _kind_of(value: Any) -> str:
 
 
 def _as_number(value: Any) -> float:
-    return abs(float(value.replace(",", ".") if isinstance(value, str) else value))
+    return abs(float(value.replace(",", ".").rstrip(" %") if isinstance(value, str) else value))
 
 
 def _number_test(words: str, cells: list[tuple[Any, str | None]]) -> Callable[[float], bool]:
     """Counts are mostly small. Coordinates have several decimals, and account numbers are large."""
     numbers = [_as_number(value) for value, _ in cells if _kind_of(value) == "number"]
     if _COUNT_NAME.search(words):
-        return lambda _: True
-    if _TIME_NAME.search(words):
-        return lambda n: n < _LARGEST_COUNT or any(8e8 < n / unit < 4e9 for unit in (1, 1000))
-    if numbers and median(numbers) >= _USUAL_COUNT:
-        return lambda _: False
-    return lambda number: number <= 1 or (number < _LARGEST_COUNT and round(number, 1) == number)
+        return lambda number: number < 1e11
+    is_time = _TIME_NAME.search(words)
+    distinct = set(numbers)
+    # Members are numbered one after another. Counts begin at 0 or 1, or lie far apart.
+    is_serial = len(distinct) >= 10 <= min(distinct) > max(distinct) - 2 * len(distinct)
+    are_counts = not (is_serial or (numbers and median(numbers) >= _USUAL_COUNT))
+
+    def is_harmless(number: float) -> bool:
+        if is_time and (2000 <= number <= 2100 or any(8e8 < number / n < 4e9 for n in (1, 1000))):
+            return True
+        return are_counts and (
+            number <= 1 or (number < _LARGEST_COUNT and round(number, 1) == number)
+        )
+
+    return is_harmless
+
+
+def _are_birthdays(dates: list[str]) -> bool:
+    """Whether most are older than comments on the web are."""
+    years = [int(year[0]) for date in dates if (year := _YEAR.search(date))]
+    return bool(years) and sum(year < 2003 for year in years) * 3 > len(years)
 
 
 def _is_one_for_each_person(cells: list[tuple[Any, str | None]]) -> bool:

@@ -30,6 +30,10 @@ def place_mark(id_key: bytes, author: str | None) -> bytes:
     return _hash(f"place\0{id_key.hex()}\0{author}") if author else id_key
 
 
+def signature_mark(content_hash: int) -> bytes:
+    return _hash(f"signature\0{content_hash & ~TEXT_BITS}")
+
+
 def reject_mark(digest: int) -> bytes:
     return digest.to_bytes(8, signed=True)
 

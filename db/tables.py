@@ -195,6 +195,9 @@ sites = Table(
     "sites",
     metadata,
     Column("name", Text, primary_key=True),
+    # The source that first brought it, and a hash of its export's first comment.
+    Column("source", Text),
+    Column("first_comment", BigInteger),
     _required("is_in_pseudonyms", Boolean, default="true"),
 )
 

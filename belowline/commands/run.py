@@ -7,6 +7,7 @@ from belowline.commands.sources import add
 from belowline.output import print_attention, print_table
 from db.connection import connect
 from db.errors import BelowlineError
+from db.queries.project import SCRUB, chores
 from flows import summary
 from flows.project import Project
 from flows.server.launch import prefect_server
@@ -21,7 +22,7 @@ def run(sources: list[str], given: dict[str, Any], retrain: bool, recrawl: bool)
     for source in sources:
         add(source, given, is_read_next=True)
     project = Project.current()
-    if not project.settings().sources:
+    if not (project.settings().sources or _has_traces_to_clear(project)):
         raise BelowlineError(
             "There is no source yet. Try `belowline run FILE`, or `belowline demo`."
         )
@@ -31,6 +32,14 @@ def run(sources: list[str], given: dict[str, Any], retrain: bool, recrawl: bool)
     if report.next_query:
         print(f"\nTry next:\n  belowline sql {shlex.quote(report.next_query)}")
     return EXIT_CODES[report.status]
+
+
+def _has_traces_to_clear(project: Project) -> bool:
+    """A project whose last source was forgotten still needs one run."""
+    if not project.state.exists():
+        return False
+    with project.connection() as connection:
+        return SCRUB in chores(connection)
 
 
 def run_night(database_url: str, retrain: bool = False, recrawl: bool = False) -> summary.Summary:

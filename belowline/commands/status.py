@@ -2,8 +2,9 @@
 
 from belowline.output import print_attention, print_table
 from db.queries import overview
+from db.queries.project import key_fingerprint
 from flows import summary
-from flows.project import Project
+from flows.project import Project, SecretKeyError
 from flows.summary import Table
 from flows.terminal import inert
 from flows.wording import counted
@@ -29,6 +30,10 @@ def status() -> None:
             summary.score_table(connection),
         ]
         attention = summary.attention(connection, list(settings.sources))
+        try:
+            _ = key_fingerprint(connection) and project.secret_key(connection)
+        except SecretKeyError as error:
+            attention.insert(0, str(error).replace("\n", " "))
 
     held = f"{counted(counts.comments, 'comment')} from {counted(counts.outlets, 'outlet')}"
     print(f"{inert(str(project.folder))}: {held}")

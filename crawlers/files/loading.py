@@ -82,10 +82,9 @@ def names_its_outlets(name: str, source: Source) -> bool:
 
 
 def _reader(connection: Connection, name: str, source: Source, pseudonyms: Pseudonyms) -> Reader:
-    def of_site(site: str) -> Pseudonymise:
-        if not sites.is_in_pseudonyms(connection, site):
-            return pseudonyms.of
-        return lambda user: pseudonyms.of(at_site(user, site))
+    def of_site(place: str, first_comment: int) -> Pseudonymise:
+        site = sites.settle(connection, place, name, first_comment)
+        return (lambda user: pseudonyms.of(at_site(user, site))) if site else pseudonyms.of
 
     return Reader(name, source, pseudonyms.of, of_site)
 

@@ -17,6 +17,7 @@ from crawlers.files.responses import are_responses, with_responses
 from crawlers.files.rounding import is_rounded, with_rounding_shown
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS, peek
 from crawlers.rows import Record, Row, RowMaker, Skipped
+from crawlers.scratch import key_of
 from crawlers.sources import DateOrder, Source
 from db.errors import BelowlineError
 
@@ -58,9 +59,12 @@ class Reader:
         name: str,
         source: Source,
         pseudonymise: Pseudonymise,
-        of_site: Callable[[str], Pseudonymise] | None = None,
+        of_site: Callable[[str, int], Pseudonymise] | None = None,
     ) -> None:
-        """`of_site` takes the place of `pseudonymise` where a site's users are mere numbers."""
+        """`of_site` takes the place of `pseudonymise` where a site's users are mere numbers.
+
+        It gets the file's outlet and subfolder, and a hash of its first comment.
+        """
         assert source.path
         self._name, self._source, self._path = name, source, source.path
         self._pseudonymise = pseudonymise
@@ -139,21 +143,24 @@ class Reader:
         """Each file's first rows and a share of the rest, with how many rows each stands for."""
         for file in self.files():
             with self.sparing_the_others(), naming(file):
-                _, records = self._records(file)
-                make = self._maker(file, None).make
+                sample, records = self._records(file)
+                make = self._maker(file, sample, judges_extra=False).make
                 first = zip(islice(records, ROWS_TO_FIND_COLUMNS), repeat(1))
                 rest = zip(islice(records, 0, None, _ONE_ROW_IN), repeat(_ONE_ROW_IN))
                 for (_, record), weight in chain(first, rest):
                     if isinstance(row := make(record), Row) and row.text:
                         yield row, weight
 
-    def _maker(self, file: DataFile, sample: list[Mapping[str, Any]] | None) -> RowMaker:
+    def _maker(
+        self, file: DataFile, sample: list[Mapping[str, Any]], judges_extra: bool = True
+    ) -> RowMaker:
         source, pseudonymise = self._source, self._pseudonymise
         dates = DateReader(source.timezone, lambda: source.date_order or self._date_order(file))
         if self._of_site and getattr(self.format_of(file)[0], "NUMBERS_USERS", False):
             place = PurePosixPath(source.default_outlet(self._name), file.name).parent
-            pseudonymise = self._of_site(str(place).lower())
-        return RowMaker(self._name, source, dates, pseudonymise, sample)
+            first = [(record["created_at"], record["text"]) for record in sample[:1]]
+            pseudonymise = self._of_site(str(place).lower(), key_of(ascii(first).encode()))
+        return RowMaker(self._name, source, dates, pseudonymise, sample if judges_extra else None)
 
     def _records(self, file: DataFile) -> tuple[list[Mapping[str, Any]], Iterator[Record]]:
         """The file's first records, and those that are to be read."""

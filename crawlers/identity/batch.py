@@ -9,7 +9,7 @@ from crawlers.identity.entries import Entry
 from crawlers.identity.likeness import TRUSTED, Likeness, Votes
 from crawlers.identity.numbering import Numbering
 from crawlers.rows import Row
-from db.queries import identity
+from db.queries import identity, sources
 from db.queries.identity import Bearer, StoredComment
 
 BEARERS_TO_COMPARE = 20
@@ -54,6 +54,10 @@ class Batch:
 
     def is_taken(self, comment_id: int) -> bool:
         return comment_id in self.taken or bool(self.numbering.has_come(comment_id))
+
+    def came_alone(self, comment: StoredComment) -> bool:
+        read = sources.get(self._connection, comment.versions[0].source_run_id)
+        return bool(read.rows_read == 1)
 
     def take(self, entry: Entry, comment: StoredComment, bearer: Bearer | None = None) -> None:
         entry.comment, entry.bearer = comment, bearer

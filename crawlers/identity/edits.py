@@ -1,5 +1,7 @@
 """Matches the rows that are a new version of a comment which no other row has matched."""
 
+from collections import Counter
+
 from crawlers.identity.batch import Batch
 from crawlers.identity.entries import Entry
 from crawlers.identity.likeness import (
@@ -23,9 +25,14 @@ def match_edited(batch: Batch, source: str) -> None:
     # Several rewritten comments past the last known one are new ones under ids that came free.
     last = max(batch.taken, default=0)
     past = {e for e in contested if all(one.comment.id > last for one in batch.free_bearers(e))}
+    rows_with = Counter(entry.id_key for entry in batch.entries) if contested else {}
     for entry in contested:
         new = batch.likeness_of(entry.row)
-        is_position = batch.numbering.has_moves or (entry in past and len(past) > 1)
+        is_position = (
+            batch.numbering.has_moves
+            or rows_with[entry.id_key] > 1
+            or (entry in past and len(past) > 1 and not entry.row.author)
+        )
         fitting = [
             bearer
             for bearer in batch.free_bearers(entry)
@@ -92,7 +99,11 @@ def _votes_alone(batch: Batch, entry: Entry, bearer: Bearer) -> Votes:
     )
     if has_other_numbering or len(batch.bearers[entry.id_key]) > 1:
         return DISTRUSTED
-    return TRUSTED if len(batch.entries) == 1 else batch.votes_on(bearer)
+    if len(batch.entries) > 1:
+        return batch.votes_on(bearer)
+    # An export that counts anew, and has one comment so far, looks just like a correction.
+    is_restart = entry.row.external_id in ("0", "1") and not batch.came_alone(bearer.comment)
+    return batch.votes_on(bearer) if is_restart else TRUSTED
 
 
 def _closeness(batch: Batch, bearer: Bearer, new: Likeness) -> tuple[int, bool, int]:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from crawlers.identity.entries import Entry
 from crawlers.identity.likeness import Likeness
 from crawlers.rows import Row
-from db.keys import SHORT_TEXT, author_mark, place_mark, reject_mark, text_mark
+from db.keys import SHORT_TEXT, author_mark, place_mark, reject_mark, signature_mark, text_mark
 from db.queries import forgotten
 from db.queries.forgotten import EXPIRED, ON_REQUEST, Mark
 from db.secret import Pseudonyms
@@ -45,7 +45,7 @@ class Erased:
             marks = [
                 mark
                 for e in entries
-                for mark in (e.id_key, _words(e), _place(e), reject_mark(e.digest))
+                for mark in (e.id_key, _words(e), _place(e), _signature(e), reject_mark(e.digest))
             ]
             self._marks = forgotten.among(self._connection, marks)
             self.has_marks = bool(self._marks)
@@ -83,6 +83,10 @@ class Erased:
                 return True
         return False
 
+    def has_signature(self, entry: Entry) -> bool:
+        """Whether an erased comment had its thread, its author and its time of day."""
+        return any(mark.about != EXPIRED for mark in self._marks.get(_signature(entry), []))
+
     def follow(self, entries: list[Entry], numbering: int | None) -> None:
         """Notes the ids and words that erased comments have come with, since either may change."""
         marks: dict[bytes, Mark] = {}
@@ -91,7 +95,8 @@ class Erased:
             for mark in (one for one in known if one.about in ON_REQUEST):
                 here = mark._replace(numbering=numbering or 0)
                 marks |= {entry.id_key: here, _place(entry): here}
-                if self._likeness_of(entry.row).text:
+                # Without an author it may be a stranger's, whose words must not be kept out.
+                if entry.row.author and self._likeness_of(entry.row).text:
                     marks[_words(entry)] = mark._replace(numbering=0)
         forgotten.add(self._connection, marks)
 
@@ -102,6 +107,10 @@ def _words(entry: Entry) -> bytes:
 
 def _place(entry: Entry) -> bytes:
     return place_mark(entry.id_key, entry.row.author)
+
+
+def _signature(entry: Entry) -> bytes:
+    return signature_mark(entry.content_hash)
 
 
 def _days_later(entry: Entry, mark: Mark) -> int | None:

@@ -5,6 +5,7 @@ it: ids that mostly name what they named before are still the same numbering.
 """
 
 import html
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ _SHARE_OF_WORDS_AN_EDIT_KEEPS = 0.6
 _WORDS_TO_COMPARE = 300
 # Two unrelated numberings share less than this, through texts such as "Thanks".
 _SHARE_BY_COINCIDENCE = 0.1
+_SHARE_REWRITTEN = 0.25
 
 
 class Likeness(NamedTuple):
@@ -48,6 +50,8 @@ class Comparison(NamedTuple):
     words: bool | None
     # Both the author and the time of day are the same.
     is_same_signature: bool
+    # The words are the same and not commonplace, or they were only corrected or added to.
+    has_telling_words: bool
 
     @property
     def differences(self) -> int:
@@ -56,9 +60,9 @@ class Comparison(NamedTuple):
     @property
     def bears_out_id(self) -> bool | None:
         """Whether this speaks for the id or against it. A bare placeholder does neither."""
-        if self.differences < 2 and (self.words or (self.author and self.date)):
+        if self.differences < 2 and (self.has_telling_words or self[:3].count(True) >= 2):
             return True
-        return False if self.differences else None
+        return False if self.differences else self.words
 
 
 @dataclass(slots=True)
@@ -67,6 +71,8 @@ class Votes:
 
     kept: int = 0
     changed: int = 0
+    # How many would be kept between two unrelated files, as where most people answer "No".
+    by_chance: float = 0
 
     def add(self, bears_out_id: bool | None) -> None:
         self.kept += bears_out_id is True
@@ -74,12 +80,18 @@ class Votes:
 
     @property
     def is_trusted(self) -> bool:
-        return self.kept >= max(self.changed, 1)
+        return self.kept > 0 and (not self.changed or self.kept - self.by_chance >= self.changed)
+
+    @property
+    def is_firm(self) -> bool:
+        """Whether so few ids name other words that those need no other sign of being edits."""
+        return self.is_trusted and self.changed <= max(_SHARE_REWRITTEN * self.kept, 1)
 
     @property
     def is_related(self) -> bool:
         """Whether more ids were kept than a coincidence explains."""
-        return self.is_trusted or self.kept > max(_SHARE_BY_COINCIDENCE * self.changed, 1)
+        beyond_chance = self.kept - self.by_chance - 3 * math.sqrt(self.by_chance)
+        return self.is_trusted or beyond_chance > max(_SHARE_BY_COINCIDENCE * self.changed, 1)
 
     def on_repeats(self) -> "Votes":
         """One id that comes twice in a file is a comment that was edited during the export."""
@@ -113,10 +125,12 @@ def compare(old: Likeness, new: Likeness) -> Comparison:
     if old.date and new.date:
         seconds = max(_SECONDS_IN.get(one.date_precision or "", 1) for one in (old, new))
         date = abs((old.date - new.date).total_seconds()) < seconds
-    words = None
+    words, is_telling = None, False
     if old.text and new.text and not (author is date is False):
         words = old.text == new.text or _letters(old.text) == _letters(new.text)
-    return Comparison(author, date, words, bool(author and date and seconds <= 60))
+        if author is not False or words:
+            is_telling = not says_little(old.text) and (words or _is_light_edit(old.text, new.text))
+    return Comparison(author, date, words, bool(author and date and seconds <= 60), is_telling)
 
 
 def is_same_comment(old: Likeness, new: Likeness, votes: Votes, is_id_unique: bool = False) -> bool:
@@ -127,15 +141,22 @@ def is_same_comment(old: Likeness, new: Likeness, votes: Votes, is_id_unique: bo
     found = compare(old, new)
     if found.differences >= 2:
         # Some platforms give an edited comment the date of its edit.
-        return is_id_unique and bool(found.author) and votes.is_trusted
-    if votes.is_trusted or is_id_unique or found.is_same_signature:
+        is_edit = bool(found.author) and (is_id_unique or found.has_telling_words)
+        return is_edit and votes.is_trusted
+    if is_id_unique or found.is_same_signature:
         return True
-    if found.words and not found.differences and is_distinctive(new):
+    if found.author is False and not found.date and new.text and not found.has_telling_words:
+        return False  # Many people write "Thanks".
+    if found.words is False:
+        if found.has_telling_words or votes.is_firm:
+            return True
+        if found.author or found.date:
+            return votes.is_trusted or (votes.changed <= 1 and bool(found.date))
+        is_only_doubt = votes.changed <= 1
+        return (votes.is_related or is_only_doubt) and keeps_most_words(old.text, new.text)
+    if votes.is_related or votes.changed <= 1:
         return True
-    is_only_doubt = not votes.kept and votes.changed <= 1
-    if is_only_doubt and (not found.differences or found.date):
-        return True
-    return (votes.is_related or is_only_doubt) and keeps_most_words(old.text, new.text)
+    return bool(found.words) and not found.differences and is_distinctive(new)
 
 
 def is_unique_id(external_id: str) -> bool:
@@ -153,10 +174,30 @@ def is_signed(one: Likeness) -> bool:
     return bool(one.date and (one.author or one.date_precision in ("second", "minute")))
 
 
+def says_little(text: str | None) -> bool:
+    """Whether it is a word or two, such as "Very good". Chinese has no spaces, so length counts."""
+    return len(text or "") < 15 and len((text or "").split()) < 3
+
+
 def keeps_most_words(old: str | None, new: str | None) -> bool:
     a, b = (_WORD.findall(text or "")[:_WORDS_TO_COMPARE] for text in (old, new))
     kept = sum(block.size for block in SequenceMatcher(None, a, b).get_matching_blocks())
     return kept >= _SHARE_OF_WORDS_AN_EDIT_KEEPS * max(min(len(a), len(b)), 1)
+
+
+def _is_light_edit(old: str, new: str) -> bool:
+    """Whether words were only added, dropped or respelled. Another word or number says more."""
+    a, b = (_WORD.findall(text[: 10 * _WORDS_TO_COMPARE].casefold()) for text in (old, new))
+    if len(set(a) & set(b)) * 2 < max(len(set(a)), len(set(b)), 1):
+        return False
+    changes = SequenceMatcher(None, a, b, autojunk=False).get_opcodes()
+    replaced = [
+        ("".join(a[i:j]), "".join(b[k:m])) for how, i, j, k, m in changes if how == "replace"
+    ]
+    return all(
+        (before + after).isalpha() and SequenceMatcher(None, before, after).ratio() >= 0.7
+        for before, after in replaced
+    )
 
 
 def _letters(text: str) -> str:

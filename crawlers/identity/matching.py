@@ -91,7 +91,16 @@ class Matcher:
             is_own = numbering.is_of_crawl or number == numbering.current
             return not numbering.has_moves and (is_own or batch.votes[number].is_trusted)
 
-        batch.drop({entry for entry in batch.open if self._erased.has_place(entry, is_trusted)})
+        def is_edit(entry: Entry) -> bool:
+            if numbering.has_moves and self._erased.has_signature(entry):
+                return True
+            # With nothing else to go by, an id past the known ones has merely come free.
+            is_bare = not (entry.row.author or entry.row.created_at or numbering.is_of_crawl)
+            is_free = is_bare and _as_count(entry) > highest
+            return not is_free and self._erased.has_place(entry, is_trusted)
+
+        highest = max((_as_count(entry) for entry in batch.entries if entry.comment), default=0)
+        batch.drop(set(filter(is_edit, batch.open)))
 
     def _add_the_rest(self, batch: Batch) -> None:
         """What is left repeats an earlier row of the file, or is a new comment."""
@@ -122,6 +131,12 @@ class Matcher:
             if (one := e.comment) and _needs_alias(batch, e, one)
         }
         identity.save_aliases(self._connection, aliases.values())
+
+
+def _as_count(entry: Entry) -> int:
+    """Its id as a number; 0 if it is none, or too long to be a count."""
+    external_id = entry.row.external_id or ""
+    return int(external_id) if external_id.isdecimal() and len(external_id) < 15 else 0
 
 
 def _needs_alias(batch: Batch, entry: Entry, comment: StoredComment) -> bool:

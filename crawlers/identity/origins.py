@@ -8,8 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from crawlers.identity.entries import hashes_of
-from crawlers.identity.likeness import Likeness, is_signed
-from crawlers.identity.twins import FEWEST_ROWS_OF_A_COPY
+from crawlers.identity.likeness import Likeness, is_signed, says_little
+from crawlers.identity.twins import are_most
 from crawlers.rows import Row
 from db.queries import identity, raw, sources
 
@@ -29,13 +29,15 @@ def find_origin(connection: Connection, rows: Iterable[tuple[Row, int]]) -> Orig
     """
     of_files, until = sources.with_comments_from_files(connection), raw.last_revision(connection)
     found: Counter[Origin] = Counter()
+    brief: Counter[str] = Counter()
     signed_sources, read, rows = set(), 0, iter(rows)
 
     def holding(sizes: Mapping[str, int]) -> Origin | None:
         for origin, _ in found.most_common():
             count = sum(n for other, n in found.items() if other.source == origin.source)
-            is_telling = origin.source in signed_sources or count >= FEWEST_ROWS_OF_A_COPY
-            if is_telling and count * 2 > min(read, sizes.get(origin.source, read)):
+            expected = min(read, sizes.get(origin.source, read))
+            is_signed_copy = origin.source in signed_sources and count * 2 > expected
+            if is_signed_copy or are_most(count, brief[origin.source], expected):
                 return origin
         return None
 
@@ -50,6 +52,7 @@ def find_origin(connection: Connection, rows: Iterable[tuple[Row, int]]) -> Orig
             if signed or len({twin.comment_id for twin in twins}) == 1:
                 origins = {Origin(t.source, t.outlet) for t in twins if t.source in of_files}
                 found.update(dict.fromkeys(origins, weight))
+                brief.update({origin.source: weight for origin in origins if says_little(row.text)})
                 signed_sources |= {origin.source for origin in origins if signed}
         if origin := holding({}):
             return origin

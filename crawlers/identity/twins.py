@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from sqlalchemy import Connection
 
 from crawlers.identity.entries import Entry
+from crawlers.identity.likeness import says_little
 from db.queries import identity, raw
 from db.queries.identity import Twin
 
@@ -75,12 +76,17 @@ def is_copy(
     `contested` of them have the id of a stored comment. Texts that many have written say nothing.
     `was_copy` is the answer for the file's rows before these.
     """
-    telling = len({entry.content_hash for entry, twins in found.items() if twins.count == 1})
+    single = {e.content_hash: e.row.text for e, twins in found.items() if twins.count == 1}
     common = sum(twins.count > 1 for twins in found.values())
     expected = min(contested or len(entries), len(entries)) - common
     if was_copy:
-        return telling * 2 >= expected
-    return telling >= FEWEST_ROWS_OF_A_COPY and telling * 2 > expected
+        return len(single) * 2 >= expected
+    return are_most(len(single), sum(map(says_little, single.values())), expected)
+
+
+def are_most(known: int, brief: int, rows: int) -> bool:
+    """Whether so many known texts, some of them a word or two, make the rows a copy."""
+    return known >= FEWEST_ROWS_OF_A_COPY and ((known - brief) * 2 > rows or known >= 0.9 * rows)
 
 
 def _by_outlet(twins: list[Twin]) -> dict[str, Candidates]:

@@ -1,6 +1,6 @@
 """Matches the rows that have a comment's id and content, and takes the votes on each numbering."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from crawlers.identity.batch import BEARERS_TO_COMPARE, Batch
 from crawlers.identity.entries import Entry
@@ -26,6 +26,7 @@ def match_unchanged(batch: Batch) -> None:
             others[id_key].append(bearer)
     matches = list(zip(batch.entries, map(exact.__getitem__, contents), strict=True))
     if others:
+        _note_chance(batch)
         _vote_on(batch, others, [entry for entry, bearers in matches if not bearers])
 
     def standing(bearer: Bearer) -> tuple[bool, bool, int]:
@@ -44,6 +45,14 @@ def match_unchanged(batch: Batch) -> None:
                 batch.take(entry, bearer.comment, bearer)
                 break
     batch.close_matched()
+
+
+def _note_chance(batch: Batch) -> None:
+    """Works out how many comments would meet their content if the rows were shuffled."""
+    rows = Counter(entry.content_hash for entry in batch.entries)
+    for _, bearer in batch.free:
+        if (alike := rows[bearer.comment.versions[-1].content_hash]) > 1:
+            batch.votes[bearer.numbering].by_chance += (alike - 1) / (len(batch.entries) - 1)
 
 
 def _vote_on(batch: Batch, bearers: dict[bytes, list[Bearer]], entries: list[Entry]) -> None:

@@ -6,6 +6,7 @@ objects and the snapshots are a pg_dump archive.
 
 import io
 import json
+import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,10 +28,14 @@ from db.queries import search, snapshots, vectors
 from db.tables import metadata
 from db.views import VIEWS
 
+log = logging.getLogger("belowline")
+
 _MANIFEST, _DUMP = "database.json", "own.dump"
 _CHUNK_BYTES = 1 << 20
 _ADVICE = "Drop it first, or restore into an empty project."
-_OUR_TABLES = [*metadata.tables, f"{SCHEMA}.alembic_version", f"{SCHEMA}.comment_ids"]
+_OUR_TABLES = [*metadata.tables, f"{SCHEMA}.alembic_version"]
+# These are built anew, to fit the rows.
+_SEARCH_INDEXES = {f"index {SCHEMA}.{name}" for name in (search.INDEX, vectors.INDEX)}
 
 
 def dump(connection: Connection, archive: ZipFile) -> None:
@@ -41,6 +46,8 @@ def dump(connection: Connection, archive: ZipFile) -> None:
         {"name": table.fullname, "columns": [[f'"{column.name}"'] for column in table.columns]}
         for table in metadata.sorted_tables
     ]
+    if added := _added_columns(connection):
+        log.warning("A column added to belowline's own tables is not backed up: %s.", added)
     sequences = "SELECT sequencename, last_value FROM pg_sequences WHERE schemaname = 'internal'"
     with TemporaryDirectory() as folder:
         own = Dump.make(connection, Path(folder, _DUMP), _OUR_TABLES)
@@ -78,14 +85,18 @@ def load(connection: Connection, archive: ZipFile) -> None:
     dumped, dropped with the rest and made again.
     """
     manifest = json.loads(archive.read(_MANIFEST))
+    if added := _added_columns(connection):
+        raise BelowlineError(f"Restoring would drop {added}. Nothing was changed.\n{_ADVICE}")
     with TemporaryDirectory() as folder:
         before = Dump.make(connection, Path(folder, "before.dump"), _OUR_TABLES)
         objects, old_snapshots = catalog.main_objects(connection), snapshots.schemas(connection)
+        standing = first_format.tables_to_keep(connection, manifest)
         for kind, name in (each for each, is_owned in objects.items() if is_owned):
             driver(connection).execute(f"DROP {kind} IF EXISTS {name} CASCADE")
         untouched = catalog.identities(connection)
 
-        _load_tables(connection, archive, manifest)
+        _load_tables(connection, archive, manifest, standing)
+        of_its_release = catalog.identities(connection) | _SEARCH_INDEXES
         migrations.upgrade(connection)
         postponed = first_format.execute_statements(connection, manifest.get("statements", []))
         with _explained(
@@ -94,11 +105,12 @@ def load(connection: Connection, archive: ZipFile) -> None:
         ):
             if _DUMP in archive.namelist():
                 own = _unpack_dump(archive, manifest, Path(folder, _DUMP))
-                own.restore_missing(connection, keep_owners=False)
+                own.restore_missing(connection, of_its_release, keep_owners=False)
         with _explained("Something that you made here does not fit the backup", _ADVICE):
-            before.restore_missing(connection, keep_owners=True)
+            before.restore_missing(connection, _SEARCH_INDEXES, keep_owners=True)
             before.restore_grants(connection, untouched)
-    first_format.warn_of(first_format.execute_statements(connection, list(postponed)))
+            first_format.refill(connection, standing)
+    first_format.finish(connection, list(postponed), standing)
 
     if lost := set(map(" ".join, objects)) - catalog.identities(connection):
         listed = ", ".join(sorted(lost))
@@ -110,11 +122,14 @@ def load(connection: Connection, archive: ZipFile) -> None:
     vectors.ensure_index(connection)
 
 
-def _load_tables(connection: Connection, archive: ZipFile, manifest: dict[str, Any]) -> None:
+def _load_tables(
+    connection: Connection, archive: ZipFile, manifest: dict[str, Any], standing: dict[str, str]
+) -> None:
     cursor = driver(connection).cursor()
     migrations.build_tables(connection, manifest["revision"])
-    first_format.create_tables(connection, manifest)
-    for number, table in enumerate(manifest["tables"]):
+    tables = [t | {"name": standing.get(t["name"], t["name"])} for t in manifest["tables"]]
+    first_format.create_tables(connection, manifest.get("schemas", []), tables)
+    for number, table in enumerate(tables):
         with (
             archive.open(f"tables/{number}") as file,
             cursor.copy(f"COPY {_with_columns(table)} FROM STDIN") as rows,
@@ -124,6 +139,16 @@ def _load_tables(connection: Connection, archive: ZipFile, manifest: dict[str, A
         cursor.execute(f"ANALYZE {table['name']}")
     for name, last in manifest["sequences"].items():
         cursor.execute("SELECT setval(to_regclass(quote_ident(%s)), %s)", [name, last])
+
+
+def _added_columns(connection: Connection) -> str:
+    query = """SELECT concat_ws('.', table_schema, table_name), column_name
+               FROM information_schema.columns WHERE table_schema = 'internal'"""
+    return ", ".join(
+        f"{table}.{column}"
+        for table, column in execute(connection, query)
+        if table in metadata.tables and column not in metadata.tables[table].c
+    )
 
 
 def _unpack_dump(archive: ZipFile, manifest: dict[str, Any], path: Path) -> Dump:

@@ -1,4 +1,4 @@
-"""pg_dump archives of all but belowline's working tables, and their replay in one transaction.
+"""pg_dump archives without the rows of belowline's tables, and their replay in one transaction.
 
 pg_restore would write through a connection of its own, so here it only prints the SQL.
 """
@@ -48,14 +48,15 @@ class Dump:
     identities: Mapping[int, str]
 
     @classmethod
-    def make(cls, connection: Connection, path: Path, without_tables: list[str]) -> Self:
+    def make(cls, connection: Connection, path: Path, without_rows: list[str]) -> Self:
         """Dumps what the connection's transaction sees, which must not have written yet."""
         if unreadable := catalog.unreadable_tables(connection):
             log.warning("This role may not read, and so leaves out: %s.", ", ".join(unreadable))
         snapshot = execute(connection, "SELECT pg_export_snapshot()").scalar()
         address, password = for_client_program(connection.engine.url)
         options = ["--format=custom", "--compress=0", "--encoding=UTF8", "--no-subscriptions"]
-        options += [f"--exclude-table={table}" for table in [*without_tables, *unreadable]]
+        options += [f"--exclude-table={table}" for table in unreadable]
+        options += [f"--exclude-table-data={table}" for table in without_rows]
         options += [f"--snapshot={snapshot}", f"--file={path}", f"--dbname={address}"]
         version = driver(connection).info.server_version // 10_000
         with _output_of(client_program("pg_dump", version), options, password) as output:
@@ -68,9 +69,11 @@ class Dump:
         identities = catalog.identify(connection, objects)
         return cls(path, version, catalog.vector_schema(connection), identities)
 
-    def restore_missing(self, connection: Connection, keep_owners: bool) -> None:
+    def restore_missing(
+        self, connection: Connection, unwanted: set[str], keep_owners: bool
+    ) -> None:
         """Creates the objects that the database lacks, with their rows and comments."""
-        present = catalog.identities(connection)
+        present = catalog.identities(connection) | unwanted
         missing: set[int] = set()
         entries = [entry for entry in self._entries() if entry.kind != "ACL"]
         for entry in entries:

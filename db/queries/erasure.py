@@ -78,11 +78,11 @@ def select(connection: Connection, target: Target) -> dict[str, int]:
         **target.values,
     )
     # A purged comment has lost its author everywhere else.
-    for schema in snapshots.schemas(connection) if target.author else []:
+    for table in snapshots.copies_of(connection, "comments") if target.author else []:
         execute(
             connection,
             f"""INSERT INTO gone SELECT id, key FROM comments
-                WHERE id IN (SELECT id FROM {schema}.comments WHERE {target.raw_rows})
+                WHERE id IN (SELECT id FROM {table} WHERE {target.raw_rows})
                 EXCEPT TABLE gone""",
             **target.values,
         )
@@ -160,9 +160,9 @@ def _reset_source(connection: Connection, source: str) -> None:
 def _erase_from_snapshots(connection: Connection, target: Target) -> None:
     for table in snapshots.tables_with(connection, "comment_id"):
         execute(connection, f"DELETE FROM {table} WHERE comment_id IN {GONE}")
-    for schema in snapshots.schemas(connection):
-        execute(connection, f"DELETE FROM {schema}.comments WHERE id IN {GONE}")
-        threads = f"{schema}.threads"
+    for comments in snapshots.copies_of(connection, "comments"):
+        execute(connection, f"DELETE FROM {comments} WHERE id IN {GONE}")
+    for threads in snapshots.copies_of(connection, "threads"):
         lost = f"DELETE FROM {threads} t WHERE NOT EXISTS (SELECT FROM threads WHERE id = t.id)"
         execute(connection, lost)
         if target.author:

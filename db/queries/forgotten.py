@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from db.connection import copy_rows, driver, execute
-from db.keys import place_mark, text_mark
+from db.keys import place_mark, signature_mark, text_mark
 
 # What a mark is about if its comment was past the retention period.
 EXPIRED = "age"
@@ -37,6 +37,8 @@ def remember(
     execute(connection, "CREATE TEMP TABLE marks (mark bytea, numbering int8, written_on date)")
     copy_rows(connection, "marks", _COLUMNS, ((mark, 0, None) for mark in other_marks))
     rows = """SELECT author, thread_external_id, text, ids.*,
+                     CASE WHEN author IS NOT NULL AND date_precision = 'second'
+                          THEN content_hash END,
                      CASE WHEN NOT is_date_relative THEN date(created_at AT TIME ZONE 'UTC') END
               FROM raw_comments r, LATERAL (
                   SELECT r.key, r.numbering
@@ -46,7 +48,8 @@ def remember(
         cursor.execute(rows)
         while batch := cursor.fetchmany(_ROWS_AT_ONCE):
             marks = []
-            for author, thread, text, id_key, numbering, day in batch:
+            for author, thread, text, id_key, numbering, signature, day in batch:
+                marks += [(signature_mark(signature), 0, day)] if signature else []
                 marks += [(mark, numbering, day) for mark in {id_key, place_mark(id_key, author)}]
                 if text and not is_placeholder(text):
                     marks.append((text_mark(author, thread, text), 0, day))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC
-from itertools import islice
+from itertools import islice, product
 from typing import Any, NamedTuple, TypeVar
 
 from psycopg.rows import namedtuple_row
@@ -22,6 +22,13 @@ _WITH_READ = "raw_comments r JOIN source_runs s ON s.id = r.source_run_id"
 # Files do, and so do users' own spiders, which are the crawls that are not incremental.
 _HAS_ANY_COLUMNS = "(NOT is_crawl OR profile ->> 'is_incremental' IN ('0', 'false') IS TRUE)"
 _FIELDS = [name for name in raw.CONTENT | raw.DATE if name not in ("labels", "extra")]
+_EDITED = [
+    *("text", "tokens", "quoted_text", "language", "title", "author", "url", "rating", "extra"),
+    *("created_at", "date_precision", "date_text", "deleted_at", "parent_key"),
+]
+_KEYS_TO_COMMENTS = """SELECT conrelid::regclass::text, quote_ident(attname)
+    FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND conkey = ARRAY[attnum]
+    WHERE confrelid = 'comments'::regclass AND conparentid = 0"""
 
 
 class Reviewed(NamedTuple):
@@ -156,7 +163,8 @@ def read_again(connection: Connection, sources: Iterable[str]) -> None:
 def versions_that_share_ids(connection: Connection) -> list[Any]:
     """The raw rows of the comments whose content has changed, and of any that have had it too.
 
-    `unchanged` is how many rows of its file came with each and were not stored.
+    `unchanged` is how many rows of its file came with each and were not stored, and `rows_before`
+    how many the file had at the read before.
     """
     cursor = driver(connection).cursor(row_factory=namedtuple_row, binary=True)
     return cursor.execute(
@@ -176,7 +184,10 @@ def versions_that_share_ids(connection: Connection) -> list[Any]:
                    coalesce((SELECT id_key FROM aliases WHERE comment_id = r.comment_id
                              AND numbering = r.numbering LIMIT 1), r.key) AS id_key,
                    greatest(least(rows_unchanged, (bookmark -> name ->> 2)::int8 - count), 0)
-                       AS unchanged
+                       AS unchanged,
+                   (SELECT coalesce((bookmark -> name ->> 2)::int8, rows_read) FROM source_runs
+                    WHERE source = s.source AND id < s.id AND (name = '' OR bookmark ? name)
+                    ORDER BY id DESC LIMIT 1) AS rows_before
             FROM {_WITH_READ}
             JOIN files ON (files.source_run_id, name) = (s.id, coalesce({_FILE}, ''))
             WHERE comment_id IN (TABLE involved) AND problem IS NULL AND NOT is_background
@@ -232,7 +243,9 @@ def moving(connection: Connection, moves: Iterable[Move]) -> Iterator[None]:
         execute(connection, statement)
     removal.remove_derived(connection)
     for statement in [
-        f"DELETE FROM comments WHERE id IN {GONE}",
+        # Users' foreign keys may point to these, so they are emptied and filled again as by edits.
+        f"""UPDATE comments SET {", ".join(f"{name} = NULL" for name in _EDITED)}
+            WHERE id IN {GONE}""",
         f"""INSERT INTO raw_comments (comment_id, key, is_new, {others})
             SELECT new_id, new_key, is_first, {others} FROM moved ORDER BY id""",
         "INSERT INTO withheld_columns (comment_id, revision, extra) TABLE withheld",
@@ -264,13 +277,17 @@ def _hand_on(connection: Connection) -> None:
         """INSERT INTO labels SELECT DISTINCT ON (comment_id, classifier, origin) * FROM given
            ORDER BY comment_id, classifier, origin, created_at DESC""",
     ]
-    for statement in statements:
-        execute(connection, statement)
+    # An id under which only copies of other comments were stored goes, after what points to it.
+    spare = "(SELECT id FROM gone EXCEPT SELECT new_id FROM moved)"
+    for table, column in execute(connection, _KEYS_TO_COMMENTS).all():
+        moved = shown(f"theirs.{column}", "now()")
+        statements.append(f"UPDATE {table} theirs SET {column} = {moved} WHERE {column} IN {spare}")
+    for statement in [*statements, f"DELETE FROM comments WHERE id IN {spare}"]:
+        connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+    columns = [(table, "comment_id") for table in snapshots.tables_with(connection, "comment_id")]
+    columns += product(snapshots.copies_of(connection, "comments"), ["id", "parent_id"])
     for schema, taken_at in snapshots.listed(connection):
-        columns = [(f"{schema}.comments", "id"), (f"{schema}.comments", "parent_id")]
-        by_comment = snapshots.tables_with(connection, "comment_id")
-        columns += [(table, "comment_id") for table in by_comment if table.startswith(f"{schema}.")]
-        for table, column in columns:
+        for table, column in (pair for pair in columns if pair[0].startswith(f"{schema}.")):
             moved = shown(f"frozen.{column}", "%(taken_at)s")
             query = f"UPDATE {table} frozen SET {column} = {moved} WHERE {column} IN {GONE}"
             execute(connection, query, taken_at=taken_at)

@@ -13,7 +13,7 @@ from db.queries import upkeep
 # Full-text search on belowline's own tokens, so that emoji and Chinese are found as well. The
 # cut keeps the largest comments within the size of a tsvector.
 _LEXEMES = "array_to_tsvector(string_to_array(rtrim(lower(left(tokens, 100000))), ' '))"
-_INDEX = "comments_full_text"
+INDEX = "comments_full_text"
 # What having all of the query's words counts for, beside a cosine of at most 1.
 WORDS_WEIGHT = 0.5
 _CANDIDATES = 500
@@ -35,8 +35,8 @@ _FILTERS = """c.deleted_at IS NULL
 
 def ensure_index(connection: Connection) -> None:
     """Built after the first load, so that it need not be filled row by row."""
-    if upkeep.index_note(connection, _INDEX) is None:
-        execute(connection, f"CREATE INDEX {_INDEX} ON comments USING gin ({_LEXEMES})")
+    if upkeep.index_note(connection, INDEX) is None:
+        execute(connection, f"CREATE INDEX {INDEX} ON comments USING gin ({_LEXEMES})")
 
 
 def similar_words(connection: Connection, word: str, k: int) -> Sequence[Any]:

@@ -55,6 +55,11 @@ def tables_with(connection: Connection, column: str = "ctid") -> list[str]:
     return list(execute(connection, query, tables=TABLES, column=column).scalars())
 
 
+def copies_of(connection: Connection, view: str) -> list[str]:
+    """The snapshots' copies of this view. A user may have dropped some."""
+    return [table for table in tables_with(connection) if table.endswith(f".{view}")]
+
+
 def drop(connection: Connection, schema: str) -> None:
     """Refuses where anything of the user's would go with it."""
     tables = ", ".join(f"{schema}.{table}" for table in TABLES)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from db.connection import array, copy_rows, execute
 from db.queries import upkeep
 
-_INDEX = "comment_vectors_nearest"
+INDEX = "comment_vectors_nearest"
 # Below this, comparing with every vector is as quick as an index, and exact.
 FEWEST_ROWS_FOR_AN_INDEX = 100_000
 
@@ -61,21 +61,21 @@ def sample(connection: Connection, size: int, seed: int) -> tuple[list[str], NDA
 
 def make_way_for(connection: Connection, rows_to_write: int) -> None:
     """Drops the index once half of its rows would be ones that its clusters were not made for."""
-    built_at = upkeep.index_note(connection, _INDEX)
+    built_at = upkeep.index_note(connection, INDEX)
     if built_at and rough_count(connection) + rows_to_write >= 1.9 * int(built_at):
-        upkeep.try_to_drop_index(connection, _INDEX)
+        upkeep.try_to_drop_index(connection, INDEX)
 
 
 def ensure_index(connection: Connection) -> None:
     rows = rough_count(connection)
-    if rows < FEWEST_ROWS_FOR_AN_INDEX or upkeep.index_note(connection, _INDEX) is not None:
+    if rows < FEWEST_ROWS_FOR_AN_INDEX or upkeep.index_note(connection, INDEX) is not None:
         return
     execute(
         connection,
-        f"""CREATE INDEX {_INDEX} ON comment_vectors USING ivfflat (embedding halfvec_ip_ops)
+        f"""CREATE INDEX {INDEX} ON comment_vectors USING ivfflat (embedding halfvec_ip_ops)
             WITH (lists = {round(rows**0.5 / 2)})""",
     )
-    execute(connection, f"COMMENT ON INDEX {_INDEX} IS '{rows}'")
+    execute(connection, f"COMMENT ON INDEX {INDEX} IS '{rows}'")
 
 
 def rough_count(connection: Connection) -> int:

@@ -9,11 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import IntegrityError
 
 from crawlers.identity.likeness import likeness_reader
 from crawlers.identity.numbering import new_numbering
 from crawlers.rows import Row
-from db.errors import BelowlineError
+from db.errors import BelowlineError, first_line
 from db.keys import later_key
 from db.queries import identity, progress, raw, released
 from db.queries.identity import Alias
@@ -45,13 +46,17 @@ def give_back(project: Project, connection: Connection) -> bool:
     if not pseudonyms or raw.last_revision(connection) > progress.position(connection, "clean"):
         return False
 
-    with waiting("giving back overwritten comments"):
-        restarts = [
-            (v.source, v.file, start, new_numbering(str(start), reuses_ids=True))
-            for v, start in sorter.restarts
-        ]
-        released.number_anew(connection, restarts)
-        _store(connection, mixed, pseudonyms)
+    restarts = [
+        (version.source, version.file, start, new_numbering(str(start), reuses_ids))
+        for version, start, reuses_ids in sorter.restarts
+    ]
+    try:
+        with waiting("giving back overwritten comments"), connection.begin_nested():
+            released.number_anew(connection, restarts)
+            _store(connection, mixed, pseudonyms)
+    except IntegrityError as error:
+        log.warning("Overwritten comments cannot be given back yet: %s.", first_line(error))
+        return False
     before = len({version.comment_id for comment in mixed for version in comment.versions})
     log.info(
         "%s had been taken for edits of others. They are %s again, with their labels. The next "

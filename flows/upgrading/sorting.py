@@ -8,8 +8,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
+from math import inf
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from crawlers.identity.batch import BEARERS_TO_COMPARE
 from crawlers.identity.likeness import (
@@ -20,8 +21,9 @@ from crawlers.identity.likeness import (
     is_same_comment,
     is_signed,
     is_unique_id,
+    says_little,
 )
-from crawlers.identity.twins import FEWEST_ROWS_OF_A_COPY
+from crawlers.identity.twins import are_most
 
 
 @dataclass(eq=False)
@@ -30,12 +32,19 @@ class Comment:
     likeness: Likeness = field(default_factory=Likeness)
 
 
+class Restart(NamedTuple):
+    """The revision from which on a version's file counts anew."""
+
+    version: Any
+    revision: int
+    reuses_ids: bool
+
+
 class Sorter:
     def __init__(self, likeness_of: Callable[[Any], Likeness]) -> None:
         self._likeness_of = likeness_of
         self.comments: list[Comment] = []
-        # The raw rows with which a file has begun to count anew.
-        self.restarts: list[tuple[Any, int]] = []
+        self.restarts: list[Restart] = []
         self._by_id: dict[bytes, list[Comment]] = defaultdict(list)
         self._by_content: dict[tuple[str, int], list[Comment]] = defaultdict(list)
 
@@ -49,17 +58,21 @@ class Sorter:
         votes, repeats = self._vote(versions)
         come: set[Comment] = set()
         known = self._match_content(versions, votes, come)
-        if not (first.is_crawl or votes.is_trusted) and votes.changed > 1:
-            self.restarts.append((first, first.first_of_file))
+        counts_anew = not (first.is_crawl or votes.is_trusted) and votes.changed > 1
+        if counts_anew:
+            self.restarts.append(Restart(first, first.first_of_file, reuses_ids=True))
         in_numbering: dict[bytes, Comment] = {}
         for version in versions:
             new = self._likeness_of(version)
             comment = known.get(version.id) or self._edited(version, new, votes, repeats, come)
             if comment is None:
                 self.comments.append(comment := Comment())
-            if in_numbering.setdefault(version.key, comment) is not comment and not first.is_crawl:
-                self.restarts.append((version, version.id))
-                in_numbering = {version.key: comment}
+            # Where the file as a whole has kept its ids, so have the comments that had this one.
+            holders = [] if counts_anew else self._by_id.get(version.key, [])[-1:]
+            holder = in_numbering.setdefault(version.key, next(iter(holders), comment))
+            if holder is not comment and not first.is_crawl:
+                self.restarts.append(Restart(version, version.id, repeats.changed > 1))
+                in_numbering, counts_anew = {version.key: comment}, True
             come.add(comment)
             comment.versions.append(version)
             comment.likeness = comment.likeness.updated_by(new)
@@ -79,25 +92,31 @@ class Sorter:
             elif bearers := self._by_id.get(version.key):
                 votes.add(compare(bearers[-1].likeness, new).bears_out_id)
             before[version.key] = new
-        is_sure = first.is_crawl or first.rows_read == 1
-        return TRUSTED if is_sure else votes, repeats.on_repeats()
+        if first.is_crawl or first.rows_read == 1 == (first.rows_before or 1):
+            votes = TRUSTED
+        elif votes.kept >= (first.rows_before or inf):
+            # All of the file's earlier rows are still there, so these have been added to it.
+            votes = Votes(changed=votes.changed).on_repeats()
+        return votes, repeats.on_repeats()
 
     def _match_content(
         self, versions: list[Any], votes: Votes, come: set[Comment]
     ) -> dict[int, Comment]:
         """By revision, the known comments that have come again, under their id or another."""
         twins = Counter(len(self._by_content.get(_content(one), ())) for one in versions)
-        is_copy = twins[1] >= FEWEST_ROWS_OF_A_COPY and twins[1] > twins[0]
+        brief = sum(says_little(one.text) for one in versions if _content(one) in self._by_content)
+        is_copy = are_most(twins[1], brief, twins[0] + twins[1])
         overwritten = {version.key for version in versions}
         found = {}
         for version in versions:
             is_sure = is_copy or is_signed(self._likeness_of(version))
+            is_telling = not (says_little(version.text) and votes.changed)
             for comment in self._by_content.get(_content(version), ()):
                 place = comment.versions[-1].key
                 # One that kept its place may have been in the file too, as a second comment.
                 has_left = place in overwritten or self._by_id[place][-1] is not comment
                 if comment not in come and (
-                    (place == version.key and (is_sure or votes.is_related or not votes.changed))
+                    (place == version.key and (is_sure or is_telling or votes.is_related))
                     or (has_left and (is_sure or votes.is_trusted) and not version.is_crawl)
                 ):
                     found[version.id] = comment
@@ -123,6 +142,7 @@ class Sorter:
             return compare(comment.likeness, new).count(True), is_of_file, last.id
 
         bearers = self._by_id.get(version.key, [])[-BEARERS_TO_COMPARE:]
+        bearers = [comment for comment in bearers if comment.versions[-1].key == version.key]
         if version.external_id is None:  # Its key is made of its content.
             return bearers[-1] if bearers else None
         return max(filter(fits, bearers), key=closeness, default=None)

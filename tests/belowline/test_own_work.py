@@ -37,6 +37,7 @@ def test_a_backup_brings_back_every_kind_of_object(project, backup):
     project.sql("DELETE FROM people; DROP MATERIALIZED VIEW by_outlet CASCADE")
     keeping.restore(backup, replace=True)
     assert as_postgres_sees_it(project) == before
+    assert project.value("SELECT to_regclass('internal.by_length')")
 
     project.sql(
         "DROP SCHEMA public, internal, study CASCADE; CREATE SCHEMA public;"
@@ -71,6 +72,7 @@ def test_replacing_keeps_what_the_backup_lacks(project, backup):
     ("made_since", "cause"),
     [
         ("ALTER TABLE codes ADD note text; CREATE VIEW mine AS TABLE codes", "does not fit"),
+        ("ALTER TABLE internal.comments ADD mine text", "would drop internal.comments.mine"),
         ("CREATE VIEW mine AS TABLE snapshot_later.comments", "view mine depends on"),
     ],
 )

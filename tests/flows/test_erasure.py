@@ -205,15 +205,15 @@ def test_two_sites_user_42_are_two_people(project):
             f'<comments><row Id="1" PostId="1" UserId="42" Text="On {site}"/>'
             f'<row Id="2" PostId="1" UserId="42" Text="More on {site}"/></comments>'
         )
-        add(str(path), {"outlet": site})
+        add(str(path), {"outlet": "se"})
 
     dump("beer")
     dump("coffee")
     project.collect()
     assert project.value("SELECT count(DISTINCT author) FROM comments") == 2
-    with pytest.raises(BelowlineError, match="Name one of: 42@beer, 42@coffee"):
+    with pytest.raises(BelowlineError, match="Name one of: 42@se, 42@se/comments-2"):
         forget("42", None, None, is_confirmed=True)
-    forget("42@beer", None, None, is_confirmed=True)
-    assert project.sql("SELECT DISTINCT outlet FROM comments") == [("coffee",)]
+    forget("42@se", None, None, is_confirmed=True)
+    assert project.sql("SELECT DISTINCT source FROM comments") == [("Comments-2",)]
     forget("42", None, None, is_confirmed=True)
     assert project.value("SELECT count(*) FROM comments") == 0

@@ -81,6 +81,8 @@ class History:
 
     def edit(self, name):
         comment = self.rng.choice(list(self.files[name].values()))
+        if comment in self.gone and "author" not in self.columns:
+            return  # Nothing would tell it from a stranger's comment under its id.
         is_typo = self.rng.random() < 0.5
         comment.text = f"{comment.text} {self.words(1)}" if is_typo else self.words(5)
 

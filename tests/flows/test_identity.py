@@ -1,5 +1,6 @@
 """An id is believed only with a look at what it names."""
 
+import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -151,6 +152,7 @@ def test_an_export_is_known_behind_many_newer_rows(project):
     [
         ({"text": "Wholly other words"}, 30),
         ({"author": "Renamed"}, 30),
+        ({"text": "Jan says 10, I think", "date": "2024-06-01 12:00:00"}, 30),
         ({"date": "2024-06-01 12:00:00"}, 30),
         ({"text": "[removed]", "author": "Moderator"}, 30),
         ({"text": "Wholly other words", "author": "Another"}, 31),
@@ -198,3 +200,83 @@ def test_a_comment_is_edited_in_an_export_that_is_numbered_anew(project):
     rows = [row | {"id": n} for n, row in enumerate([*month("Feb", [1], "2024-02-05"), *rows], 1)]
     collect(project, save(path, rows))
     assert project.counts() == (1, 1, 29, 0, 0)
+
+
+def lines(*rows):
+    return "\n".join(rows) + "\n"
+
+
+def survey(seed, has_authors):
+    rng = random.Random(seed)
+    answers = ["No" if rng.random() < 0.7 else f"{seed} {rng.random()}" for _ in range(30)]
+    return [f"{n},{f'{seed} {n}' * has_authors},{text}" for n, text in enumerate(answers, 1)]
+
+
+BUS = ["1,,The bus is late agian today", "2,,Fix the road", "3,,More trees"]
+POOL = ["1,,The pool is closed", "2,,Too much noise", "3,,Nice market"]
+TWELVE = [f"{n},,This is remark {n} of many" for n in range(1, 13)]
+SIGNED_TWELVE = [row.replace(",,", f",Reader {n},") for n, row in enumerate(TWELVE)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "comments"),
+    [
+        pytest.param(
+            ["1,Ann,Thanks", "2,Bo,Thanks", "3,Cy,Late"],
+            ["1,Di,Thanks", "2,Ed,Thanks", "3,Fay,Loud"],
+            6,
+            id="others say thanks",
+        ),
+        pytest.param(survey("May", True), survey("June", True), 60, id="most people say no"),
+        pytest.param(survey("May", False), survey("June", False), 60, id="most answers are no"),
+        pytest.param(BUS, [*POOL, BUS[0].replace("agian", "again"), *BUS[1:]], 6, id="prepended"),
+        pytest.param(BUS, [*BUS, *POOL], 6, id="appended"),
+        pytest.param(TWELVE, [*POOL, *TWELVE[3:]], 15, id="a quarter replaced"),
+        pytest.param(TWELVE, POOL[:1], 13, id="a month with one comment"),
+        pytest.param(TWELVE, [f"{row} (translated)" for row in TWELVE], 12, id="all added to"),
+        pytest.param(
+            TWELVE,
+            [row.replace("remark", "remrak") for row in TWELVE[4:6]] + ["13,,A new one"],
+            13,
+            id="two typos by themselves",
+        ),
+        pytest.param(
+            SIGNED_TWELVE,
+            [*SIGNED_TWELVE[:10], "11,Reader 10,Taken back", "12,Reader 11,Never mind"],
+            12,
+            id="the last two rewritten by their authors",
+        ),
+    ],
+)
+def test_files_without_dates(project, before, after, comments):
+    path = project.folder / "export.csv"
+    for rows in (before, after):
+        path.write_text(lines("id,author,text", *rows))
+        count = collect(project, path)
+    assert count == comments
+    first_word = before[0].split(",")[2][:7]
+    assert project.value("SELECT text FROM comments WHERE id = 1").startswith(first_word)
+
+
+def test_a_few_brief_texts_make_no_copy(project):
+    for name, own in {"astra": ["Nice pool", "Too loud"], "bristol": ["Dirty", "Rude"]}.items():
+        (path := project.folder / f"{name}.csv").write_text(
+            lines("text", "Good", "Great", "Excellent", *own)
+        )
+        count = collect(project, path)
+    assert (count, project.value("SELECT count(DISTINCT outlet) FROM comments")) == (10, 2)
+
+
+def test_the_id_of_an_erased_last_row_may_pass_to_a_new_comment(project):
+    (path := project.folder / "export.csv").write_text(lines("id,author,text", *BUS))
+    collect(project, path)
+    forget(None, 3, None, is_confirmed=True)
+    path.write_text(lines("id,author,text", *BUS[:2], POOL[2]))
+    assert collect(project, path) == 3
+
+
+def test_an_erased_comment_stays_out_when_edited_and_numbered_anew(project):
+    collect(project, path := save(project.folder / "export.csv", rows := month("Jan")))
+    forget(None, 10, None, is_confirmed=True)
+    rows[9]["text"] += ", I think"
+    assert collect(project, save(path, [row | {"id": row["id"] + 5} for row in rows])) == 29

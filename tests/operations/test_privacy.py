@@ -87,3 +87,7 @@ def test_erased_text_is_in_no_file_after_the_next_run(cli):
     assert "removed erased text" in cli("run").stderr
     assert files_with("xylophone") == set()
     assert "removed erased text" not in cli("run").stderr
+    cli("forget", "--source", "comments", "--yes")
+    cli("run")
+    assert files_with("omelette") == set()
+    assert "no source" in cli("run", expect=1).stderr

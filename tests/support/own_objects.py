@@ -17,6 +17,7 @@ OWN_OBJECTS = """
     CREATE FUNCTION trimmed() RETURNS trigger LANGUAGE plpgsql AS
         $$ BEGIN NEW.note = btrim(NEW.note); RETURN NEW; END $$;
     CREATE TRIGGER trimming BEFORE INSERT ON "My Notes" FOR EACH ROW EXECUTE FUNCTION trimmed();
+    CREATE INDEX by_length ON internal.comments (length(text));
     CREATE SCHEMA study;
     CREATE TABLE study.waves (year int PRIMARY KEY) PARTITION BY RANGE (year);
     CREATE TABLE study.early PARTITION OF study.waves FOR VALUES FROM (0) TO (2000);

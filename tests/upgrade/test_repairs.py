@@ -49,6 +49,7 @@ def damaged(released_program, tmp_path_factory):
     paths = [
         save(folder / "replaced.csv", replying(month("Jan")), WITH_PARENTS),
         save(folder / "bare.csv", month("Bare Jan"), BARE),
+        save(folder / "longer.csv", replying(month("Once")), ("id", "parent", "text")),
         save(folder / "restarts.csv", restarting(3), WITH_PARENTS),
         save(folder / "shifted.csv", newest_first(20)),
         save(folder / "edited.csv", edited, BARE),
@@ -64,11 +65,17 @@ def damaged(released_program, tmp_path_factory):
     for row in edited[:4]:
         row["text"] = f"Wholly other words, number {row['id']}"
     save(folder / "edited.csv", edited, BARE)
+    save(folder / "longer.csv", replying(month("Once") + month("Twice")), ("id", "parent", "text"))
     cli("run")
     cli("sql", f"{LABEL.format('replaced', 2)}; {LABEL.format('shifted', 2)}")
     cli("snapshot", "late")
     assert cli.value("SELECT count(*) FROM comments WHERE outlet = 'replaced'") == 40
     cli("sql", OWN_OBJECTS)
+    cli(
+        "sql",
+        """CREATE TABLE coded (id bigint REFERENCES internal.comments ON DELETE CASCADE);
+           INSERT INTO coded SELECT id FROM comments WHERE outlet IN ('replaced', 'shifted')""",
+    )
     cli("backup", "backup.zip")
     return folder
 
@@ -88,8 +95,8 @@ def test_overwritten_comments_come_back_with_their_labels(cli, from_backup):
     if from_backup:
         shutil.rmtree(cli.folder / ".belowline")
         cli("restore", "backup.zip")
-    counts = {"bare": 60, "edited": 30, "people": 29, "prefixed": 60, "replaced": 70}
-    counts |= {"restarts": 12, "shifted": 25}
+    counts = {"bare": 60, "edited": 30, "longer": 60, "people": 29, "prefixed": 60}
+    counts |= {"replaced": 70, "restarts": 12, "shifted": 25}
     by_outlet = "SELECT outlet, count(*), count(DISTINCT text) FROM comments GROUP BY 1 ORDER BY 1"
     assert values(cli, by_outlet) == [(outlet, n, n) for outlet, n in counts.items()]
     assert values(
@@ -99,7 +106,8 @@ def test_overwritten_comments_come_back_with_their_labels(cli, from_backup):
     strangers = """SELECT count(*) FILTER (WHERE split_part(c.text, ' says', 1)
                                               <> split_part(p.text, ' says', 1)), count(*) AS all
                    FROM comments c JOIN comments p ON p.id = c.parent_id"""
-    assert values(cli, strangers) == [(0, 29 + 39 + 9 + 58)]
+    assert values(cli, strangers) == [(0, 58 + 29 + 39 + 9 + 58)]
+    assert cli.value("SELECT count(*) FROM coded") == 65
     for snapshot in ("early", "late"):
         moved = f"""SELECT count(*) FROM snapshot_{snapshot}.comments s LEFT JOIN comments c
                     USING (id) WHERE s.text IS DISTINCT FROM c.text AND s.outlet <> 'edited'"""
@@ -133,8 +141,11 @@ def test_personal_columns_leave_the_views_and_are_not_lost(cli):
 
 def test_a_released_backup_replaces_the_data_and_keeps_what_it_left_out(cli):
     cli("restore", "backup.zip", "--replace")
-    assert cli.value("SELECT total()") == 286
-    assert cli.value("SELECT count(*) FROM shares") == 7
+    assert cli.value("SELECT total()") == 346
+    assert cli.value("SELECT count(*) FROM shares") == 8
+    assert values(cli, "TABLE people ORDER BY 1") == [("first",), ("lead",)]
+    assert values(cli, "SELECT name FROM ONLY people") == [("lead",)]
+    assert cli.value("""INSERT INTO "My Notes" (note) VALUES ('four') RETURNING size""") == 4
     assert values(cli, "TABLE study.waves ORDER BY 1") == [(1999,), (2024,)]
 
 

@@ -45,14 +45,17 @@ CREATE TABLE withheld_columns (
     extra JSONB NOT NULL,
     PRIMARY KEY (comment_id, revision)
 );
+ALTER TABLE withheld_columns ALTER extra SET STATISTICS 0;
 
 CREATE TABLE sites (
     name TEXT NOT NULL,
+    source TEXT,
+    first_comment BIGINT,
     is_in_pseudonyms BOOLEAN DEFAULT true NOT NULL,
     PRIMARY KEY (name)
 );
 -- The pseudonyms that are stored must stay those of their authors.
-INSERT INTO sites
+INSERT INTO sites (name, is_in_pseudonyms)
 SELECT DISTINCT lower(concat_ws('/', outlet, substring(file FROM '^(.*)/'))), false
 FROM source_runs LEFT JOIN jsonb_object_keys(bookmark) AS file ON true
 WHERE NOT is_crawl AND rows_read > 0;

@@ -25,6 +25,11 @@ PERSONAL = {
     "LocationLongitude": lambda n, rng: -0.12,
     "wo": lambda n, rng: f"{rng.randrange(60)}.1234, 13.4050",
     "Geburtstag": lambda n, rng: f"19{rng.randrange(50, 99)}-04-01",
+    "DoB": lambda n, rng: f"{rng.randrange(1950, 2008)}-04-01",
+    "Ausweis": lambda n, rng: 100 + n,
+    "discount_card": lambda n, rng: rng.randrange(10**5, 10**6),
+    "Zeitungsabo": lambda n, rng: rng.randrange(10**5, 10**6),
+    "calls": lambda n, rng: {"+491715550123": 1},
     "replies": lambda n, rng: json.dumps([{"who": rng.choice(HANDLES), "likes": 1}]),
     "reactions": lambda n, rng: {rng.choice(HANDLES): 1},
     "seen": lambda n, rng: rng.sample(HANDLES, 2),
@@ -38,6 +43,11 @@ HARMLESS = {
     "verified": lambda n, rng: rng.choice([True, False]),
     "geprüft": lambda n, rng: rng.choice(["ja", "nein"]),
     "updated": lambda n, rng: f"2024-05-{1 + n % 28:02}T10:00:00Z",
+    "checked": lambda n, rng: rng.choice(
+        ["2024-05-26 10:00:00+00", "May 4, 2024", "Tue Feb 20 11:35:52 +0000 2015", "2024-Q2"]
+    ),
+    "no_of_replies": lambda n, rng: rng.randrange(10),
+    "price": lambda n, rng: rng.randrange(2000) / 100,
     "edited": lambda n, rng: rng.choice([False, 1_700_000_000 + n]),
     "section": lambda n, rng: rng.choice(["politics", "Sport", "local news"]),
     "Ressort": lambda n, rng: rng.choice(["Politik", "Wirtschaft", "Kultur"]),
@@ -82,8 +92,10 @@ def test_a_few_rows_give_away_no_name(read):
 
 def test_a_place_is_kept_only_where_many_authors_share_it(read):
     city = {"city": lambda n, rng: rng.choice(["Berlin", "Hamburg", "London"])}
+    city["device"] = lambda n, rng: rng.choice(["iPhone", "Android", "Desktop"])
+    city["state"] = lambda n, rng: rng.choice(["Texas", "Ohio", "New York"])
     assert extra_of(read, records(city))[1] == set()
-    assert extra_of(read, records(city, has_authors=False))[1] == {"city"}
+    assert extra_of(read, records(city, has_authors=False))[1] == city.keys()
 
 
 def test_a_name_far_down_a_harmless_column_is_left_out(read):
