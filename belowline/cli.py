@@ -226,6 +226,20 @@ def label(
 
 
 @app.command()
+def shares(
+    classifier: Classifier,
+    by: Annotated[str, Option(metavar="KEYS", help="Such as outlet,month or topic.")] = "",
+    differences: Annotated[bool, Option("--differences", help="Compare the groups.")] = False,
+    trend: Annotated[bool, Option("--trend", help="Each group's change in a year.")] = False,
+    output: FormatOption = Format.table,
+) -> None:
+    """Estimate how common each label is, with 95% intervals."""
+    from belowline.commands.shares import shares
+
+    shares(classifier, by, differences, trend, output)
+
+
+@app.command()
 def curves(classifier: Classifier, output: FormatOption = Format.table) -> None:
     """Show whether more labels would help, and whether a classifier overfits."""
     from belowline.commands.models import curves

@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from db.connection import driver
 from db.queries.topics import IS_RESPONSE, WITH_THREAD
+from db.shares import functions as shares
 from db.views.topics import shown
 
 # A search looks into this many of the index's clusters, and into more if a filter leaves too few.
@@ -128,7 +129,7 @@ AS $$ BEGIN
     SET comments = stored.comments + excluded.comments, ratings = stored.ratings + excluded.ratings,
         rating_sum = stored.rating_sum + excluded.rating_sum;
 END $$;
-"""
+{shares.FUNCTIONS}"""
 PUBLIC_FUNCTIONS = re.findall(r"REPLACE FUNCTION public\.(\w+)", _FUNCTIONS)
 
 

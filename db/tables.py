@@ -28,6 +28,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from db.connection import SCHEMA
+from db.shares import sums
 
 metadata = MetaData(schema=SCHEMA)
 Time = DateTime(timezone=True)
@@ -304,6 +305,8 @@ labels = Table(
     _required("label", Text),
     _required("created_at", Time, default=func.now()),
     Column("picked_as", Text),
+    Column("chance", Double),
+    CheckConstraint("chance >= 1e-9 AND chance <= 1", "chance_is_above_0_and_at_most_1"),
     CheckConstraint("btrim(classifier) <> '' AND btrim(label) <> ''", "label_is_not_blank"),
     CheckConstraint("picked_as IN ('informative', 'random')", "picked_as_is_known"),
     Index("ix_internal_labels_classifier", "classifier"),
@@ -357,6 +360,9 @@ models = Table(
     _required("rows_trained", BigInteger),
     _required("settings", JSONB),
     _required("library_versions", JSONB),
+    # These two are for classifiers.
+    _required("is_calibrated", Boolean, default="true"),
+    _required("headline_split", Text, default="test"),
     Index(
         "one_current_model",
         "kind",
@@ -435,6 +441,9 @@ predictions = Table(
     _required("is_out_of_fold", Boolean, default="false"),
     # See analysis.classifiers.threads. With it, a thread that grows need not be read again.
     Column("reading", LargeBinary),
+    Column("score", Double),
+    # Of each label, where there are shares to estimate and more than two labels.
+    Column("probabilities", ARRAY(REAL)),
     info={OUTLIVES_PURGE: True},  # They say that the comment is deleted.
 )
 
@@ -464,6 +473,8 @@ classifiers = Table(
     Column("queued_at_changes", BigInteger),
     # When the labels that have changed will have waited long enough for a challenger.
     Column("refit_at", Time),
+    # The sum of `label_changes` when its strata were found.
+    Column("sampled_at_changes", BigInteger),
 )
 
 class_words = Table(
@@ -485,15 +496,28 @@ typical_comments = Table(
     _required("comment_id", BigInteger),
 )
 
-# See analysis.classifiers.prevalence. `n` counts the known comments whose label is `other`.
-corrections = Table(
-    "corrections",
+# Runs of comments that had a chance of a random label: see analysis.estimates.strata.
+strata = Table(
+    "strata",
     metadata,
-    Column("model_id", ForeignKey(models.c.id), primary_key=True),
-    Column("label", Text, primary_key=True),
-    Column("other", Text, primary_key=True),
-    *(Column(name, Double) for name in ("weight", "variance")),
-    _required("n", BigInteger),
+    *(Column(name, Text, primary_key=True) for name in ("classifier", "outlet")),
+    Column("month", Date, primary_key=True),
+    Column("first_id", BigInteger, primary_key=True),
+    _required("last_id", BigInteger),
+    # A label stands for `weight` comments or, if it states its chance, for `scale` over that.
+    *(_required(name, Double) for name in ("weight", "scale")),
+    _required("found_at", Time, default=func.statement_timestamp()),
+)
+
+# What `prevalence` is estimated from.
+_TYPES: dict[str, Any] = {"integer": Integer, "bigint": BigInteger, "double precision": Double}
+_TYPES |= {"text": Text, "jsonb": JSONB, "timestamptz": Time}
+share_sums = Table(
+    "share_sums",
+    metadata,
+    _required("outlet", Text),
+    _required("month", Date),
+    *(Column(name, _TYPES[kind]) for name, kind in sums.COLUMNS.items()),
 )
 
 precision_recall = Table(

@@ -9,9 +9,10 @@ from prefect import State, flow
 from db.queries import classifiers, models, progress, upkeep
 from flows.classifying.encoding import tend_encoder
 from flows.classifying.questions import Question, all_questions
-from flows.classifying.queueing import refill_if_stale
+from flows.classifying.queueing import refill
 from flows.classifying.refreshing import Refreshed, refresh
 from flows.classifying.rules import apply_rules
+from flows.classifying.shares import update_chances, update_shares
 from flows.classifying.watching import follow
 from flows.parameters import Fit, Retrain
 from flows.pending import classifier_inputs
@@ -30,6 +31,8 @@ def _only_score(run: Run) -> Outcome:
     for question in all_questions(run.connection, run.settings):
         if model := models.latest(run.connection, "classifier", question.name, "current"):
             rows.append(follow(run, question, model))
+            update_shares(run.connection, question.name)
+            run.connection.commit()
     scored = max(rows)
     return (
         Outcome(f"scored {counted(scored, 'comment')}", "succeeded", scored, scored)
@@ -73,9 +76,12 @@ def _tend(run: Run, question: Question, label_changes: int, retrain: bool) -> Re
     if not (is_asked and question.settings.enabled):
         classifiers.drop(run.connection, name)
         return Refreshed([], 0, has_model=False)
+    if name != "outlet":
+        update_chances(run.connection, name, label_changes)
     refreshed = refresh(run, question, label_changes, retrain)
+    update_shares(run.connection, name)
     if not question.is_derived:
-        refill_if_stale(run.connection, run.database_url, name, label_changes)
+        refill(run.connection, run.database_url, name, label_changes)
     return refreshed
 
 

@@ -29,11 +29,12 @@ def _curves(run: Run, question: Question) -> Outcome:
         raise BelowlineError(f"`{question.name}` {question.what_is_needed(sizes)}.")
     embeddings, _, encoder_id = current_versions(run, question)
     embeddings = embeddings._replace(tuning_seconds=0)  # Each point would take the whole budget.
-    _, training = examples.training(run.connection, question, sizes, classes, encoder_id)
+    taught = examples.training(run.connection, question, sizes, classes, encoder_id)
     validation = examples.held_out(run.connection, question, "validation", classes, encoder_id)
     labels = np.full(len(validation.ids), -1)
-    labels[validation.rows] = validation.known.labels
+    if not taught.holds_none_out:
+        labels[validation.rows] = validation.known.labels
     with waiting("fitting"):
-        points = learning_curves(training, validation.comments, labels, embeddings)
+        points = learning_curves(taught.training, validation.comments, labels, embeddings)
     classifiers.replace_curves(run.connection, question.name, run.id, points)
     return Outcome(f"fitted `{question.name}` {len(points)} times", rows_in=sizes.total())

@@ -9,6 +9,7 @@ from db.queries.erasure import Target
 from db.queries.forgotten import EXPIRED
 from db.tables import tables_with
 from flows.batches.counting import count_words
+from flows.classifying import shares
 from flows.placeholders import is_placeholder
 
 # With a retention period, comments expire every night. Retraining that often would cost too much.
@@ -21,6 +22,7 @@ def erase(connection: Connection, target: Target) -> None:
     uncounted = count_words(words.take_replaced_lines(connection), sign=-1)
     words.add_usage(connection, uncounted)
     removal.drop_vanished_words(connection, set().union(*uncounted.values()))
+    shares.update_all(connection)
     if target.about == EXPIRED:
         if was_learned:
             progress.advance(connection, "owes retraining", 1)

@@ -22,7 +22,8 @@ from flows.batches.scoring import Scorer, load_scorer
 from flows.classifying.questions import Question
 from flows.project import Project
 
-COLUMNS = ["position", "comment_id", *Prediction._fields, "text"]
+COLUMNS = ["position", "comment_id", "label", "probability", "is_accepted", "reason", "text"]
+COLUMNS += ["score"]
 _BATCH_ROWS = 5000
 
 
@@ -81,7 +82,9 @@ def predict_file(project: Project, classifier: str, source: Source) -> Iterator[
         for each, said in zip(batch, _score(scorer, batch, sees_threads), strict=True):
             if each.problem:
                 said = Prediction(None, None, False, each.problem)
-            yield each.position, each.row.external_id, *said, each.text
+            if not scorer.is_calibrated:
+                said = said._replace(probability=None)
+            yield each.position, each.row.external_id, *said[:4], each.text, said.score
 
 
 def _score(scorer: Scorer, batch: list[Prepared], sees_threads: bool) -> list[Prediction]:

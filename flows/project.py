@@ -13,7 +13,7 @@ from db import lock
 from db.connection import connect
 from db.errors import BelowlineError
 from db.migrations import migrate
-from db.queries.project import GIVE_BACK, REVIEW, chores, key_fingerprint
+from db.queries.project import ADD_UP, GIVE_BACK, REVIEW, chores, key_fingerprint
 from db.secret import Pseudonyms, stored_secret
 from db.server.embedded import EmbeddedPostgres
 from db.server.shared import locked
@@ -150,7 +150,7 @@ class Project:
 
     def finish_upgrade(self, connection: Connection) -> None:
         """For the holder of the lock. It does not commit."""
-        if chores(connection) & {REVIEW, GIVE_BACK}:
+        if chores(connection) & {REVIEW, GIVE_BACK, ADD_UP}:
             from flows.upgrading import finish_upgrade
 
             finish_upgrade(self, connection)

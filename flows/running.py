@@ -79,7 +79,7 @@ def as_run(flow: str, work: Callable[[Run], object]) -> State[Any]:
             project, _webhook(project), "failed", [f"The run broke off: {first_line(error)}"], None
         )
         raise
-    if report.status != "succeeded":
+    if report.status != "succeeded" or report.has_collapse:
         alert(
             project, _webhook(project), report.status, [report.headline, *report.attention], run_id
         )

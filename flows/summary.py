@@ -26,6 +26,7 @@ class Summary(NamedTuple):
     tables: list[Table]
     attention: list[str]
     next_query: str | None
+    has_collapse: bool = False  # Whether a classifier's score has collapsed in this run.
 
 
 def of_run(connection: Connection, run_id: int) -> Summary:
@@ -58,6 +59,7 @@ def of_run(connection: Connection, run_id: int) -> Summary:
         [table for table in (source_table(sources), scores) if table.rows],
         attention,
         next_query if sources or scores.rows else None,
+        any(row.run_id == run_id for row in overview.collapses(connection)),
     )
 
 
@@ -100,6 +102,11 @@ def classifier_notes(connection: Connection) -> list[str]:
         f"`{name}` {note}"
         for name, note in notes.items()
         if name not in DERIVED or "accepts" in note
+    ] + [
+        f"`{row.subject}` has done far worse on {counted(row.n, 'new label')} in run {row.run_id}: "
+        f"its balanced accuracy fell by {row.fall:.2f}. "
+        "The comments may have changed, or the way they are labelled."
+        for row in overview.collapses(connection)
     ]
 
 
@@ -124,7 +131,7 @@ def score_table(connection: Connection) -> Table:
         for row in overview.headline_scores(connection)
     ]
     columns = ["classifier", "metric", "value", "95% interval", "chance", "comments"]
-    return Table("Scores on the test split", columns, rows)
+    return Table("Scores on unseen threads", columns, rows)
 
 
 def as_markdown(summary: Summary) -> str:

@@ -40,20 +40,22 @@ class Jury:
     labels: Integers
     weights: Floats  # They undo a sample's bias towards rare classes.
     folds: Integers
+    is_of_people: bool
 
     @classmethod
     def of(cls, training: Training, folds: Integers, is_slow: bool = False) -> Self:
         """A rule's labels are too easy to predict, so they count only if a class has no others."""
         classes = len(training.classes)
         labels = np.where(training.is_rule, -1, training.labels)
-        if np.bincount(labels[labels >= 0], minlength=classes).min() < _FEWEST_OF_A_CLASS:
+        fewest = np.bincount(labels[labels >= 0], minlength=classes).min()
+        if not (is_of_people := bool(fewest >= _FEWEST_OF_A_CLASS or not training.is_rule.any())):
             labels = training.labels
         sizes = np.bincount(labels[labels >= 0], minlength=classes)
         most = (_MAX_SLOW_SCORES if is_slow else _MAX_SCORES) // classes
         rows = labelled_first(labels)[: min(sizes.sum(), most)]
         shares = sizes if training.shares is None else training.shares
         weights = (shares / np.maximum(np.bincount(labels[rows]), 1))[labels[rows]]
-        return cls(rows, labels[rows], weights / weights.mean(), folds[rows])
+        return cls(rows, labels[rows], weights / weights.mean(), folds[rows], is_of_people)
 
     def choose(self, scores: Floats, cost_of: Callable[[list[int]], float]) -> list[int]:
         """Tries to do without each member, the least useful first. `scores` are of `rows`."""

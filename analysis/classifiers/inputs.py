@@ -53,9 +53,16 @@ class Comments:
             yield Comments(self.texts.part(start, start + size), titles)
 
 
+class Population(NamedTuple):
+    """What the rows of a training set say about all comments."""
+
+    counts: Floats  # How many comments each row stands for.
+    weights: Floats  # How many its random labels stand for; 0 where it has none.
+
+
 @dataclass(frozen=True)
 class Training:
-    """Rows of the train split, and no others."""
+    """The rows that a classifier may learn from, and no others."""
 
     comments: Comments
     classes: list[str]  # Each has at least three labelled rows.
@@ -63,6 +70,8 @@ class Training:
     groups: Integers  # Folds keep these whole.
     is_rule: Flags
     shares: Floats | None = None  # Of the classes in the population, if the rows are a sample.
+    # Labels are chosen so that their counts match its shares. Without it, all classes count alike.
+    population: Population | None = None
 
     def take(self, rows: Integers) -> "Training":
         return Training(
@@ -72,6 +81,7 @@ class Training:
             self.groups[rows],
             self.is_rule[rows],
             self.shares,
+            self.population and Population._make(column[rows] for column in self.population),
         )
 
 

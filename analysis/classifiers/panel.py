@@ -83,13 +83,19 @@ class FoldPanels(NamedTuple):
 
     @classmethod
     def fit(
-        cls, training: Training, folds: Integers, embeddings: Embeddings, watch: Stopwatch
+        cls,
+        training: Training,
+        folds: Integers,
+        embeddings: Embeddings,
+        watch: Stopwatch,
+        names: list[str],
     ) -> Self:
-        order = labelled_first(training.labels)
-        fit = partial(_fit_kind, training, order, folds, embeddings, watch)
-        networks = [name for name, kind in KINDS.items() if kind.is_network]
+        """With those of the named members whose features can be had."""
+        order, kinds = labelled_first(training.labels), kinds_of(names)
+        fit = partial(_fit_kind, training, order, folds, embeddings, watch, names)
+        networks = [kind for kind in kinds if KINDS[kind].is_network]
         with ThreadPoolExecutor(THREADS) as pool:
-            by_kind = list(pool.map(fit, (kind for kind in KINDS if kind not in networks)))
+            by_kind = list(pool.map(fit, (kind for kind in kinds if kind not in networks)))
         if np.sum(training.labels >= 0) >= _FEWEST_LABELS_FOR_A_NETWORK:
             by_kind += map(fit, networks)  # One at a time, as each uses every core.
         return cls([_joined(panels) for panels in zip(*filter(None, by_kind), strict=True)])
@@ -112,10 +118,11 @@ class FoldPanels(NamedTuple):
         scores = np.empty((len(names), len(rows), len(training.classes)), np.float32)
 
         def fill(places: Integers) -> None:
-            panel = self.panels[folds[rows[places[0]]]]
+            panel = self.panels[its_folds[places[0]]]
             scores[:, places] = panel.scores(comments.take(rows[places]))
 
-        by_fold = (np.flatnonzero(folds[rows] == fold) for fold in range(len(self.panels)))
+        its_folds = folds[rows] % len(self.panels)
+        by_fold = (np.flatnonzero(its_folds == fold) for fold in range(len(self.panels)))
         parts = [
             places[start : start + TEXTS_AT_ONCE]
             for places in by_fold
@@ -132,6 +139,7 @@ def _fit_kind(
     folds: Integers,
     embeddings: Embeddings,
     watch: Stopwatch,
+    names: list[str],
     kind: str,
 ) -> list[Panel]:
     """One panel a fold, or none where this kind of features cannot be had."""
@@ -145,7 +153,7 @@ def _fit_kind(
     members = {
         name: member
         for name, member in MEMBERS.items()
-        if member.kind == kind and (len(pool) or not member.needs_pool)
+        if name in names and member.kind == kind and (len(pool) or not member.needs_pool)
     }
     with watch.timing(*members):
         if (features := KINDS[kind].features.fit(sample, embeddings)) is None:
@@ -155,7 +163,8 @@ def _fit_kind(
     def lesson(its: Integers) -> Lesson:
         return Lesson(matrix[its], labels[its], weights[its], len(training.classes))
 
-    fold_count = folds.max() + 1
+    # Few threads fill few folds. A fit for a fold without labels would leave none out.
+    fold_count = folds[training.labels >= 0].max() + 1
     fits = min(fold_count, NETWORK_FOLDS) if KINDS[kind].is_network else fold_count
     panels = []
     for fold in range(fits):

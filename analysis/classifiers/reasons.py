@@ -49,7 +49,7 @@ def typical_rows(fit: Fit, training: Training, count: int) -> dict[str, Integers
 
     Evidence grows with length, so the longest quarter of a class is left out.
     """
-    texts, (predicted, probabilities) = training.comments.texts, fit.out_of_fold
+    texts, (predicted, probabilities) = training.comments.texts, fit.left_out
     lengths, typical = np.diff(texts.bounds), {}
     for place, label in enumerate(fit.stack.classes):
         rows = np.flatnonzero(training.labels == place)

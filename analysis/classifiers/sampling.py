@@ -3,6 +3,9 @@
 import numpy as np
 
 from analysis.arrays import Integers
+from analysis.classifiers.inputs import Flags
+
+_NEARLY_ALL = 0.9
 
 
 def fair_order(labels: Integers, seed: int = 0) -> Integers:
@@ -23,19 +26,27 @@ def fold_count(labelled_rows: int) -> int:
 def assign_folds(labels: Integers, groups: Integers, count: int) -> Integers:
     """Groups stay whole, as threads do in the split, and each fold gets its share of each class.
 
-    A class that would have nearly all its rows in one fold is dealt row by row.
+    Only the groups of `is_in_dominant_group` are dealt row by row.
     """
+    _, groups = np.unique(groups, return_inverse=True)
+    groups = np.where(is_in_dominant_group(labels, groups), ~np.arange(len(groups)), groups)
     _, group_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     class_sizes = np.bincount(labels[labels >= 0])
     ranks = np.append(np.argsort(np.argsort(class_sizes, kind="stable")), len(class_sizes))
     rarest = np.full(len(sizes), len(class_sizes))
     np.minimum.at(rarest, group_of_row, ranks[labels])
     folds: Integers = (np.argsort(np.lexsort((-sizes, rarest))) % count)[group_of_row]
-    for label in np.flatnonzero(class_sizes):
-        rows = np.flatnonzero(labels == label)
-        if np.bincount(folds[rows]).max() > 0.9 * len(rows):
-            folds[rows] = np.arange(len(rows)) % count
     return folds
+
+
+def is_in_dominant_group(labels: Integers, groups: Integers) -> Flags:
+    """Whether a row's group holds nearly all of a class. No fit without it could learn that."""
+    dominant = []
+    for label in np.unique(labels[labels >= 0]):
+        its_groups, sizes = np.unique(groups[labels == label], return_counts=True)
+        if sizes.max() > _NEARLY_ALL * sizes.sum() and sizes.sum() > 1:
+            dominant.append(its_groups[sizes.argmax()])
+    return np.isin(groups, dominant)
 
 
 def labelled_first(labels: Integers) -> Integers:

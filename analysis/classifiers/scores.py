@@ -2,19 +2,21 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from analysis.arrays import Floats, Integers
+from analysis.classifiers import resampling
 from analysis.classifiers.inputs import Flags
 
 NOT_LEARNED = "(not learned)"
-_RESAMPLES = 400
 _RANK_BINS = 2000
 _CALIBRATION_BINS = 10
+# An interval's lower end allows for this many more mistakes in each class than were seen, and its
+# upper end for as many more hits.
+_UNSEEN_ROWS = 0.5
+_FEWEST_THREADS_TO_COMPARE = 10
 
 
 class Score(NamedTuple):
@@ -29,34 +31,56 @@ class Score(NamedTuple):
 
 
 def score(
-    classes: Sequence[str], truth: Integers, predicted: Integers, threads: Integers
+    classes: Sequence[str],
+    truth: Integers,
+    predicted: Integers,
+    threads: Integers,
+    weights: Floats | None = None,
 ) -> list[Score]:
     """A prediction of -1 (no label) counts as wrong, and so does a truth past the last class.
 
-    Comments in one thread are alike, so intervals come from resampling whole threads.
+    `weights` are one over each row's chance of being drawn. An interval spans two: one from
+    resampling threads, whose comments are alike, and one that holds where a class has few rows.
     """
     classes = [*classes, NOT_LEARNED] if truth.max() == len(classes) else classes
-    width = len(classes) + 1
-    tables = _resampled(threads, truth * width + predicted % width, len(classes) * width)
+    weights = np.ones(len(truth)) if weights is None else weights / weights.mean()
+    shape = len(classes), len(classes) + 1
+    cells = truth * shape[1] + predicted % shape[1]
+    counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    sizes = counts.sum(axis=1)
+    units = np.repeat(np.bincount(truth, weights, shape[0]) / np.maximum(sizes, 1), shape[1])
+    hits = np.eye(*shape) * _UNSEEN_ROWS * (sizes > 0)[:, None]
+    misses = np.roll(np.eye(shape[0]), 1, axis=1) @ np.eye(*shape) * hits.sum(axis=1)[:, None]
+    tables = [
+        resampling.of_threads(threads, cells, weights, counts.size),
+        *(resampling.of_counts(cells, weights, more.ravel(), units) for more in (misses, hits)),
+    ]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # 0 / 0 is NaN
-        return list(_scores(classes, tables.reshape(-1, len(classes), width)))
+        return list(_scores(classes, counts, [each.reshape(-1, *shape) for each in tables]))
 
 
 def score_probabilities(
-    truth: Integers, predicted: Integers, probabilities: Floats, threads: Integers
+    truth: Integers,
+    predicted: Integers,
+    probabilities: Floats,
+    threads: Integers,
+    weights: Floats | None = None,
 ) -> list[Score]:
     """ROC AUC of each class against the rest, averaged, and the expected calibration error."""
+    weights = np.ones(len(truth)) if weights is None else weights / weights.mean()
     columns = [1] if probabilities.shape[1] == 2 else range(probabilities.shape[1])
     said = np.flatnonzero(predicted >= 0)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        areas = [_areas(truth == k, probabilities[:, k], threads) for k in columns]
-        scores = [_measured("roc_auc", np.nanmean(areas, axis=0), 0.5, len(truth))]
+        areas = [_areas(truth == k, probabilities[:, k], threads, weights) for k in columns]
+        sizes = [_size_for_area(truth == k, weights) for k in columns]
+        scores = [_area_score(np.nanmean(areas, axis=0), np.array(sizes), len(truth))]
     if len(said):
         chances = probabilities[said, predicted[said]]
         bins = np.minimum(chances * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-        gaps = np.bincount(bins, chances - (truth == predicted)[said])
+        gaps = np.bincount(bins, weights[said] * (chances - (truth == predicted)[said]))
         # Resampling only adds noise to each gap, so it would give no fair interval.
-        scores.append(Score("calibration_error", float(np.abs(gaps).sum() / len(said)), len(said)))
+        error = float(np.abs(gaps).sum() / weights[said].sum())
+        scores.append(Score("calibration_error", error, len(said)))
     return scores
 
 
@@ -66,72 +90,84 @@ def balanced_accuracy(truth: Integers, predicted: Integers) -> float:
     return float(np.mean([np.mean(predicted[truth == label] == label) for label in labels]))
 
 
-def _resampled(threads: Integers, cells: Integers, cell_count: int) -> Floats:
-    """How many rows fall into each cell: really, and then in each resample of the threads."""
-    _, thread_of_row = np.unique(threads, return_inverse=True)
-    ones = np.ones(len(cells), np.float32)
-    by_thread = sparse.csr_array(
-        (ones, (cells, thread_of_row)), (cell_count, thread_of_row.max() + 1)
-    )
-    tables: Floats = (by_thread @ _draws(by_thread.shape[1])).T.astype(float)
-    return tables
+def is_surely_worse(truth: Integers, ours: Integers, theirs: Integers, threads: Integers) -> bool:
+    """Whether our balanced accuracy on the same rows is the lower one, with 95% confidence."""
+    gains = ((ours == truth) * 1 - (theirs == truth)) / np.bincount(truth)[truth]
+    distinct, thread_of_row = np.unique(threads, return_inverse=True)
+    if len(distinct) >= _FEWEST_THREADS_TO_COMPARE:
+        gains = np.bincount(thread_of_row, gains)
+    return bool(gains.sum() < -1.645 * np.sqrt(gains @ gains))
 
 
-@lru_cache(1)
-def _draws(threads: int) -> Floats:
-    rng = np.random.default_rng(0)
-    draws = np.ones((threads, 1 + _RESAMPLES * (threads > 1)), np.float32)
-    for column in draws.T[1:]:
-        column[:] = np.bincount(rng.integers(threads, size=threads), minlength=threads)
-    return draws
-
-
-def _areas(is_positive: Flags, scores: Floats, threads: Integers) -> Floats:
+def _areas(is_positive: Flags, scores: Floats, threads: Integers, weights: Floats) -> Floats:
     distinct, ranks = np.unique(scores, return_inverse=True)
-    bins = ranks * _RANK_BINS // len(distinct)
-    tables = _resampled(threads, is_positive * _RANK_BINS + bins, 2 * _RANK_BINS)
+    cells = is_positive * _RANK_BINS + ranks * _RANK_BINS // len(distinct)
+    tables = resampling.of_threads(threads, cells, weights, 2 * _RANK_BINS)
     negatives, positives = tables[:, :_RANK_BINS], tables[:, _RANK_BINS:]
     beaten = (positives * (negatives.cumsum(axis=1) - negatives / 2)).sum(axis=1)
     areas: Floats = beaten / (positives.sum(axis=1) * negatives.sum(axis=1))
     return areas
 
 
-def _measured(
-    name: str, values: Floats, chance: float, n: float, label: str | None = None
-) -> Score:
-    if np.isnan(values[0]):
-        return Score(name, None, int(n), chance=float(chance), label=label)
-    value = float(values[0])
-    if len(values) == 1:
-        return Score(name, value, int(n), chance=float(chance), label=label)
-    low, high = np.nanpercentile(values, [2.5, 97.5]).tolist()
-    # If a few comments are all right, so is every resample. Wilson's interval knows better.
-    pull = 1.96**2 / max(n, 1)
+def _size_for_area(is_positive: Flags, weights: Floats) -> float:
+    """An area is about as uncertain as a share of this many rows. The smaller side decides."""
+    sides = weights[is_positive], weights[~is_positive]
+    return float(2 / sum(side @ side / side.sum() ** 2 for side in sides))
+
+
+def _area_score(areas: Floats, sizes: Floats, rows: int) -> Score:
+    if np.isnan(value := float(areas[0])):
+        return Score("roc_auc", None, rows, chance=0.5)
+    # If a few comments are all ranked right, so is every resample. Wilson's interval knows better.
+    pull = 1.96**2 * float(np.nanmean(1 / sizes)) / np.count_nonzero(sizes > 0)
     centre, margin = value + pull / 2, (pull * value * (1 - value) + pull**2 / 4) ** 0.5
+    low, high = np.nanpercentile(areas, [2.5, 97.5]).tolist()
     low, high = min(low, (centre - margin) / (1 + pull)), max(high, (centre + margin) / (1 + pull))
-    return Score(name, value, int(n), max(low, 0), min(high, 1), float(chance), label)
+    return Score("roc_auc", value, rows, max(low, 0), min(high, 1), 0.5)
 
 
-def _scores(classes: Sequence[str], tables: Floats) -> Iterator[Score]:
+def _figures(tables: Floats) -> dict[str, Floats]:
+    """For each table. Precision, recall and F1 have a column for each class."""
     right = np.diagonal(tables, axis1=1, axis2=2)
     actual, guessed = tables.sum(axis=2), tables.sum(axis=1)[:, :-1]
-    recall, precision = right / actual, right / guessed
     f1 = 2 * right / (actual + guessed)
-    total = int(actual[0].sum())
-    shares = actual[0] / total
-    one_in_k = 1 / len(classes)
+    return {
+        "accuracy": right.sum(axis=1) / actual.sum(axis=1),
+        "balanced_accuracy": np.nanmean(right / actual, axis=1),
+        "f1_macro": np.nanmean(f1, axis=1),
+        "precision": right / guessed,
+        "recall": right / actual,
+        "f1": f1,
+    }
+
+
+def _scores(classes: Sequence[str], counts: Integers, tables: list[Floats]) -> Iterator[Score]:
+    resampled, worse, better = map(_figures, tables)
+
+    def measured(name: str, chance: float, n: int, place: int | None = None) -> Score:
+        label, column = (None, ...) if place is None else (classes[place], place)
+        own, lower, higher = (each[name][:, column] for each in (resampled, worse, better))
+        if np.isnan(own[0]):
+            return Score(name, None, int(n), chance=float(chance), label=label)
+        low = min(own[0], *(np.nanpercentile(each, 2.5) for each in (own, lower)))
+        high = max(own[0], *(np.nanpercentile(each, 97.5) for each in (own, higher)))
+        return Score(name, float(own[0]), int(n), float(low), float(high), float(chance), label)
+
+    actual, guessed, total = counts.sum(axis=1), counts.sum(axis=0), int(counts.sum())
+    weighted = tables[0][0] / tables[0][0].sum()
+    shares, one_in_k = weighted.sum(axis=1), 1 / len(classes)
     chance_f1 = 2 * shares * one_in_k / (shares + one_in_k)
 
     # Always naming the commonest class would get this far.
-    yield _measured("accuracy", right.sum(axis=1) / actual.sum(axis=1), shares.max(), total)
-    yield _measured("balanced_accuracy", np.nanmean(recall, axis=1), one_in_k, total)
-    yield _measured("f1_macro", np.nanmean(f1, axis=1), chance_f1.mean(), total)
+    yield measured("accuracy", shares.max(), total)
+    yield measured("balanced_accuracy", one_in_k, total)
+    yield measured("f1_macro", chance_f1.mean(), total)
     yield Score("chance", one_in_k, total)
-    yield Score("coverage", float(guessed[0].sum() / total), total)
+    yield Score("coverage", float(1 - weighted[:, -1].sum()), total)
     for i, label in enumerate(classes):
-        yield _measured("precision", precision[:, i], shares[i], guessed[0, i], label)
-        yield _measured("recall", recall[:, i], one_in_k, actual[0, i], label)
-        yield _measured("f1", f1[:, i], chance_f1[i], actual[0, i], label)
+        yield measured("precision", shares[i], guessed[i], i)
+        yield measured("recall", one_in_k, actual[i], i)
+        yield measured("f1", chance_f1[i], actual[i], i)
         for j, other in enumerate(classes):
-            count = float(tables[0, i, j])
-            yield Score("confusion", count, int(actual[0, i]), label=label, predicted_label=other)
+            count = float(counts[i, j])
+            yield Score("confusion", count, int(actual[i]), label=label, predicted_label=other)

@@ -1,6 +1,6 @@
 """A classifier: the members that help, blended on their out-of-fold scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -9,14 +9,14 @@ from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from analysis.arrays import Floats, Integers, State, nest, unnest
-from analysis.classifiers import threads
+from analysis.classifiers import decisions, threads
 from analysis.classifiers.blending import Blend, Jury
 from analysis.classifiers.features.words import Words
 from analysis.classifiers.inputs import Comments, Embeddings, Flags, Shape, Training
 from analysis.classifiers.learners import Linear
-from analysis.classifiers.members import BASELINE, KINDS, kinds_of
+from analysis.classifiers.members import BASELINE, KINDS, MEMBERS, kinds_of
 from analysis.classifiers.panel import FoldPanels, Panel
-from analysis.classifiers.sampling import assign_folds, fold_count
+from analysis.classifiers.sampling import assign_folds, fold_count, is_in_dominant_group
 from analysis.classifiers.stopwatch import Stopwatch
 from analysis.classifiers.threads import ShapeMember, readings_of
 from analysis.text.corpus import Corpus, numbers_in
@@ -26,8 +26,8 @@ MAX_ROWS = max(kind.max_rows for kind in KINDS.values())
 MAX_THREAD_ROWS = 120_000
 # Beside that of its kind of features, which members share.
 _COST_OF_A_MEMBER = 0.25
-# Of the balanced accuracy above chance. For less, evening out is not worth its added mistakes.
-_WORTH_EVENING_OUT = 0.03
+# If fewer labels share their thread with another, folds of threads are as good as folds of rows.
+_SHARE_WITH_THREAD_MATES = 0.1
 
 
 class Predictions(NamedTuple):
@@ -45,7 +45,13 @@ class Exam(NamedTuple):
 
 class Fit(NamedTuple):
     stack: "Stack"
-    out_of_fold: Predictions  # For every row of the training set.
+    # Both are for every row. One is by a fit that saw no label of its thread, and is measured on.
+    # The other is published: by a fit that saw all that `stack` has, but its own label.
+    out_of_fold: Predictions
+    left_out: Predictions
+    member_labels: dict[str, Integers]  # Out of fold, of each candidate alone, for `judged_rows`.
+    judged_rows: Integers
+    is_calibrated: bool
     examine: Callable[[Comments], Exam]
     member_seconds: dict[str, float]
     readings: Floats  # Out of fold too.
@@ -62,10 +68,12 @@ class Stack:
     shape: ShapeMember | None
 
     @classmethod
-    def fit(cls, training: Training, embeddings: Embeddings) -> Fit:
+    def fit(
+        cls, training: Training, embeddings: Embeddings, members: Sequence[str] = tuple(MEMBERS)
+    ) -> Fit:
         # BLAS's own threads would compete with ours, and make sums depend on the machine.
         with threadpool_limits(1, "blas"):
-            return _fit(training, embeddings)
+            return _fit(training, embeddings, members)
 
     @property
     def member_names(self) -> list[str]:
@@ -104,7 +112,6 @@ class Stack:
         return said
 
     def _likeliest(self, logits: Floats) -> Predictions:
-        """As if all classes were equally common, so that rare ones count."""
         return Predictions((logits - self.handicaps).argmax(axis=1), softmax(logits, axis=1))
 
     def unknown_share(self, corpus: Corpus) -> float:
@@ -143,11 +150,11 @@ class Stack:
         )
 
 
-def _fit(training: Training, embeddings: Embeddings) -> Fit:
+def _fit(training: Training, embeddings: Embeddings, members: Sequence[str]) -> Fit:
     comments, labels = training.comments, training.labels
     folds = assign_folds(labels, training.groups, fold_count(int(np.sum(labels >= 0))))
     watch = Stopwatch()
-    candidates = FoldPanels.fit(training, folds, embeddings, watch)
+    candidates = FoldPanels.fit(training, folds, embeddings, watch, _candidates(training, members))
     everyone = candidates.mean()
     names = list(everyone.members)
 
@@ -155,25 +162,32 @@ def _fit(training: Training, embeddings: Embeddings) -> Fit:
     judged = candidates.out_of_fold(training, folds, jury.rows)
     chosen = jury.choose(judged, lambda places: _cost([names[place] for place in places]))
     kept = [names[place] for place in chosen]
-    scores = np.empty((len(kept), len(labels), len(training.classes)), np.float32)
+    scores = np.zeros((len(kept), len(labels), len(training.classes)), np.float32)
     scores[:, jury.rows] = judged[chosen]
-    others = np.setdiff1d(np.arange(len(labels)), jury.rows)
+    pool = np.flatnonzero((labels < 0) & (comments.shape is None))
+    others = np.setdiff1d(np.arange(len(labels)), np.append(jury.rows, pool))
     scores[:, others] = candidates.only(kept).out_of_fold(training, folds, others)
     blend, logits = jury.blend(scores, folds)
+
+    panel, left_out = everyone.only(kept), logits
+    if is_refitted := len(pool) > 0 and _has_thread_mates(training) and not _has_networks(kept):
+        panel, left_out = _refit_by_rows(training, embeddings, kept, blend)
+    if len(pool):
+        logits[pool] = left_out[pool] = blend.logits(panel.scores(comments.take(pool)))
 
     shape, is_shape_kept, readings = None, False, readings_of(comments.texts, logits)
     with watch.timing(threads.NAME):
         fitted = comments.shape and ShapeMember.fit(training, folds, jury, readings)
     if fitted:
         shape, its_logits, is_shape_kept = fitted
-        logits = its_logits if is_shape_kept else logits
+        logits = left_out = its_logits if is_shape_kept else logits
     words = everyone.features["words"]
     assert isinstance(words, Words)
     stack = Stack(
         training.classes,
-        _handicaps(training, logits),
+        decisions.handicaps(training, left_out),
         words,
-        everyone.only(kept),
+        panel,
         blend,
         shape if is_shape_kept else None,
     )
@@ -182,7 +196,7 @@ def _fit(training: Training, embeddings: Embeddings) -> Fit:
         watch = Stopwatch()
         scores = everyone.scores(comments, watch)
         labels = dict(zip(names, scores.argmax(axis=2), strict=True))
-        logits = blend.logits(scores[chosen])
+        logits = stack.text_logits(comments) if is_refitted else blend.logits(scores[chosen])
         if shape and comments.shape:
             with watch.timing(threads.NAME):
                 its_logits = shape.logits(comments.shape, readings_of(comments.texts, logits))
@@ -194,31 +208,50 @@ def _fit(training: Training, embeddings: Embeddings) -> Fit:
     assert isinstance(baseline, Linear)
     seconds = {name: watch[name] for name in [*names, *([threads.NAME] if shape else [])]}
     return Fit(
-        stack, stack.decide(comments.texts, logits), examine, seconds, readings, baseline.weights
+        stack,
+        stack.decide(comments.texts, logits),
+        stack.decide(comments.texts, left_out),
+        dict(zip(names, judged.argmax(axis=2), strict=True)),
+        jury.rows,
+        jury.is_of_people,
+        examine,
+        seconds,
+        readings,
+        baseline.weights,
     )
+
+
+def _candidates(training: Training, members: Sequence[str]) -> list[str]:
+    """Where a thread lies in several folds, its title would give its labels away."""
+    has_split_thread = is_in_dominant_group(training.labels, training.groups).any()
+    return [n for n in members if not (has_split_thread and KINDS[MEMBERS[n].kind].reads_titles)]
+
+
+def _has_thread_mates(training: Training) -> bool:
+    groups = training.groups[training.labels >= 0]
+    return len(np.unique(groups)) < (1 - _SHARE_WITH_THREAD_MATES) * len(groups)
+
+
+def _has_networks(names: list[str]) -> bool:
+    return any(KINDS[kind].is_network for kind in kinds_of(names))
+
+
+def _refit_by_rows(
+    training: Training, embeddings: Embeddings, names: list[str], blend: Blend
+) -> tuple[Panel, Floats]:
+    """Returns the members as fitted on folds of single rows, and the labelled rows' logits.
+
+    An unlabelled comment is scored with what its thread's labels have taught. Shares are corrected
+    by the errors on labelled ones, so those have to be scored in the same way.
+    """
+    labels, rows = training.labels, np.flatnonzero(training.labels >= 0)
+    shuffled = np.random.default_rng(0).permutation(len(labels))
+    folds = assign_folds(labels, shuffled, fold_count(len(rows)))
+    panels = FoldPanels.fit(training, folds, embeddings, Stopwatch(), names).only(names)
+    logits = np.zeros((len(labels), len(training.classes)))
+    logits[rows] = blend.logits(panels.out_of_fold(training, folds, rows))
+    return panels.mean(), logits
 
 
 def _cost(names: list[str]) -> float:
     return sum(KINDS[kind].cost for kind in kinds_of(names)) + _COST_OF_A_MEMBER * len(names)
-
-
-def _shares(training: Training, logits: Floats) -> Floats:
-    """Picked labels misstate the shares, but not a comment's chances, so those are added up."""
-    if training.shares is not None:
-        return np.maximum(training.shares, 1e-9)
-    chances = softmax(logits, axis=1)
-    is_given = (training.labels >= 0) & ~training.is_rule
-    chances[is_given] = np.eye(len(training.classes))[training.labels[is_given]]
-    shares: Floats = chances.mean(axis=0)
-    return shares
-
-
-def _handicaps(training: Training, logits: Floats) -> Floats:
-    """Goes by the balanced accuracy that the probabilities promise, which few labels would blur."""
-    handicaps, chances = np.log(_shares(training, logits)), softmax(logits, axis=1)
-    recalls = chances / chances.sum(axis=0)
-    plain, even = (
-        np.take_along_axis(recalls, its.argmax(axis=1)[:, None], axis=1).sum() - 1
-        for its in (logits, logits - handicaps)
-    )
-    return handicaps if plain < (1 - _WORTH_EVENING_OUT) * even else np.zeros_like(handicaps)

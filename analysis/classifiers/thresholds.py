@@ -1,14 +1,20 @@
-"""The lowest threshold at which a wanted precision is proven."""
+"""The lowest threshold at which a wanted precision is proven.
+
+Trying every threshold at 95% would prove one by luck. So they are tried in an order that is fixed
+before a label is looked at, and the first failure ends the search (fixed-sequence testing).
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
 
-from analysis.arrays import Floats, Integers
+from analysis.arrays import Floats
 from analysis.classifiers.inputs import Flags
 
 CONFIDENCE = 0.95
+# Each threshold takes this many times the comments of the one before. Finer steps fail by chance.
+_STEP = 1.04
 # Multiples of the labels at hand, for the estimate of how many would do.
 _GROWTHS = np.geomspace(1.05, 100, 100)
 
@@ -18,24 +24,54 @@ class Threshold(NamedTuple):
     labels_needed: int | None = None  # None if more labels like these would not prove one either.
 
 
-def choose_threshold(scores: Floats, is_positive: Flags, min_precision: float) -> Threshold:
-    """From held-out scores of fairly drawn comments. A score of 0 is never accepted."""
+def choose_threshold(
+    scores: Floats, is_positive: Flags, min_precision: float, weights: Floats | None = None
+) -> Threshold:
+    """From the held-out probabilities of random comments. A score of 0 is never accepted.
+
+    `weights` are one over each comment's chance of having been drawn.
+    """
     order = np.argsort(-scores, kind="stable")
-    ranked = scores[order]
+    ranked, weights = scores[order], np.ones(len(order)) if weights is None else weights[order]
     ends = np.flatnonzero(ranked > np.append(ranked[1:], 0))  # Equal scores go together.
-    accepted, right = ends + 1, np.cumsum(is_positive[order], dtype=int)[ends]
-    is_proven = _lower_bound(right, accepted) >= min_precision
-    if is_proven.any():
-        return Threshold(float(ranked[ends[is_proven][-1]]))
-    hopeful = right > min_precision * accepted
-    right, accepted = right[hopeful], accepted[hopeful]
+    if not len(ends):
+        return Threshold(None)
+    is_wrong, heaviest = ~is_positive[order], np.maximum.accumulate(weights)[ends]
+    parts = 1, weights, is_wrong, is_wrong * weights, ranked
+    taken, squares, wrong, wrong_squares, promised = (np.cumsum(weights * p)[ends] for p in parts)
+    # With uneven weights, the comments are worth fewer. What counts is the weight of a mistake.
+    of_a_mistake = (wrong_squares + heaviest**2) / (wrong + heaviest)
+    sizes, precisions = taken / np.maximum(squares / taken, of_a_mistake), 1 - wrong / taken
+    # The search starts where the probabilities themselves promise the surest proof.
+    promise = np.minimum(promised / taken, 1)
+    place = int(np.argmax(_margin(promise, taken**2 / squares, min_precision)))
+    proven = None
+    while place < len(ends) and _lower_bound(precisions[place], sizes[place]) >= min_precision:
+        proven = float(ranked[ends[place]])
+        further = min(int(np.searchsorted(ends, _STEP * ends[place])), len(ends) - 1)
+        place = max(further, place + 1)
+    if proven is None:
+        return Threshold(None, _labels_needed(precisions, sizes, min_precision, len(scores)))
+    return Threshold(proven)
+
+
+def _margin(precisions: Floats, sizes: Floats, wanted: float) -> Floats:
+    """Roughly how many standard errors the lower bound should lie above what is wanted."""
+    bounds = _lower_bound(precisions, sizes)
+    margins: Floats = (bounds - wanted) * np.sqrt(sizes) if bounds.max() > wanted else bounds
+    return margins
+
+
+def _labels_needed(precisions: Floats, sizes: Floats, wanted: float, labels: int) -> int | None:
+    is_hopeful = precisions > wanted
     for growth in _GROWTHS:
-        if (_lower_bound(right * growth, accepted * growth) >= min_precision).any():
-            return Threshold(None, int(np.ceil((growth - 1) * len(scores) / 10) * 10))
-    return Threshold(None)
+        if (_lower_bound(precisions[is_hopeful], sizes[is_hopeful] * growth) >= wanted).any():
+            return int(np.ceil((growth - 1) * labels / 10) * 10)
+    return None
 
 
-def _lower_bound(right: Floats | Integers, accepted: Floats | Integers) -> Floats:
+def _lower_bound(precisions: Floats, sizes: Floats) -> Floats:
     """Clopper and Pearson's, one-sided."""
-    bounds: Floats = betaincinv(right, accepted - right + 1, 1 - CONFIDENCE)
+    right = precisions * sizes
+    bounds: Floats = betaincinv(right, np.maximum(sizes - right, 0) + 1, 1 - CONFIDENCE)
     return np.nan_to_num(bounds)

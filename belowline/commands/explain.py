@@ -35,12 +35,14 @@ def explain_text(classifier: str, text: str, title: str | None, output: str) -> 
     weights = sorted(
         dict(zip(tokens, found.weights, strict=True)).items(), key=lambda w: -abs(w[1])
     )
+    probability = found.probability if scorer.is_calibrated else None
     if output == "table":
-        print(f"{inert(label)}, with probability {found.probability:.2f}\n")
+        how_sure = f"probability {probability:.2f}" if probability else "no probability yet"
+        print(f"{inert(label)}, with {how_sure}\n")
         _print_marked(tokens, found.weights)
         print_rows(["word", "weight"], weights[:_WORDS_SHOWN], output)
     else:
-        rows = ((label, found.probability, *weight) for weight in weights)
+        rows = ((label, probability, *weight) for weight in weights)
         print_rows(["label", "probability", "word", "weight"], rows, output)
 
 

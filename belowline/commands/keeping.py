@@ -107,7 +107,11 @@ def snapshot(name: str | None, folder: Path | None, drop: bool, output: str) -> 
         if folder and not drop:
             from db.parquet import write_parquet
 
-            paths = {table: folder / f"{table}.parquet" for table in snapshots.TABLES}
+            paths = {
+                table: folder / f"{table}.parquet"
+                for table in snapshots.TABLES
+                if f"{schema}.{table}" in snapshots.copies_of(connection, table)
+            }
             for path in filter(Path.exists, paths.values()):
                 raise BelowlineError(f"{path} exists. Export into another folder.")
             for table, path in paths.items():

@@ -26,7 +26,12 @@ def names(connection: Connection) -> list[str]:
 def drop(connection: Connection, name: str) -> None:
     """Its predictions go with its models. Its labels stay."""
     connection.execute(delete(classifiers).where(classifiers.c.name == name))
-    execute(connection, "DELETE FROM label_queue WHERE classifier = %(name)s", name=name)
+    for statement in (
+        "DELETE FROM label_queue WHERE classifier = %(name)s",
+        "DELETE FROM strata WHERE classifier = %(name)s",
+        "DELETE FROM share_sums USING models WHERE id = model_id AND subject = %(name)s",
+    ):
+        execute(connection, statement, name=name)
     execute(
         connection,
         """UPDATE models SET state = 'retired'
@@ -82,11 +87,6 @@ def save_reasons(
         ["model_id", "label", "rank", "comment_id"],
         ((model_id, label, *row) for label in typical for row in enumerate(typical[label], 1)),
     )
-
-
-def save_corrections(connection: Connection, model_id: int, rows: Iterable[Sequence[Any]]) -> None:
-    columns = ["model_id", "label", "other", "weight", "variance", "n"]
-    copy_rows(connection, "corrections", columns, ((model_id, *row) for row in rows))
 
 
 def save_trade_offs(connection: Connection, model_id: int, rows: Iterable[Sequence[Any]]) -> None:

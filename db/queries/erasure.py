@@ -114,7 +114,9 @@ def erase(connection: Connection, target: Target, is_placeholder: Callable[[str]
     forgotten.remember(connection, target.about, marks, is_placeholder)
     was_learned = execute(
         connection,
-        f"""SELECT EXISTS (SELECT FROM comments WHERE id IN {GONE} AND split = 'train')
+        f"""SELECT EXISTS (SELECT FROM comments WHERE id IN {GONE} AND (split = 'train' OR EXISTS (
+                    SELECT FROM models m JOIN model_chunks ON model_id = m.id
+                    WHERE headline_split = 'out_of_fold')))
                 OR EXISTS (SELECT FROM background_texts WHERE id IN {GONE})""",
     ).scalar_one()
     removal.remove_derived(connection)
@@ -153,6 +155,7 @@ def _reset_source(connection: Connection, source: str) -> None:
         "DELETE FROM crawl_threads WHERE source = %(name)s",
         "UPDATE source_runs SET bookmark = NULL WHERE source = %(name)s",
         "DELETE FROM outlets WHERE NOT EXISTS (SELECT FROM comments WHERE outlet = name)",
+        "DELETE FROM strata WHERE outlet NOT IN (SELECT name FROM outlets)",
     ):
         execute(connection, statement, name=source)
 

@@ -1,7 +1,7 @@
 """Model versions, stored as arrays, JSON and files in chunks, and their metrics."""
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from itertools import groupby
 from typing import Any
@@ -167,6 +167,12 @@ def drop_held_out_scores(connection: Connection, model_id: int) -> None:
            AND split IN ('validation', 'test', 'test_newest')""",
         id=model_id,
     )
+
+
+def headline(connection: Connection, model_id: int) -> Sequence[Any]:
+    query = """SELECT * FROM public.metrics
+               WHERE model_id = %(id)s AND is_headline AND member IS NULL"""
+    return execute(connection, query, id=model_id).all()
 
 
 def measured_splits(connection: Connection, model_id: int) -> set[str]:

@@ -11,10 +11,21 @@ from db.connection import execute
 def headline_scores(connection: Connection) -> Sequence[Any]:
     return execute(
         connection,
-        """SELECT * FROM public.metrics WHERE is_current AND member IS NULL AND split = 'test'
+        """SELECT * FROM public.metrics WHERE is_current AND member IS NULL AND is_headline
            AND name IN ('accuracy', 'balanced_accuracy', 'accepted_precision', 'accepted_recall')
            AND value IS NOT NULL ORDER BY subject, name""",
     ).all()
+
+
+def collapses(connection: Connection) -> Sequence[Any]:
+    """Each classifier's latest clear fall on new labels in the last week, refitted or not."""
+    query = """
+        SELECT DISTINCT ON (subject) subject, s.run_id, n, -value AS fall
+        FROM metrics s JOIN models m ON m.id = model_id JOIN runs r ON r.id = s.run_id
+        WHERE name = 'balanced_accuracy_change' AND high < 0 AND value <= -0.05
+          AND started_at > now() - interval '7 days' AND subject IN (SELECT name FROM classifiers)
+        ORDER BY subject, s.run_id DESC"""
+    return execute(connection, query).all()
 
 
 def last_reads(connection: Connection, sources: list[str]) -> Sequence[Any]:

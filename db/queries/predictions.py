@@ -15,6 +15,8 @@ class Prediction(NamedTuple):
     probability: float | None
     is_accepted: bool
     reason: str | None
+    score: float | None = None
+    probabilities: list[float] | None = None
 
 
 Scored = tuple[int, int, Prediction, bytes | None]  # With the comment's id, revision and reading.
@@ -24,6 +26,8 @@ _TYPES = {
     "probability": "float8",
     "is_accepted": "bool",
     "reason": "text",
+    "score": "float8",
+    "probabilities": "float4[]",
     "reading": "bytea",
 }
 
@@ -90,8 +94,9 @@ def save_out_of_fold(
     model_id: int,
     rows: Iterable[tuple[int, Prediction, bytes | None]],
     copies: bool,
+    splits: list[str],
 ) -> None:
-    """With `copies`, training comments with the same words get the same."""
+    """With `copies`, the comments of these splits that have the same words get the same."""
     columns = ", ".join(f"{name} {kind}" for name, kind in _TYPES.items())
     execute(connection, f"CREATE TEMP TABLE held (id bigint, {columns}) ON COMMIT DROP")
     copy_rows(
@@ -105,8 +110,9 @@ def save_out_of_fold(
         f"""INSERT INTO predictions (model_id, comment_id, revision, is_out_of_fold, {names})
             SELECT %(model_id)s, same.id, same.revision, true, {names}
             FROM held {alike if copies else "JOIN comments same USING (id)"}
-            WHERE same.split = 'train' ORDER BY 2""",
+            WHERE same.split = ANY(%(splits)s) ORDER BY 2""",
         model_id=model_id,
+        splits=splits,
     )
 
 

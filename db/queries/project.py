@@ -4,8 +4,9 @@ from sqlalchemy import Connection
 
 from db.connection import execute
 
-# The chores. Migration 0002 leaves the first two.
-REVIEW, GIVE_BACK, SCRUB = "review raw rows", "give back overwritten comments", "scrub files"
+# The chores that migrations leave, and the one that an erasure does.
+REVIEW, GIVE_BACK, ADD_UP = "review raw rows", "give back overwritten comments", "add up shares"
+SCRUB = "scrub files"
 
 
 def key_fingerprint(connection: Connection) -> str | None:

@@ -6,10 +6,17 @@ from typing import Any
 from sqlalchemy import Connection
 
 from db.connection import array, driver, execute
+from db.shares.sums import IS_COUNTED, MONTH, stratum_of
+from db.views.shares import MONTHLY
 
-# A quarter of the training comments is kept for random draws. Were the hard cases picked out of
-# it first, those draws would flatter the classifier.
-_IS_FOR_DRAWS = "(split <> 'train' OR hashint8(id) & 3 = 0)"
+# A quarter of the comments is kept for random draws. Were the hard cases picked out of it first,
+# those draws would flatter the classifier.
+_IS_FOR_DRAWS = "(hashint8(id) & 3 = 0)"
+# It is random, and stays the same.
+_DRAW_ORDER = f"NOT {_IS_FOR_DRAWS}, hashint8extended(id, hashtext(%(name)s))"
+_CAN_BE_DRAWN = f"""{IS_COUNTED} AND NOT EXISTS (
+    SELECT FROM labels WHERE (classifier, comment_id) = (%(name)s, c.id) AND origin <> 'rule')"""
+_MOST_GROUPS_TO_TOP_UP = 100
 _IS_OPEN = """NOT EXISTS (
     SELECT FROM labels l JOIN comments same ON same.id = l.comment_id
     WHERE classifier = %(name)s AND origin <> 'rule' AND same.group_key = c.group_key)"""
@@ -23,11 +30,45 @@ def candidates(connection: Connection, classifier: str, count: int) -> list[int]
 
 
 def draws(connection: Connection, classifier: str, count: int) -> list[int]:
-    """In a random order that stays the same."""
-    query = f"""SELECT id FROM (TABLE training_comments UNION ALL TABLE held_out_comments) AS c
-                WHERE {_IS_FOR_DRAWS} AND {_IS_OPEN}
-                ORDER BY hashint8extended(id, hashtext(%(name)s)) LIMIT %(count)s"""
+    """Evenly from all comments, as shares are of all. A text that repeats can come again."""
+    query = f"""SELECT id FROM comments c WHERE {_CAN_BE_DRAWN} AND ({_IS_FOR_DRAWS} OR NOT EXISTS (
+                    SELECT FROM labels WHERE classifier = %(name)s AND picked_as = 'informative'))
+                ORDER BY {_DRAW_ORDER} LIMIT %(count)s"""
     return list(execute(connection, query, name=classifier, count=count).scalars())
+
+
+def top_ups(connection: Connection, classifier: str) -> list[int]:
+    """The draws that outlets' months lack for a share, month by month and the newest first."""
+    query = f"""
+        WITH since_last_run AS MATERIALIZED (
+            SELECT outlet, {MONTH} AS month, count(*) AS given
+            FROM answers a JOIN comments c ON c.id = comment_id
+            WHERE classifier = %(name)s AND is_fair
+              AND a.created_at > (SELECT max(found_at) FROM strata WHERE classifier = %(name)s)
+            GROUP BY 1, 2
+        ), lacking AS MATERIALIZED (
+            SELECT DISTINCT outlet, month, n, needed - coalesce(given, 0) AS needed,
+                   to_catch_up - coalesce(given, 0) AS to_catch_up
+            FROM {MONTHLY} LEFT JOIN since_last_run USING (outlet, month)
+            WHERE subject = %(name)s AND needed > coalesce(given, 0) AND NOT is_withheld
+            ORDER BY month DESC, n DESC, outlet LIMIT {_MOST_GROUPS_TO_TOP_UP}
+        ), open AS (
+            SELECT id, g.*, s.weight IS NULL AND to_catch_up >= row_number() OVER (
+                PARTITION BY g.outlet, g.month, s.weight IS NULL ORDER BY {_DRAW_ORDER}) AS is_late
+            FROM comments c JOIN lacking g ON (g.outlet, g.month) = (c.outlet, {MONTH})
+            LEFT JOIN strata s ON {stratum_of("%(name)s")} WHERE {_CAN_BE_DRAWN}
+        )
+        SELECT id FROM (
+            SELECT *, row_number() OVER (
+                PARTITION BY outlet, month ORDER BY NOT is_late, {_DRAW_ORDER}) AS turn
+            FROM open
+        ) AS ordered WHERE turn <= needed ORDER BY month DESC, n DESC, outlet, turn"""
+    return list(execute(connection, query, name=classifier).scalars())
+
+
+def random_count(connection: Connection, classifier: str) -> int:
+    query = "SELECT count(*) FROM answers WHERE classifier = %(name)s AND is_fair"
+    return int(execute(connection, query, name=classifier).scalar_one())
 
 
 def replace(connection: Connection, classifier: str, offers: Sequence[tuple[int, str]]) -> None:
@@ -41,7 +82,8 @@ def replace(connection: Connection, classifier: str, offers: Sequence[tuple[int,
     driver(connection).cursor().executemany(
         """INSERT INTO label_queue (classifier, position, comment_id, picked_as)
            VALUES (%s, %s, %s, %s)
-           ON CONFLICT (classifier, comment_id) DO UPDATE SET position = excluded.position""",
+           ON CONFLICT (classifier, comment_id) DO UPDATE
+           SET position = excluded.position, picked_as = excluded.picked_as""",
         [(classifier, position, *offer) for position, offer in enumerate(offers, 1)],
     )
 

@@ -1,5 +1,7 @@
 """The views that the stages share."""
 
+from db.shares.sums import IS_COUNTED, stratum_of
+
 # What models may learn from, and what they may be measured on. A repeated text counts once.
 _SAME_TEXT_IN_TRAINING = """SELECT FROM comments other
     WHERE other.group_key = c.group_key AND other.split = 'train' AND other.deleted_at IS NULL"""
@@ -26,11 +28,11 @@ INTERNAL_VIEWS = f"""
     -- Each comment's one known answer for each classifier. People outrank files, and files rules.
     CREATE OR REPLACE VIEW internal.answers AS
     SELECT 'outlet' AS classifier, id AS comment_id, outlet AS label, 'source' AS origin,
-           true AS is_fair, NULL::timestamptz AS created_at
+           true AS is_fair, NULL::timestamptz AS created_at, NULL::float8 AS chance
     FROM comments
     UNION ALL
     SELECT 'author_reply', c.id, CASE WHEN c.author = t.author THEN 'author' ELSE 'reader' END,
-           'source', true, NULL
+           'source', true, NULL, NULL
     FROM {_WITH_KNOWN_AUTHORS} AND NOT EXISTS (
         SELECT FROM labels
         WHERE classifier = 'author_reply' AND comment_id = c.id AND origin <> 'rule'
@@ -38,10 +40,18 @@ INTERNAL_VIEWS = f"""
     UNION ALL
     SELECT * FROM (
         SELECT DISTINCT ON (classifier, comment_id) classifier, comment_id, btrim(label), origin,
-               origin <> 'rule' AND picked_as IS DISTINCT FROM 'informative', created_at
+               origin <> 'rule' AND picked_as IS DISTINCT FROM 'informative', created_at, chance
         FROM labels WHERE classifier <> 'outlet'
         ORDER BY classifier, comment_id, origin = 'rule', origin = 'file', created_at DESC
     ) AS given WHERE classifier <> 'author_reply' OR origin <> 'rule' OR NOT EXISTS (
         SELECT FROM {_WITH_KNOWN_AUTHORS} AND c.id = comment_id
-    )
+    );
+
+    -- A label that is newer than the strata has no known chance yet.
+    CREATE OR REPLACE VIEW internal.random_labels AS
+    SELECT comment_id, a.classifier, label,
+           least(coalesce(a.chance / scale, 1 / weight), 1) AS chance
+    FROM answers a JOIN comments c ON c.id = comment_id
+    JOIN strata s ON {stratum_of("a.classifier")}
+    WHERE is_fair AND {IS_COUNTED} AND (a.created_at <= found_at) IS NOT FALSE
 """

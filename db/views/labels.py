@@ -1,6 +1,6 @@
 """Known answers, the rules that give some, and what to label next."""
 
-from db.views.view import DISAGREEMENTS, View
+from db.views.view import DISAGREEMENTS, PROBABILITY, View
 
 VIEWS = [
     View(
@@ -14,6 +14,7 @@ VIEWS = [
             "origin": "file, rule, or by default person. People outrank files, and files rules.",
             "created_at": "When it was given.",
             "picked_as": "From the queue: random, or informative, which scores leave out.",
+            "chance": "For an uneven draw of your own: the comment's chance of being drawn.",
         },
         is_in_snapshots=True,
     ),
@@ -70,15 +71,15 @@ VIEWS = [
     View(
         "suspect_labels",
         "Training labels that are probably wrong: a fit that never saw them is sure of another.",
-        f"{DISAGREEMENTS} AND origin <> 'source' AND split = 'train' AND probability >= 0.75 "
-        "ORDER BY probability DESC",
+        f"{DISAGREEMENTS} AND origin <> 'source' AND is_out_of_fold AND probability >= 0.75 "
+        "ORDER BY p.probability DESC",
         {
             "a.classifier": "The classifier.",
             "a.comment_id": "The comment.",
             "a.label": "Its label.",
             "a.origin": "Who gave that.",
             "p.label AS predicted_label": "What the classifier says.",
-            "p.probability": "How sure it is: at least 0.75.",
+            PROBABILITY: "How sure it is: at least 0.75.",
             "c.text": "Its text.",
         },
     ),

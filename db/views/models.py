@@ -23,7 +23,7 @@ _WORD_USAGE = """(
 VIEWS = [
     View(
         "metrics",
-        "How good each model is. Scores leave out comments that repeat a training text.",
+        "How good each model is, on comments whose text and thread the scoring fit has not seen.",
         "metrics s JOIN models m ON m.id = s.model_id",
         {
             "s.run_id": RUN,
@@ -34,12 +34,13 @@ VIEWS = [
             "s.label": "The true label; NULL for all labels together.",
             "s.name": "What was measured.",
             "s.value": "The result.",
-            "s.low": "The lower end of its 95% interval, from resampling threads.",
+            "s.low": "The lower end of its 95% interval.",
             "s.high": "The upper end of that interval.",
             "s.n": "How many comments it rests on.",
             "s.chance": "What guessing would reach.",
             "s.predicted_label": "In confusion rows, the label that was predicted.",
             "m.state = 'current' AS is_current": "Whether the model is the one in use.",
+            "s.split = headline_split AS is_headline": "Whether this is the split to quote.",
         },
         is_in_snapshots=True,
     ),

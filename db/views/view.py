@@ -21,6 +21,7 @@ RUN = "The run."
 SOURCE = "The source's name in belowline.toml."
 
 CURRENT = "JOIN models m ON m.id = model_id AND m.state = 'current'"
+PROBABILITY = "CASE WHEN m.is_calibrated THEN p.probability END AS probability"
 # Given a plain equality of names, the planner expects few rows and looks each one up by itself.
 DISAGREEMENTS = f"""answers a JOIN (predictions p {CURRENT}) ON p.comment_id = a.comment_id
         AND CASE WHEN m.subject = a.classifier THEN p.label <> a.label END

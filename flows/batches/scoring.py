@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,13 @@ class Scorer:
     stack: Stack
     settings: dict[str, Any]
     encoder_id: int | None = None
+    is_calibrated: bool = True
+    has_shares: bool = True
+
+    @classmethod
+    def of(cls, model: models.Model, stack: Stack) -> Self:
+        has_shares = model.subject != "outlet"
+        return cls(stack, model.settings, model.encoder_id, model.is_calibrated, has_shares)
 
     def accepted(self, said: Predictions) -> NDArray[np.bool_]:
         if self.settings["min_precision"] is None:
@@ -42,13 +49,19 @@ class Scorer:
 
     def as_rows(self, said: Predictions, token_lines: Sequence[str | None]) -> list[Prediction]:
         """A line of None stands for a placeholder."""
+        classes, positive = self.stack.classes, self.settings["positive_label"]
         chances = said.probabilities[np.arange(len(said.labels)), said.labels]
-        columns = (column.tolist() for column in (said.labels, chances, self.accepted(said)))
+        scores = said.probabilities[:, classes.index(positive) if positive else 0]
+        columns = [each.tolist() for each in (said.labels, chances, self.accepted(said), scores)]
+        needs_all = self.has_shares and len(classes) > 2
+        columns.append(said.probabilities.tolist() if needs_all else [None] * len(chances))
         return [
-            Prediction(self.stack.classes[label], chance, is_accepted, None)
+            Prediction(classes[label], chance, is_accepted, None, score, every)
             if label != NO_LABEL and line is not None
             else Prediction(None, None, False, _reason(line))
-            for line, label, chance, is_accepted in zip(token_lines, *columns, strict=True)
+            for line, label, chance, is_accepted, score, every in zip(
+                token_lines, *columns, strict=True
+            )
         ]
 
     def score(self, comments: Comments, token_lines: Sequence[str | None]) -> list[Prediction]:
@@ -79,7 +92,7 @@ def load_scorer(database_url: str, model_id: int) -> Scorer:
     if are_neural(model.settings["members"]):
         require_extra()
     embeddings = load_embeddings(database_url, model.embedding_id, model.encoder_id)
-    return Scorer(Stack.from_state(state, embeddings), model.settings, model.encoder_id)
+    return Scorer.of(model, Stack.from_state(state, embeddings))
 
 
 def score_span(database_url: str, model_id: int, span: Span) -> ScoredBatch:

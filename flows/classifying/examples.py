@@ -1,4 +1,4 @@
-"""The rows that a classifier learns from, and those that it is measured on. They never meet."""
+"""The rows that a classifier learns from, and those that it is measured on."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from analysis.arrays import Integers
+from analysis.arrays import Floats, Integers
 from analysis.classifiers import stack
-from analysis.classifiers.inputs import Comments, Training
+from analysis.classifiers.inputs import Comments, Population, Training
 from analysis.classifiers.sampling import fair_order
 from db.queries import answers
 from db.queries.answers import Answers
@@ -16,6 +16,7 @@ from flows.batches import inputs
 from flows.classifying.questions import Question
 
 MAX_HELD_OUT_ROWS = 50_000
+_MAX_OUT_OF_FOLD_ROWS = 100_000
 _MAX_NEURAL_HELD_OUT_ROWS = 20_000
 _UNLABELLED_ROWS = 20_000
 
@@ -29,37 +30,78 @@ class Examples(NamedTuple):
     ids: Integers  # Of `comments`.
 
 
+class TrainingSet(NamedTuple):
+    examples: Examples
+    training: Training
+    splits: list[str]  # Those that it was taken from.
+    # The random labels in those splits, and the row that has each one's text, or -1.
+    random: Answers
+    random_rows: Integers
+
+    @property
+    def holds_none_out(self) -> bool:
+        return "test" in self.splits
+
+
 def training(
     connection: Connection,
     question: Question,
     sizes: Counter[str],
     classes: list[str],
     encoder_id: int | None,
-) -> tuple[Examples, Training]:
-    known = answers.of_split(connection, question.name, "train", classes)
-    shares = np.array([sizes[label] for label in classes]) / len(known.ids)
-    is_unbiased = known.is_fair.all()
+) -> TrainingSet:
+    name, splits = question.name, answers.teaching_splits(connection, question.name)
+    every = answers.teaching(connection, name, classes, splits)
+    counts: Floats
     if question.sees_threads:
-        examples = _whole_threads(connection, known, stack.MAX_THREAD_ROWS, only_training=True)
+        examples = _whole_threads(connection, every, stack.MAX_THREAD_ROWS, only_training=True)
+        random, counts = examples.known, np.ones(len(examples.ids))
     else:
-        order = fair_order(known.labels)
-        # Under a cap, people's labels come before those of rules.
-        kept = np.sort(np.argsort(known.is_rule[order], kind="stable")[: stack.MAX_ROWS])
-        known = known.at(order[kept])
-        room = 0 if question.is_derived else _UNLABELLED_ROWS
-        others = answers.unanswered_training_ids(connection, question.name, room)
-        ids = np.concatenate([known.ids, others])
-        comments = inputs.by_id(connection, ids, question.sees_titles)
-        examples = Examples(known, comments, np.arange(len(known.ids)), ids)
-
+        examples, counts = _texts(connection, question, every, splits)
+        random = every if question.is_derived else answers.random(connection, name, classes, splits)
+    random = _sample(random, _MAX_OUT_OF_FOLD_ROWS)
     known, comments, rows, ids = examples
-    comments = inputs.encoded(connection, comments, ids, encoder_id)
+    keys = (each.ids if question.is_derived else each.text_keys for each in (known, random))
+    row_of = dict(zip(next(keys).tolist(), rows.tolist(), strict=True))
+    random_rows = np.array([row_of.get(key, -1) for key in next(keys).tolist()], int)
+
     labels, groups = np.full(len(ids), -1), comments.shape.threads if comments.shape else -ids
     is_rule = np.zeros(len(ids), bool)
-    labels[rows], groups[rows] = known.labels, known.threads
-    is_rule[rows] = known.is_rule
-    fair_shares = shares if is_unbiased else None
-    return examples, Training(comments, classes, labels, groups, is_rule, fair_shares)
+    labels[rows], groups[rows], is_rule[rows] = known.labels, known.threads, known.is_rule
+    weights = np.bincount(random_rows + 1, random.weights, len(ids) + 1)[1:].astype(float)
+    shares = np.array([sizes[label] for label in classes]) / len(every.ids)
+    found = Training(
+        inputs.encoded(connection, comments, ids, encoder_id),
+        classes,
+        labels,
+        groups,
+        is_rule,
+        shares if every.weights.all() else None,
+        None if name == "outlet" else Population(counts, weights),
+    )
+    return TrainingSet(examples, found, splits, random, random_rows)
+
+
+def _texts(
+    connection: Connection, question: Question, every: Answers, splits: list[str]
+) -> tuple[Examples, Floats]:
+    """Labelled texts and some without a label, with how many comments each stands for."""
+    order = fair_order(every.labels)
+    # Under a cap, people's labels come before those of rules.
+    kept = np.sort(np.argsort(every.is_rule[order], kind="stable")[: stack.MAX_ROWS])
+    known, others, counts = every.at(order[kept]), every.ids[:0], np.zeros(0)
+    if not question.is_derived:
+        others, of_others = answers.unanswered(connection, question.name, splits, _UNLABELLED_ROWS)
+        before, after = (np.bincount(each.labels)[known.labels] for each in (every, known))
+        copies = answers.copies(connection, known.text_keys, splits)
+        counts = np.append(copies * before / after, of_others)
+    ids = np.concatenate([known.ids, others])
+    comments = inputs.by_id(connection, ids, question.sees_titles)
+    return Examples(known, comments, np.arange(len(known.ids)), ids), counts
+
+
+def _sample(known: Answers, most: int) -> Answers:
+    return known.at(np.sort(np.random.default_rng(0).permutation(len(known.ids))[:most]))
 
 
 def held_out(
@@ -69,12 +111,12 @@ def held_out(
     classes: list[str],
     encoder_id: int | None,
 ) -> Examples:
-    known = answers.of_split(connection, question.name, split, classes)
+    known = answers.held_out(connection, question.name, classes, split)
     most = _MAX_NEURAL_HELD_OUT_ROWS if question.neural else MAX_HELD_OUT_ROWS
     if question.sees_threads:
         found = _whole_threads(connection, known, most // 2, only_training=False)
     else:
-        known = known.at(np.sort(np.random.default_rng(0).permutation(len(known.ids))[:most]))
+        known = _sample(known, most)
         comments = inputs.by_id(connection, known.ids, question.sees_titles)
         found = Examples(known, comments, np.arange(len(known.ids)), known.ids)
     return found._replace(

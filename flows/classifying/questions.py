@@ -45,7 +45,8 @@ class Question:
     def demand(self) -> list[object]:
         """The settings that a model is fitted for."""
         neural = self.neural and self.neural.model_dump(exclude={"search"})
-        return [self.settings.positive_label, self.settings.min_precision, neural]
+        labelling = [] if self.name == "outlet" else ["labels match shares"]
+        return [self.settings.positive_label, self.settings.min_precision, neural, *labelling]
 
     def classes(self, sizes: Counter[str]) -> list[str]:
         """The labels that have enough training comments; none unless it is enough for a fit."""

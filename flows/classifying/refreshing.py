@@ -131,7 +131,7 @@ def _describe(model: models.Model) -> str:
         kind = "outlets" if model.subject == "outlet" else "labels"
         fitted += f" of the {classes} largest of {labels:,} {kind}"
     if model.state == "declined":
-        return f"{fitted}, kept the current model as it does better on validation data"
+        return f"{fitted}, kept the current model as it is clearly better"
     return fitted
 
 
@@ -142,7 +142,12 @@ def _note(run: Run, model: models.Model) -> str | None:
     splits = models.measured_splits(run.connection, model.id)
     if not splits:
         notes.append(f"is unmeasured: rules and informative picks prove nothing. Run: {more}")
-    elif "test" not in splits:
+    elif model.headline_split == "out_of_fold" and settings["splits_a_thread"]:
+        notes.append(
+            "has nearly all examples of a label in one thread, so its scores say little about "
+            f"other threads. Run: {more}"
+        )
+    elif model.headline_split not in splits:
         notes.append("has no labelled test comment, so only its out-of-fold scores are known")
     if settings["min_precision"] and settings["threshold"] is None:
         last = models.latest(run.connection, "classifier", model.subject, "current", "declined")

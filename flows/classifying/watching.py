@@ -1,7 +1,9 @@
 """Scores new and edited comments, and keeps a night-by-night record of how the model fares."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sqlalchemy import func
@@ -59,11 +61,29 @@ def follow(run: Run, question: Question, model: models.Model) -> int:
     if new:
         groups = np.array([thread for *_, thread in new])
         scores = score(classes, truth % (len(classes) + 1), said, groups)
+        if (is_learned := truth >= 0).any():  # A new class says nothing of the old ones.
+            learned = score(classes, truth[is_learned], said[is_learned], groups[is_learned])
+            balanced = next(each for each in learned if each.name == "balanced_accuracy")
+            labels = [classes[place] for place in np.unique(truth[is_learned])]
+            scores += _change(models.headline(connection, model.id), balanced, labels)
         metrics = measuring.as_metrics("new_labels", (s for s in scores if s.name != "confusion"))
         models.add_metrics(connection, run.id, model.id, metrics)
     classifiers.save(connection, question.name, measured_at=func.now())
     connection.commit()
     return rows
+
+
+def _change(headline: Sequence[Any], new: Score, labels: list[str]) -> list[Score]:
+    """The balanced accuracy on new labels, less the headline's for the classes that they have."""
+    recalls = [row for row in headline if row.name == "recall" and row.label in labels and row.n]
+    if len(recalls) < len(labels):
+        return []
+    old = np.array([(row.value, row.low, row.high) for row in recalls])
+    value, low, high = np.array([new.value, new.low, new.high], float)
+    below, above = np.linalg.norm(old[:, 1:] - old[:, :1], axis=0) / len(labels)
+    change = value - old[:, 0].mean()
+    ends = change - np.hypot(value - low, above), change + np.hypot(high - value, below)
+    return [Score("balanced_accuracy_change", float(change), new.n, *map(float, ends))]
 
 
 def _step(model: models.Model) -> str:

@@ -13,9 +13,9 @@ _WORDS_SHOWN = 12
 def overview(desk: Desk) -> Figure:
     return desk.figure(
         "Classifiers",
-        "Balanced accuracy on the test split, with its 95% interval. The grey mark is chance.",
+        "Balanced accuracy on unseen threads, with its 95% interval. The grey mark is chance.",
         """SELECT subject AS classifier, value, low, high, chance FROM metrics
-           WHERE is_current AND member IS NULL AND split = 'test' AND name = 'balanced_accuracy'
+           WHERE is_current AND member IS NULL AND is_headline AND name = 'balanced_accuracy'
            ORDER BY 1""",
         charts.intervals("classifier"),
     )
@@ -25,14 +25,14 @@ def section(desk: Desk, name: str) -> Section:
     figure = partial(desk.figure, name=name, most=_MOST_CLASSES)
     over_time = figure(
         "Scores over time",
-        "Each model on the test split with its 95% interval, and on labels that came later.",
+        "Each model on unseen threads with its 95% interval, and on labels that came later.",
         """WITH scores AS (
-               SELECT s.*, dense_rank() OVER (PARTITION BY split ORDER BY s.run_id DESC) AS age
+               SELECT s.*, dense_rank() OVER (PARTITION BY is_headline ORDER BY s.run_id DESC) age
                FROM metrics s JOIN models m ON m.id = model_id AND state <> 'declined'
                WHERE m.subject = {name} AND name = 'balanced_accuracy'
-                 AND split IN ('test', 'new_labels')
+                 AND (is_headline OR split = 'new_labels')
                  AND coalesce(member, 'bag_of_words') = 'bag_of_words')
-           SELECT run_id AS run, CASE WHEN split <> 'test' THEN 'new labels'
+           SELECT run_id AS run, CASE WHEN NOT is_headline THEN 'new labels'
                WHEN member IS NULL THEN 'model' ELSE 'bag of words' END AS scored, value,
                CASE WHEN member IS NULL THEN low END AS low, high FROM scores WHERE age <= 60
            UNION SELECT run_id, 'chance', chance, NULL, NULL FROM scores WHERE age <= 60""",
@@ -40,17 +40,17 @@ def section(desk: Desk, name: str) -> Section:
     )
     members = figure(
         "Each member alone",
-        "On the test split. The grey mark is chance.",
+        "On unseen threads. The grey mark is chance.",
         """SELECT coalesce(member, 'whole model') AS member, value, low, high, chance FROM metrics
-           WHERE is_current AND subject = {name} AND split = 'test' AND name = 'balanced_accuracy'
+           WHERE is_current AND subject = {name} AND is_headline AND name = 'balanced_accuracy'
            ORDER BY value DESC""",
         charts.intervals("member"),
     )
     confusion = figure(
         "What is taken for what",
-        "Test comments of the largest classes. Darker is a larger share of the row.",
+        "The largest classes, on unseen threads. Darker is a larger share of the row.",
         """WITH cells AS (SELECT * FROM metrics WHERE is_current AND subject = {name}
-                              AND split = 'test' AND name = 'confusion'),
+                              AND is_headline AND name = 'confusion'),
                largest AS (SELECT label FROM cells GROUP BY 1 ORDER BY max(n) DESC LIMIT {most})
            SELECT label, predicted_label AS predicted, value::int AS comments,
                value / greatest(n, 1) AS share

@@ -75,7 +75,7 @@ def _changes(public: Connection) -> Iterator[str]:
     if new or changed:
         yield counted(new, "new comment") + (f", and {changed:,} that changed." if changed else ".")
     models = f"""SELECT m.subject, value FROM models m LEFT JOIN metrics s ON s.model_id = m.id
-                 AND member IS NULL AND split = 'test' AND name = 'balanced_accuracy'
+                 AND member IS NULL AND is_headline AND name = 'balanced_accuracy'
                  WHERE kind = 'classifier' AND m.is_current AND m.run_id > {before} ORDER BY 1"""
     for name, score in execute(public, models):
         yield f"{name} has a new model" + (

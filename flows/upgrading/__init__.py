@@ -5,7 +5,8 @@ from contextlib import suppress
 from sqlalchemy import Connection
 
 from db.errors import BelowlineError
-from db.queries.project import GIVE_BACK, REVIEW, chores, finish_chore
+from db.queries.project import ADD_UP, GIVE_BACK, REVIEW, chores, finish_chore
+from flows.classifying import shares
 from flows.project import Project
 from flows.upgrading.overwritten import give_back
 from flows.upgrading.review import review_raw_rows
@@ -22,3 +23,6 @@ def finish_upgrade(project: Project, connection: Connection) -> None:
         finish_chore(connection, REVIEW)
     if GIVE_BACK in owed and give_back(project, connection):
         finish_chore(connection, GIVE_BACK)
+    if ADD_UP in owed:
+        shares.update_all(connection)
+        finish_chore(connection, ADD_UP)

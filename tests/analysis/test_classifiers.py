@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from analysis.classifiers import reasons
 from analysis.classifiers.features.words import WordPairs, Words
-from analysis.classifiers.inputs import Comments, Embeddings, Shape, Training
+from analysis.classifiers.inputs import Comments, Embeddings, Population, Shape, Training
 from analysis.classifiers.members import MEMBERS
 from analysis.classifiers.picker import Picker
 from analysis.classifiers.relatives import describe
@@ -119,6 +121,28 @@ def test_threads_stay_in_one_fold():
     threads = np.arange(600) // 6
     folds = assign_folds(np.arange(600) % 2, threads, 5)
     assert len(set(zip(threads, folds, strict=True))) == 100
+
+
+def test_a_thread_that_has_to_be_split_gives_no_title_away():
+    comments, labels = examples([300, 100], telling=0)
+    threads = np.where(labels, 1000, np.arange(400) // 5)
+    titled = Comments(comments.texts, Corpus.of([f"title{thread}"] for thread in threads))
+    fitted = Stack.fit(replace(training(titled, labels), groups=threads), Embeddings())
+    assert not fitted.stack.uses_titles
+    assert balanced_accuracy(labels, fitted.out_of_fold.labels) < 0.6
+
+
+@pytest.mark.parametrize("sizes", [[900, 100], [600, 300, 100]])
+def test_labels_are_chosen_to_match_the_shares(sizes):
+    def blurred(seed):
+        comments, labels = examples(sizes, seed, telling=1)
+        rng = np.random.default_rng(seed)
+        return comments, np.where(rng.random(1000) < 0.5, labels, rng.permutation(labels))
+
+    population = Population(np.ones(1000), np.ones(1000))
+    fitted = Stack.fit(replace(training(*blurred(0)), population=population), Embeddings())
+    counts = np.bincount(fitted.stack.predict(blurred(1)[0]).labels)
+    assert counts == pytest.approx(sizes, rel=0.2)
 
 
 def test_a_capped_sample_has_all_of_a_rare_class():

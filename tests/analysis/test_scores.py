@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 from scipy.stats import norm
 from sklearn import metrics
 
-from analysis.classifiers.prevalence import correction
-from analysis.classifiers.scores import score, score_probabilities
+from analysis.classifiers.scores import is_surely_worse, score, score_probabilities
 from analysis.classifiers.stack import NO_LABEL
 from analysis.classifiers.thresholds import choose_threshold
 
@@ -49,16 +49,55 @@ def test_roc_auc_is_scikit_learns_and_overconfidence_shows(classes):
     assert score_probabilities(truth, chances.argmax(axis=1), boastful, np.arange(1500))[1][1] > 0.1
 
 
-def test_a_threshold_keeps_its_promise_on_new_comments():
+@pytest.mark.parametrize("is_uneven", [False, True])
+def test_a_threshold_keeps_its_promise_on_new_comments(is_uneven):
+    """The uneven draw takes a fifth of the negative comments, and says so in its weights."""
     rng, precisions = np.random.default_rng(0), []
-    for _ in range(200):
-        is_positive = rng.random(800) < 0.3
-        scores = 20 + rng.normal(size=800) + 2.5 * is_positive
-        cut = choose_threshold(scores, is_positive, 0.9).probability - 20
+    for _ in range(300):
+        is_positive = rng.random(3000) < 0.3
+        weights = np.where(is_positive | (not is_uneven), 1, 5.0)
+        drawn = rng.random(3000) < 1 / weights
+        logits = 2.5 * (rng.normal(size=3000) + 2.5 * is_positive) - 4
+        found = choose_threshold(expit(logits)[drawn], is_positive[drawn], 0.9, weights[drawn])
+        cut = (logit(found.probability) + 4) / 2.5
         right, wrong = 0.3 * norm.sf(cut - 2.5), 0.7 * norm.sf(cut)
         precisions.append(right / (right + wrong))
-    assert np.mean(np.array(precisions) >= 0.9) >= 0.93
-    assert np.mean(precisions) < 0.95
+    assert np.mean(np.array(precisions) >= 0.9) >= 0.94
+    assert np.mean(precisions) < 0.94
+
+
+def test_a_precision_that_is_just_too_low_is_rarely_proven():
+    rng = np.random.default_rng(0)
+    found = [choose_threshold(rng.random(1000), rng.random(1000) < 0.89, 0.9) for _ in range(500)]
+    assert np.mean([each.probability is not None for each in found]) < 0.03
+
+
+@pytest.mark.parametrize(("rare", "recall"), [(5, 0.8), (5, 0.3), (20, 0.6)])
+def test_intervals_hold_with_a_rare_class(rare, recall):
+    rng, truth, held = np.random.default_rng(0), (np.arange(200) < rare) * 1, []
+    hits, false_alarms = rare * recall, (200 - rare) * 0.05
+    f1 = 2 * hits / (rare + hits + false_alarms)
+    f1 += 2 * 19 * false_alarms / (200 - rare + 19 * false_alarms + rare - hits)
+    for _ in range(150):
+        said = np.where(rng.random(200) < np.where(truth, recall, 0.95), truth, 1 - truth)
+        _, balanced, macro, *_ = score("ab", truth, said, np.arange(200))
+        held.append([balanced.low <= (recall + 0.95) / 2 <= balanced.high])
+        held[-1].append(macro.low <= f1 / 2 <= macro.high)
+    assert np.mean(held, axis=0).min() >= 0.93
+
+
+@pytest.mark.parametrize(
+    ("ours", "least", "most"), [(0.8, 0, 0.01), (0.75, 0, 0.07), (0.5, 0.9, 1)]
+)
+def test_a_challenger_is_declined_only_on_evidence(ours, least, most):
+    rng, truth = np.random.default_rng(0), np.arange(100) % 2
+    declined = [
+        is_surely_worse(
+            truth, *(truth ^ (rng.random(100) > right) for right in (ours, 0.75)), np.arange(100)
+        )
+        for _ in range(1000)
+    ]
+    assert least <= np.mean(declined) <= most
 
 
 def test_an_unproven_threshold_says_how_many_labels_would_do():
@@ -70,16 +109,7 @@ def test_an_unproven_threshold_says_how_many_labels_would_do():
     assert choose_threshold(scores[:0], is_positive[:0], 0.95) == (None, None)
 
 
-def test_corrected_shares_undo_known_errors():
-    truth = np.repeat([0, 1], 100)
-    predicted = np.repeat([0, 1, 0, 1], [80, 20, 10, 90])
-    weights, _ = correction(truth, predicted, 2)
-    assert weights @ [0.73, 0.27] == pytest.approx([0.9, 0.1])
-    assert correction(truth, np.tile([0, 1], 100), 2) is None
-    assert correction(truth[:103], predicted[:103], 2) is None
-
-
 def test_a_class_that_was_not_learned_counts_as_wrong_and_few_rows_prove_little():
     assert score("ab", np.array([0, 1, 2, 2]), np.array([0, 1, 0, 1]), np.arange(4))[0].value == 0.5
     perfect = score("ab", np.arange(6) % 2, np.arange(6) % 2, np.arange(6))[0]
-    assert (perfect.value, round(perfect.low, 2), perfect.high) == (1, 0.61, 1)
+    assert perfect.value == perfect.high == 1 and 0.5 < perfect.low < 0.65

@@ -12,8 +12,6 @@ from tests.support.comments import made_up, rude_or_not, unlabelled, write_jsonl
 CURRENT = "SELECT model_id FROM classifiers WHERE name = 'label'"
 FITTED = """SELECT (SELECT array_agg(md5(data) ORDER BY name) FROM internal.model_chunks
                     WHERE model_id = c.model_id),
-                   (SELECT array_agg(weight ORDER BY label, other) FROM internal.corrections
-                    WHERE model_id = c.model_id),
                    (SELECT array_agg(word) FROM class_words), threshold
             FROM classifiers c WHERE name = 'label'"""
 
@@ -94,17 +92,18 @@ def test_min_precision_accepts_the_positive_label_once_that_is_proven(project):
     assert "'rdue' is none of its labels. They are: fine, rude" in project.night().attention[0]
 
 
-def test_prevalence_corrects_what_counting_gets_wrong(project):
-    calm = unlabelled(rude_or_not(2000, start=2000, share=0.05, noise=0.15))
-    project.write(rude_or_not(2000, noise=0.15) + [row | {"outlet": "calm"} for row in calm])
-    project.ask("outlet", enabled=False)
-    project.night()
-    [(counted, low, high, n)] = project.sql(
-        "SELECT predicted_share, low, high, n FROM prevalence "
-        "WHERE outlet = 'calm' AND label = 'rude'"
-    )
-    assert n == 2000 and low < 0.05 < high < 0.12 and counted > 0.16
-    assert project.sql("SELECT DISTINCT classifier FROM predictions") == [("label",)]
+def test_few_labels_all_teach_and_all_measure_and_a_collapse_needs_attention(project):
+    rows = rude_or_not(600, noise=0.1)
+    project.night(rows[:240] + unlabelled(rows[240:]))
+    assert project.value("SELECT rows_trained FROM models WHERE subject = 'label'") == 240
+    headline = "SELECT n FROM metrics WHERE is_headline AND name = 'accuracy' AND member IS NULL"
+    assert project.value(headline) == 240
+    assert project.value("SELECT count(*) FROM predictions WHERE is_out_of_fold") == 240
+
+    [line] = project.night(rows[:240] + rude_or_not(600, noise=0.5)[240:]).attention
+    assert "`label` has done far worse on 360 new labels" in line
+    assert line in project.night().attention
+    assert "done far worse" in (project.folder / "belowline-report.html").read_text()
 
 
 def test_new_labels_measure_the_old_model_and_a_pin_holds_until_it_is_lifted(project):

@@ -27,7 +27,8 @@ def test_rules_label_but_measure_nothing_and_people_outrank_them(project, monkey
     [note] = project.night().attention
     assert "`abuse` is unmeasured" in note
     assert project.value("SELECT count(*) FROM metrics WHERE name = 'accuracy'") == 0
-    assert project.value("SELECT count(label) FROM predictions") == 600
+    counts = "SELECT count(label), count(score), count(probability) FROM predictions"
+    assert project.sql(counts) == [(600, 600, 0)]
     rude, both = (
         project.value(f"SELECT array_agg(id) FROM comments WHERE text ~ 'idiot|moron' AND {also}")
         for also in ("split = 'train' AND text !~ 'word1 '", "text ~ 'word1 '")
@@ -81,7 +82,7 @@ def test_of_the_queues_labels_only_random_ones_are_measured_on(project):
     assert picked == {"informative": 100, "random": 50}
     project.night()
     measured = """SELECT sum(n) FROM metrics WHERE is_current AND name = 'accuracy'
-                  AND member IS NULL AND split IN ('out_of_fold', 'validation', 'test')"""
+                  AND member IS NULL AND is_headline"""
     assert project.value(measured) == 50
     assert project.value("SELECT count(*) FROM label_queue JOIN labels USING (comment_id)") == 0
 

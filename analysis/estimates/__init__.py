@@ -1,0 +1,1 @@
+"""What a sample of labelled comments says about all comments."""

@@ -1,0 +1,228 @@
+"""How often 95% intervals and a proven precision hold, on a corpus whose every label is known.
+
+Each draw hides all labels but a few, fits a classifier, and asks Postgres for the shares.
+"""
+
+import argparse
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
+
+from analysis.arrays import Integers
+from analysis.classifiers.inputs import Embeddings
+from analysis.classifiers.members import BASELINE, MEMBERS
+from analysis.classifiers.scores import score, score_probabilities
+from analysis.classifiers.stack import Fit, Predictions, Stack
+from analysis.classifiers.thresholds import choose_threshold
+from benchmarks import harness
+from db.connection import connect, copy_rows, execute
+from db.queries import answers, classifiers, models
+from flows.batches import inputs
+from flows.batches.scoring import load_embeddings
+from flows.classifying import examples, shares
+from flows.classifying.examples import TrainingSet
+from flows.classifying.measuring import at
+from flows.classifying.questions import Question
+from flows.classifying.settings import Classifier
+from flows.project import Project
+
+NAME = "studied"
+SCORES = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "precision", "recall")
+PRECISIONS = (0.5, 0.7, 0.8, 0.9)
+# Lists of whether something held, or of a figure, by what was looked at.
+Findings = dict[str, list[float]]
+
+
+class Study:
+    def __init__(self, connection: Connection, truth: Sequence[str], members: Sequence[str]):
+        """`truth` has the label of the comment whose `external_id` is its place."""
+        self.connection, self.members = connection, members
+        query = """SELECT id, external_id::int, outlet, group_key,
+                          to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-01') AS month,
+                          date_part('epoch', created_at) / 31557600 AS year
+                   FROM comments WHERE tokens IS NOT NULL ORDER BY id"""
+        self.corpus = pd.DataFrame(execute(connection, query).all())
+        self.corpus["label"] = np.array(truth)[self.corpus.external_id]
+        self.comments = inputs.by_id(connection, self.corpus.id.to_numpy(), with_titles=True)
+        doc2vec = models.current_id(connection, "doc2vec") if len(members) > 1 else None
+        url = connection.engine.url.render_as_string(hide_password=False)
+        self.embeddings = load_embeddings(url, doc2vec, None) if doc2vec else Embeddings()
+
+    def run(self, labels: int, is_stratified: bool, draws: int) -> Findings:
+        """A stratified draw takes as many labels from each outlet, and does not say so."""
+        findings: Findings = defaultdict(list)
+        for seed in range(draws):
+            shuffled = self.corpus.sample(frac=1, random_state=seed + 1000 * labels)
+            turns = shuffled.groupby("outlet").cumcount() * is_stratified
+            drawn = shuffled.iloc[np.argsort(turns.to_numpy(), kind="stable")[:labels]]
+            for name, value in self._try(drawn):
+                findings[name].append(float(value))
+        return findings
+
+    def _try(self, drawn: pd.DataFrame) -> Iterator[tuple[str, Any]]:
+        connection, question = self.connection, Question(NAME, Classifier(), None)
+        execute(connection, "TRUNCATE labels, predictions, strata, share_sums")
+        classifiers.drop(connection, NAME)
+        rows = zip(drawn.id, drawn.label, [NAME] * len(drawn), strict=True)
+        copy_rows(connection, "labels", ["comment_id", "label", "classifier"], rows)
+        execute(connection, "ANALYZE labels")
+        shares.update_chances(connection, NAME, 0)
+        sizes = answers.training_sizes(connection, NAME)
+        if not (classes := question.classes(sizes)):
+            return
+        taught = examples.training(connection, question, sizes, classes, None)
+        fit = Stack.fit(taught.training, self.embeddings, self.members)
+        said = fit.stack.predict(self.comments)
+        rows_of_texts = pd.Index(taught.examples.known.text_keys).get_indexer(self.corpus.group_key)
+        has_taught = rows_of_texts >= 0
+        said.labels[has_taught], said.probabilities[has_taught] = at(
+            fit.left_out, rows_of_texts[has_taught]
+        )
+        self._publish(classes, said)
+        truth = pd.Index(classes).get_indexer(self.corpus.label) % (len(classes) + 1)
+        yield from self._shares()
+        yield from self._gains(classes, truth, said)
+        yield from _scores(taught, fit, truth, said)
+        connection.commit()
+
+    def _publish(self, classes: list[str], said: Predictions) -> None:
+        model = models.add(
+            self.connection,
+            {},
+            run_id=execute(self.connection, "SELECT max(id) FROM runs").scalar(),
+            kind="classifier",
+            subject=NAME,
+            revision=0,
+            rows_trained=0,
+            settings={"classes": classes},
+        )
+        models.publish(self.connection, model)
+        types = {"model_id": "int4", "comment_id": "int8", "revision": "int8"}
+        types |= {"is_accepted": "bool", "probabilities": "float4[]"}
+        pairs = zip(self.corpus.id.tolist(), said.probabilities.tolist(), strict=True)
+        rows = ((model.id, comment, 0, True, chances) for comment, chances in pairs)
+        copy_rows(self.connection, "predictions", types, rows)
+        execute(self.connection, "ANALYZE predictions, models")
+
+    def _shares(self) -> Iterator[tuple[str, bool]]:
+        def ask(function: str, by: str) -> Sequence[Any]:
+            query = f"SELECT * FROM {function}(%(name)s, %(by)s)"
+            return execute(self.connection, query, name=NAME, by=by).all()
+
+        corpus = self.corpus.assign(everything=0)
+        for by in (["everything"], ["outlet"], ["outlet", "month"]):
+            true = corpus.groupby(by).label.value_counts(normalize=True).to_dict()
+            for row in ask("shares", ",".join(by).replace("everything", "")):
+                if row.labelled >= 10:
+                    yield "withheld", row.share is None
+                if row.share is not None:
+                    share = true.get((*(row.keys.get(key, 0) for key in by), row.label), 0)
+                    yield "shares", (is_held := row.low <= share <= row.high)
+                    if 0.01 < share < 0.05:
+                        yield "shares under 5%", is_held
+        true = pd.crosstab(corpus.outlet, corpus.label, normalize="index")
+        for row in ask("share_differences", "outlet"):
+            if row.difference is not None:
+                one, other = (true.at[keys["outlet"], row.label] for keys in row[:2])
+                yield "differences", row.low <= one - other <= row.high
+        for row in ask("share_trends", "outlet"):
+            if row.change_per_year is not None:
+                its = corpus[(corpus.outlet == row.keys["outlet"]) & corpus.year.notna()]
+                slope = np.polyfit(its.year - its.year.mean(), its.label == row.label, 1)[0]
+                yield "trends", row.low <= slope <= row.high
+
+    def _gains(
+        self, classes: list[str], truth: Integers, said: Predictions
+    ) -> Iterator[tuple[str, float]]:
+        """For labels of a tenth or more: what one is worth in an outlet, and the count's error."""
+        for place in range(len(classes)):
+            if (is_label := truth == place).mean() >= 0.09:
+                errors = is_label - said.probabilities[:, place]
+                alone, helped = (
+                    pd.Series(values).groupby(self.corpus.outlet).transform("var").mean()
+                    for values in (is_label * 1.0, errors)
+                )
+                yield "worth of a label", alone / helped
+                ratio = np.sum(said.labels == place) / is_label.sum()
+                yield "counts within a fifth", abs(ratio - 1) <= 0.2
+
+
+def _scores(
+    taught: TrainingSet, fit: Fit, truth: Integers, said: Predictions
+) -> Iterator[tuple[str, bool]]:
+    """The truth is how the published predictions fare on the whole corpus."""
+    classes, has_row = fit.stack.classes, np.flatnonzero(taught.random_rows >= 0)
+    known = taught.random
+    labels, chances = np.full(len(known.ids), -1), np.zeros((len(known.ids), len(classes)))
+    labels[has_row], chances[has_row] = at(fit.out_of_fold, taught.random_rows[has_row])
+    measured = score(classes, known.labels, labels, known.threads, known.weights)
+    measured += score_probabilities(known.labels, labels, chances, known.threads, known.weights)
+    # A class that no drawn comment has is in neither figure.
+    is_seen = np.isin(truth, known.labels)
+    whole, one_thread = at(said, is_seen), np.zeros(is_seen.sum(), int)
+    real = score(classes, truth[is_seen], whole.labels, one_thread)
+    real += score_probabilities(truth[is_seen], *whole, one_thread)
+    true = {(each.name, each.label): each.value for each in real if each.name in SCORES}
+    for each in measured:
+        value = true.get((each.name, each.label))
+        if value is not None and each.low is not None and each.high is not None:
+            yield "scores", each.low <= value <= each.high
+            yield each.name, each.low <= value <= each.high
+    for place in range(len(classes)):
+        scores = np.where(labels == place, chances[:, place], 0)
+        for wanted in PRECISIONS:
+            cut = choose_threshold(scores, known.labels == place, wanted, known.weights).probability
+            if cut is not None:
+                taken = (said.labels == place) & (said.probabilities[:, place] >= cut)
+                yield "proofs that fail", np.mean(truth[taken] == place) < wanted
+
+
+def _label(row: dict[str, Any], key: str) -> str:
+    if key == "is_thread_author":
+        return str(bool(row.get("author")) and row["author"] == row.get("thread_author"))
+    return str(reduce(dict.get, key.split("."), row))  # type: ignore[arg-type]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path, help="comments with outlets, as .jsonl.gz")
+    parser.add_argument("keys", nargs="+", help="such as rating, labels.topic or is_thread_author")
+    parser.add_argument("--draws", type=int, default=50)
+    parser.add_argument("--labels", type=int, nargs="+", default=[100, 300, 1000])
+    parser.add_argument("--all-members", action="store_true", help="else only the bag of words")
+    arguments = parser.parse_args()
+    rows = harness.read_rows(arguments.file)
+    shown = ["shares", "shares under 5%", "differences", "trends", "scores", *SCORES[:4]]
+    shown += ["proofs that fail", "withheld", "worth of a label", "counts within a fifth"]
+    with harness.scratch() as folder:
+        fields = ("text", "outlet", "thread_id", "thread_title", "created_at")
+        lines = ({k: row.get(k) for k in fields} | {"comment_id": n} for n, row in enumerate(rows))
+        (folder / "all.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+        (folder / "belowline.toml").write_text("[classifiers.outlet]\nenabled = false\n")
+        harness.belowline(folder, "run", "all.jsonl")
+        with Project(folder).database() as url, connect(url) as connection:
+            for key in arguments.keys:
+                members = list(MEMBERS) if arguments.all_members else [BASELINE]
+                study = Study(connection, [_label(row, key) for row in rows], members)
+                found = {
+                    f"{labels} {kind}": study.run(labels, kind == "by outlet", arguments.draws)
+                    for labels in arguments.labels
+                    for kind in ("even", "by outlet")
+                }
+                table = [[name, *(_mean(its[name]) for its in found.values())] for name in shown]
+                harness.report(f"{arguments.file.name}, {key}", ["", *found], *table)
+
+
+def _mean(values: list[float]) -> str:
+    return f"{np.mean(values):.3f} of {len(values)}" if values else ""
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,171 @@
+"""The SQL function that adds up, for each group and label, all that its share is estimated from."""
+
+MONTH = "coalesce(date_trunc('month', c.created_at AT TIME ZONE 'UTC')::date, '-infinity')"
+# A deleted comment is not offered for labelling, so it is in no share.
+IS_COUNTED = "c.deleted_at IS NULL AND c.tokens IS NOT NULL"
+# The labelled comments have to be like the others in each of these.
+TRAITS = {"probability": "what the classifier sees in them", "length": "length", "year": "time"}
+
+_AS_FLOATS = "double precision"
+COLUMNS = {
+    "model_id": "integer",
+    "keys": "jsonb",
+    "label": "text",
+    **dict.fromkeys(["n", "revisions", "predicted", "drawable", "labelled", "positive"], "bigint"),
+    # With unequal chances, the labels are worth this many of an even draw.
+    "effective": _AS_FLOATS,
+    **dict.fromkeys(["estimate", "label_variance", "error_variance"], _AS_FLOATS),
+    **{f"{trait}_{part}": _AS_FLOATS for trait in TRAITS for part in ("gap", "variance")},
+    # Pairs of labels in one thread: how many there are, and how many chance would give.
+    **dict.fromkeys(["pairs", "usual_pairs"], _AS_FLOATS),
+    **dict.fromkeys(["slope", "slope_variance", "years_variance"], _AS_FLOATS),
+    **dict.fromkeys(["first_at", "last_at"], "timestamptz"),
+}
+
+
+def stratum_of(classifier: str) -> str:
+    """The condition that joins a comment `c` with its stratum `s`."""
+    return f"""(s.classifier, s.outlet, s.month) = ({classifier}, c.outlet, {MONTH})
+        AND c.id BETWEEN s.first_id AND s.last_id"""
+
+
+def probability_of(label: str, place: str, classes: str) -> str:
+    """Of any label, from a prediction `p`. With two labels, the one that is stored says it all."""
+    return f"""coalesce(p.probabilities[{place}], CASE p.label WHEN {label} THEN p.probability
+        ELSE (1 - p.probability) / ({classes} - 1) END, 1::float8 / {classes})"""
+
+
+_WEEK_TO_YEAR = "'week', 'month', 'quarter', 'year'"
+# $1 is the model, $2 the classifier, $3 its labels, $4 the months and $5 whether dates are needed.
+# %1 to %4 are the keys as columns, as names and as JSON, and a join that they need.
+# What is in braces is repeated for each label, with its number for "@".
+# A label `y` has the weight `w`, and differs from the classifier's probability `f` by `e`.
+_QUERY = f"""
+WITH counted AS NOT MATERIALIZED (
+    SELECT %1$s, c.id, c.thread_id, c.revision, c.created_at, p.label AS predicted,
+           s.weight IS NOT NULL AS is_drawable, ln(1::float8 + octet_length(c.text)) AS length,
+           date_part('epoch', c.created_at) / 31557600 - 50 AS year,
+           {{{probability_of("$3[@]", "@", "cardinality($3)")} AS f@}}
+    FROM comments c JOIN predictions p ON p.comment_id = c.id AND p.model_id = $1
+    LEFT JOIN strata s ON {stratum_of("$2")} %4$s
+    WHERE {IS_COUNTED} AND ($4 IS NULL OR {MONTH} = ANY($4))
+      AND (NOT $5 OR c.created_at IS NOT NULL)
+), totals AS MATERIALIZED (
+    SELECT %3$s AS keys, count(*) AS n, sum(revision)::int8 AS revisions,
+           count(*) FILTER (WHERE is_drawable) AS drawable,
+           avg(length) FILTER (WHERE is_drawable) AS mean_length,
+           var_pop(length) FILTER (WHERE is_drawable) AS length_variance,
+           avg(year) FILTER (WHERE is_drawable) AS mean_year,
+           var_pop(year) FILTER (WHERE is_drawable) AS year_variance,
+           min(created_at) FILTER (WHERE is_drawable) AS first_at,
+           max(created_at) FILTER (WHERE is_drawable) AS last_at,
+           ARRAY[{{count(*) FILTER (WHERE predicted = $3[@])}}] AS predicted,
+           ARRAY[{{avg(f@) FILTER (WHERE is_drawable)}}] AS means,
+           ARRAY[{{var_pop(f@) FILTER (WHERE is_drawable)}}] AS variances,
+           ARRAY[{{regr_slope(f@, year) FILTER (WHERE is_drawable)}}] AS slopes
+    FROM counted GROUP BY %2$s
+), numbered AS MATERIALIZED (
+    SELECT *, row_number() OVER () AS number FROM totals
+), sample AS MATERIALIZED (
+    SELECT number, id, thread_id, 1 / chance AS w, length - mean_length AS length,
+           year - mean_year AS year, lower(r.label) AS answer, ARRAY[{{f@}}] AS fs
+    FROM counted JOIN random_labels r ON r.comment_id = id AND r.classifier = $2
+    JOIN numbered ON keys = %3$s
+), labelled_threads AS MATERIALIZED (
+    SELECT thread_id, count(DISTINCT id) - 1 AS labelled_mates,
+           (SELECT count(*) - 1 FROM comments c WHERE c.thread_id = sample.thread_id) AS mates
+    FROM sample WHERE thread_id IS NOT NULL GROUP BY 1
+), of_groups AS MATERIALIZED (
+    SELECT number, count(*) AS labelled, sum(w) AS w, sum(w * w) AS ww,
+           sum(w * length) / sum(w) AS length_gap, var_pop(length) AS labelled_length_variance,
+           sum(w * year) / sum(w + 0 * year) AS year_gap, var_pop(year) AS labelled_year_variance,
+           sum(w * w * year * year) AS wwtt, sum(labelled_mates)::float8 AS pairs,
+           sum(mates / w) AS usual_pairs, avg(mates)::float8 AS mates
+    FROM sample LEFT JOIN labelled_threads USING (thread_id) GROUP BY 1
+), of_labels AS MATERIALIZED (
+    SELECT number, place, sum(y) AS positive, sum(w * y) / sum(w) AS mean_y,
+           sum(w * e) / sum(w) AS mean_e, var_pop(y - e) AS labelled_variance,
+           sum(w * w * e) AS wwe, sum(w * w * e * e) AS wwee, sum(w * year * e) AS wte,
+           sum(w * w * year * year * e) AS wwtte, sum(w * w * year * year * e * e) AS wwttee
+    FROM sample, unnest($3) WITH ORDINALITY AS labels (label, place),
+        LATERAL (SELECT (answer = lower(label))::int AS y) AS truth,
+        LATERAL (SELECT y - fs[place] AS e) AS error
+    GROUP BY 1, 2
+)
+SELECT $1, keys, label, n, revisions, predicted[place], drawable, coalesce(labelled, 0),
+       coalesce(positive, 0), w * w / ww, means[place] + mean_e, mean_y * (1 - mean_y),
+       greatest(wwee - 2 * mean_e * wwe + mean_e * mean_e * ww, 0) / ww,
+       mean_y - mean_e - means[place], greatest(variances[place], labelled_variance),
+       length_gap, greatest(length_variance, labelled_length_variance),
+       year_gap, greatest(year_variance, labelled_year_variance),
+       pairs, greatest(usual_pairs, mates * labelled * labelled / drawable),
+       slopes[place] + (wte / w - mean_e * year_gap) / nullif(year_variance, 0),
+       greatest(wwttee - 2 * mean_e * wwtte + mean_e * mean_e * wwtt, 0)
+           / nullif(w * year_variance, 0) ^ 2,
+       year_variance, first_at, last_at
+FROM numbered CROSS JOIN unnest($3) WITH ORDINALITY AS labels (label, place)
+LEFT JOIN of_groups USING (number) LEFT JOIN of_labels USING (number, place)"""
+_TOPICS = """LEFT JOIN (public.comment_topics ct JOIN topics t ON t.id = ct.topic_id)
+    ON ct.comment_id = c.id"""
+
+FUNCTIONS = rf"""
+-- What each of the comma-separated names groups by, as a name and an expression.
+CREATE OR REPLACE FUNCTION internal.grouping_keys(by text)
+RETURNS TABLE (name text, expression text) LANGUAGE plpgsql STABLE SET search_path FROM CURRENT
+AS $$ DECLARE typed text; BEGIN
+    FOR typed IN SELECT btrim(part) FROM string_to_table(by, ',') AS part LOOP
+        name = lower(typed);
+        CONTINUE WHEN name IN ('', 'none');
+        expression = CASE
+            WHEN name IN ('outlet', 'source', 'rating', 'language') THEN 'c.' || name
+            WHEN name IN ('thread', 'thread_id') THEN 'c.thread_id'
+            WHEN name IN ('topic', 'topic_id') THEN 't.id'
+            WHEN name IN ({_WEEK_TO_YEAR})
+                THEN format('date_trunc(%L, c.created_at AT TIME ZONE ''UTC'')::date', name)
+        END;
+        IF name = 'topic' THEN
+            RETURN QUERY VALUES ('topic_id', expression), (name, 't.name');
+            CONTINUE;
+        ELSIF expression IS NULL THEN
+            name = regexp_replace(typed, '^extra\.', '');
+            expression = format('c.extra ->> %L', name);
+            IF NOT EXISTS (SELECT FROM comments WHERE extra ? name) THEN
+                RAISE 'Comments cannot be grouped by "%".', typed USING HINT = 'Name outlet, week, '
+                    'month, quarter, year, topic, thread, rating, language, source, or a key of '
+                    '`extra`.';
+            END IF;
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION internal.add_up_shares(
+    classifier text, by text, months date[] DEFAULT NULL, only_dated boolean DEFAULT false
+) RETURNS TABLE ({", ".join(map(" ".join, COLUMNS.items()))})
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET jit = off SET work_mem = '128MB'
+AS $$ DECLARE model integer; labels text[]; part text; parts record;
+    query text = $query${_QUERY}$query$;
+BEGIN
+    SELECT id, ARRAY(SELECT jsonb_array_elements_text(settings -> 'classes')) INTO model, labels
+    FROM models WHERE (kind, subject, state) = ('classifier', classifier, 'current');
+    IF model IS NULL OR classifier = 'outlet' THEN
+        RAISE 'No classifier "%" has shares.', classifier
+        USING HINT = 'Each one but `outlet` has, once the view `classifiers` shows its model.';
+    END IF;
+    FOR part IN SELECT (regexp_matches(query, '{{[^}}]*}}', 'g'))[1] LOOP
+        query = replace(query, part, (
+            SELECT string_agg(replace(btrim(part, '{{}}'), '@', place::text), ', ' ORDER BY place)
+            FROM generate_subscripts(labels, 1) AS place));
+    END LOOP;
+    SELECT string_agg(format('%s AS k%s', expression, ordinality), ', ') AS columns,
+           string_agg(format('k%s', ordinality), ', ') AS names,
+           string_agg(format('%L, k%s', name, ordinality), ', ') AS pairs,
+           bool_or(expression = 't.id') AS has_topics
+    INTO parts FROM grouping_keys(by) WITH ORDINALITY;
+    RETURN QUERY EXECUTE format(
+        query, coalesce(parts.columns, '0 AS k0'), coalesce(parts.names, 'k0'),
+        format('jsonb_build_object(%s)', parts.pairs),
+        CASE WHEN parts.has_topics THEN '{_TOPICS}' END
+    ) USING model, classifier, labels, months, only_dated;
+END $$;
+"""
