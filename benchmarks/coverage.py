@@ -19,7 +19,7 @@ from analysis.arrays import Integers
 from analysis.classifiers.inputs import Embeddings
 from analysis.classifiers.members import BASELINE, MEMBERS
 from analysis.classifiers.scores import score, score_probabilities
-from analysis.classifiers.stack import Fit, Predictions, Stack
+from analysis.classifiers.stack import Predictions, Stack
 from analysis.classifiers.thresholds import choose_threshold
 from benchmarks import harness
 from db.connection import connect, copy_rows, execute
@@ -27,7 +27,7 @@ from db.queries import answers, classifiers, models
 from flows.batches import inputs
 from flows.batches.scoring import load_embeddings
 from flows.classifying import examples, shares
-from flows.classifying.examples import TrainingSet
+from flows.classifying.evaluation import Evaluation, evaluate
 from flows.classifying.measuring import at
 from flows.classifying.questions import Question
 from flows.classifying.settings import Classifier
@@ -89,7 +89,9 @@ class Study:
         truth = pd.Index(classes).get_indexer(self.corpus.label) % (len(classes) + 1)
         yield from self._shares()
         yield from self._gains(classes, truth, said)
-        yield from _scores(taught, fit, truth, said)
+        settings = {"classes": classes, "positive_label": None, "min_precision": None}
+        evaluation = evaluate(connection, question, taught, fit, settings, None)
+        yield from _scores(evaluation, truth, said)
         connection.commit()
 
     def _publish(self, classes: list[str], said: Predictions) -> None:
@@ -155,26 +157,25 @@ class Study:
 
 
 def _scores(
-    taught: TrainingSet, fit: Fit, truth: Integers, said: Predictions
+    evaluation: Evaluation, truth: Integers, said: Predictions
 ) -> Iterator[tuple[str, bool]]:
     """The truth is how the published predictions fare on the whole corpus."""
-    classes, has_row = fit.stack.classes, np.flatnonzero(taught.random_rows >= 0)
-    known = taught.random
-    labels, chances = np.full(len(known.ids), -1), np.zeros((len(known.ids), len(classes)))
-    labels[has_row], chances[has_row] = at(fit.out_of_fold, taught.random_rows[has_row])
-    measured = score(classes, known.labels, labels, known.threads, known.weights)
-    measured += score_probabilities(known.labels, labels, chances, known.threads, known.weights)
+    classes = evaluation.settings["classes"]
+    known, (labels, chances) = evaluation.measured["out_of_fold"]
     # A class that no drawn comment has is in neither figure.
     is_seen = np.isin(truth, known.labels)
     whole, one_thread = at(said, is_seen), np.zeros(is_seen.sum(), int)
     real = score(classes, truth[is_seen], whole.labels, one_thread)
     real += score_probabilities(truth[is_seen], *whole, one_thread)
     true = {(each.name, each.label): each.value for each in real if each.name in SCORES}
-    for each in measured:
-        value = true.get((each.name, each.label))
-        if value is not None and each.low is not None and each.high is not None:
-            yield "scores", each.low <= value <= each.high
-            yield each.name, each.low <= value <= each.high
+    for each in evaluation.metrics:
+        value = true.get((each["name"], each["label"]))
+        if (each["split"], each["member"]) == ("out_of_fold", None) and None not in (
+            value,
+            each["low"],
+        ):
+            yield "scores", (is_held := each["low"] <= value <= each["high"])
+            yield each["name"], is_held
     for place in range(len(classes)):
         scores = np.where(labels == place, chances[:, place], 0)
         for wanted in PRECISIONS:

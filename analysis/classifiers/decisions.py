@@ -8,6 +8,8 @@ from analysis.classifiers.inputs import Population, Training
 
 # Classes are evened out only if that raises balanced accuracy, above chance, by this share.
 _WORTH_EVENING_OUT = 0.03
+# The shares are only estimates. If the likeliest labels come this near them, they stay.
+_NEAR_ENOUGH = 0.1
 _ROUNDS, _MOST_ROWS = 20, 50_000
 
 
@@ -16,7 +18,17 @@ def handicaps(training: Training, logits: Floats) -> Floats:
         return _evening_out(training, logits)
     shares = estimated_shares(training, training.population, softmax(logits, axis=1))
     rows = np.random.default_rng(0).permutation(len(logits))[:_MOST_ROWS]
-    return matching_counts(logits[rows], training.population.counts[rows], shares)
+    logits, counts = logits[rows], training.population.counts[rows]
+    if np.allclose(_wins(logits, counts), shares, rtol=_NEAR_ENOUGH):
+        return np.zeros(len(shares))
+    return matching_counts(logits, counts, shares)
+
+
+def like(training: Training, logits: Floats, others: Floats) -> Floats:
+    """Handicaps with which `logits` name each label as often as `others` do, on labelled rows."""
+    rows = np.flatnonzero(training.labels >= 0)[:_MOST_ROWS]
+    counts = np.ones(len(rows))
+    return matching_counts(logits[rows], counts, _wins(others[rows], counts))
 
 
 def estimated_shares(training: Training, population: Population, chances: Floats) -> Floats:
@@ -40,10 +52,14 @@ def matching_counts(logits: Floats, counts: Floats, shares: Floats) -> Floats:
             cut = np.abs(taken - shares[place] * taken[-1]).argmin()
             ranked = np.concatenate([[leads.max() + 1], leads[order], [leads.min() - 1]])
             found[place] = ranked[cut : cut + 2].mean()
-        wins = np.bincount((logits - found).argmax(axis=1), counts, len(shares)) / counts.sum()
-        if np.allclose(wins, shares, rtol=0.02, atol=1 / len(logits)):
+        if np.allclose(_wins(logits - found, counts), shares, rtol=0.02, atol=1 / len(logits)):
             break
     return found
+
+
+def _wins(logits: Floats, counts: Floats) -> Floats:
+    shares: Floats = np.bincount(logits.argmax(axis=1), counts, logits.shape[1]) / counts.sum()
+    return shares
 
 
 def _evening_out(training: Training, logits: Floats) -> Floats:

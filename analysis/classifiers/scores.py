@@ -119,7 +119,7 @@ def _area_score(areas: Floats, sizes: Floats, rows: int) -> Score:
     if np.isnan(value := float(areas[0])):
         return Score("roc_auc", None, rows, chance=0.5)
     # If a few comments are all ranked right, so is every resample. Wilson's interval knows better.
-    pull = 1.96**2 * float(np.nanmean(1 / sizes)) / np.count_nonzero(sizes > 0)
+    pull = 1.96**2 * float(np.nanmean(1 / sizes)) / np.count_nonzero(sizes > 0) ** 0.5
     centre, margin = value + pull / 2, (pull * value * (1 - value) + pull**2 / 4) ** 0.5
     low, high = np.nanpercentile(areas, [2.5, 97.5]).tolist()
     low, high = min(low, (centre - margin) / (1 + pull)), max(high, (centre + margin) / (1 + pull))

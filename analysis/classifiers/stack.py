@@ -1,7 +1,7 @@
 """A classifier: the members that help, blended on their out-of-fold scores."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -45,8 +45,8 @@ class Exam(NamedTuple):
 
 class Fit(NamedTuple):
     stack: "Stack"
-    # Both are for every row. One is by a fit that saw no label of its thread, and is measured on.
-    # The other is published: by a fit that saw all that `stack` has, but its own label.
+    # A labelled row's first is by a fit that saw no label of its thread, and is measured on. Its
+    # second is published: that is by members that left out only its own fold.
     out_of_fold: Predictions
     left_out: Predictions
     member_labels: dict[str, Integers]  # Out of fold, of each candidate alone, for `judged_rows`.
@@ -169,11 +169,14 @@ def _fit(training: Training, embeddings: Embeddings, members: Sequence[str]) -> 
     scores[:, others] = candidates.only(kept).out_of_fold(training, folds, others)
     blend, logits = jury.blend(scores, folds)
 
-    panel, left_out = everyone.only(kept), logits
-    if is_refitted := len(pool) > 0 and _has_thread_mates(training) and not _has_networks(kept):
-        panel, left_out = _refit_by_rows(training, embeddings, kept, blend)
+    panel, left_out, is_refitted = everyone.only(kept), logits, False
     if len(pool):
-        logits[pool] = left_out[pool] = blend.logits(panel.scores(comments.take(pool)))
+        # Shares are corrected by the errors on labelled comments, so those have to be scored just
+        # as the others are: by the same blend, and with what their thread's other labels teach.
+        if is_refitted := _has_thread_mates(training) and not _has_networks(kept):
+            panel, scores = _refit_by_rows(training, embeddings, kept)
+        scores[:, pool] = panel.scores(comments.take(pool))
+        left_out = blend.logits(scores)
 
     shape, is_shape_kept, readings = None, False, readings_of(comments.texts, logits)
     with watch.timing(threads.NAME):
@@ -207,9 +210,10 @@ def _fit(training: Training, embeddings: Embeddings, members: Sequence[str]) -> 
     baseline = everyone.members[BASELINE]
     assert isinstance(baseline, Linear)
     seconds = {name: watch[name] for name in [*names, *([threads.NAME] if shape else [])]}
+    own = decisions.like(training, logits, left_out - stack.handicaps) if len(pool) else None
     return Fit(
         stack,
-        stack.decide(comments.texts, logits),
+        (stack if own is None else replace(stack, handicaps=own)).decide(comments.texts, logits),
         stack.decide(comments.texts, left_out),
         dict(zip(names, judged.argmax(axis=2), strict=True)),
         jury.rows,
@@ -237,20 +241,16 @@ def _has_networks(names: list[str]) -> bool:
 
 
 def _refit_by_rows(
-    training: Training, embeddings: Embeddings, names: list[str], blend: Blend
+    training: Training, embeddings: Embeddings, names: list[str]
 ) -> tuple[Panel, Floats]:
-    """Returns the members as fitted on folds of single rows, and the labelled rows' logits.
-
-    An unlabelled comment is scored with what its thread's labels have taught. Shares are corrected
-    by the errors on labelled ones, so those have to be scored in the same way.
-    """
+    """Returns the members as fitted on folds of single rows, and their out-of-fold scores."""
     labels, rows = training.labels, np.flatnonzero(training.labels >= 0)
     shuffled = np.random.default_rng(0).permutation(len(labels))
     folds = assign_folds(labels, shuffled, fold_count(len(rows)))
     panels = FoldPanels.fit(training, folds, embeddings, Stopwatch(), names).only(names)
-    logits = np.zeros((len(labels), len(training.classes)))
-    logits[rows] = blend.logits(panels.out_of_fold(training, folds, rows))
-    return panels.mean(), logits
+    scores = np.zeros((len(names), len(labels), len(training.classes)), np.float32)
+    scores[:, rows] = panels.out_of_fold(training, folds, rows)
+    return panels.mean(), scores
 
 
 def _cost(names: list[str]) -> float:

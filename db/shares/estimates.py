@@ -13,8 +13,6 @@ _PLAINLY = 3.5
 # How far the classifier shrinks the variance is uncertain in a small group. It is drawn towards
 # what holds in all groups, and that towards not at all, by this much of a sum of squares.
 _PULL_TO_OTHERS, _PULL_TO_NONE = 4, 1
-# Wilson's interval is too short where one or two labels are positive. This is in labels.
-_CONTINUITY = 0.15
 
 _ALIKE = "PARTITION BY model_id, label"
 
@@ -33,7 +31,9 @@ def _skew(trait: str) -> str:
 
 
 def _wilson(share: str, sign: str) -> str:
-    shifted = f"least(greatest({share} {sign} {_CONTINUITY} * unlabelled / effective, 0), 1)"
+    """Near 0, its lower end is too high, so that one gives up to half a label. Near 1 likewise."""
+    nearness = f"least(greatest(0.5 {sign} ({share} - 0.5), 0), 1) ^ 4"
+    shifted = f"least(greatest({share} {sign} 0.5 * {nearness} * unlabelled / effective, 0), 1)"
     root = f"sqrt(pull * {shifted} * (1 - {shifted}) + pull * pull / 4)"
     return f"({shifted} + pull / 2 {sign} {root}) / (1 + pull) {sign} 0.5 / n"
 

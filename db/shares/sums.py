@@ -3,6 +3,9 @@
 MONTH = "coalesce(date_trunc('month', c.created_at AT TIME ZONE 'UTC')::date, '-infinity')"
 # A deleted comment is not offered for labelling, so it is in no share.
 IS_COUNTED = "c.deleted_at IS NULL AND c.tokens IS NOT NULL"
+# These are for an answer `a` in its stratum. One that is newer than that has no known chance yet.
+IS_RANDOM = "a.is_fair AND weight IS NOT NULL AND (a.created_at <= found_at) IS NOT FALSE"
+CHANCE = "least(coalesce(a.chance / scale, 1 / weight), 1)"
 # The labelled comments have to be like the others in each of these.
 TRAITS = {"probability": "what the classifier sees in them", "length": "length", "year": "time"}
 
@@ -43,7 +46,8 @@ _WEEK_TO_YEAR = "'week', 'month', 'quarter', 'year'"
 _QUERY = f"""
 WITH counted AS NOT MATERIALIZED (
     SELECT %1$s, c.id, c.thread_id, c.revision, c.created_at, p.label AS predicted,
-           s.weight IS NOT NULL AS is_drawable, ln(1::float8 + octet_length(c.text)) AS length,
+           weight, scale, found_at, weight IS NOT NULL AS is_drawable,
+           ln(1::float8 + octet_length(c.text)) AS length,
            date_part('epoch', c.created_at) / 31557600 - 50 AS year,
            {{{probability_of("$3[@]", "@", "cardinality($3)")} AS f@}}
     FROM comments c JOIN predictions p ON p.comment_id = c.id AND p.model_id = $1
@@ -51,7 +55,8 @@ WITH counted AS NOT MATERIALIZED (
     WHERE {IS_COUNTED} AND ($4 IS NULL OR {MONTH} = ANY($4))
       AND (NOT $5 OR c.created_at IS NOT NULL)
 ), totals AS MATERIALIZED (
-    SELECT %3$s AS keys, count(*) AS n, sum(revision)::int8 AS revisions,
+    SELECT row_number() OVER () AS number, %3$s AS keys,
+           count(*) AS n, sum(revision)::int8 AS revisions,
            count(*) FILTER (WHERE is_drawable) AS drawable,
            avg(length) FILTER (WHERE is_drawable) AS mean_length,
            var_pop(length) FILTER (WHERE is_drawable) AS length_variance,
@@ -64,13 +69,11 @@ WITH counted AS NOT MATERIALIZED (
            ARRAY[{{var_pop(f@) FILTER (WHERE is_drawable)}}] AS variances,
            ARRAY[{{regr_slope(f@, year) FILTER (WHERE is_drawable)}}] AS slopes
     FROM counted GROUP BY %2$s
-), numbered AS MATERIALIZED (
-    SELECT *, row_number() OVER () AS number FROM totals
 ), sample AS MATERIALIZED (
-    SELECT number, id, thread_id, 1 / chance AS w, length - mean_length AS length,
-           year - mean_year AS year, lower(r.label) AS answer, ARRAY[{{f@}}] AS fs
-    FROM counted JOIN random_labels r ON r.comment_id = id AND r.classifier = $2
-    JOIN numbered ON keys = %3$s
+    SELECT number, id, thread_id, 1 / {CHANCE} AS w, length - mean_length AS length,
+           year - mean_year AS year, lower(a.label) AS answer, ARRAY[{{f@}}] AS fs
+    FROM counted JOIN answers a ON comment_id = id AND classifier = $2 AND {IS_RANDOM}
+    JOIN totals ON keys = %3$s
 ), labelled_threads AS MATERIALIZED (
     SELECT thread_id, count(DISTINCT id) - 1 AS labelled_mates,
            (SELECT count(*) - 1 FROM comments c WHERE c.thread_id = sample.thread_id) AS mates
@@ -103,7 +106,7 @@ SELECT $1, keys, label, n, revisions, predicted[place], drawable, coalesce(label
        greatest(wwttee - 2 * mean_e * wwtte + mean_e * mean_e * wwtt, 0)
            / nullif(w * year_variance, 0) ^ 2,
        year_variance, first_at, last_at
-FROM numbered CROSS JOIN unnest($3) WITH ORDINALITY AS labels (label, place)
+FROM totals CROSS JOIN unnest($3) WITH ORDINALITY AS labels (label, place)
 LEFT JOIN of_groups USING (number) LEFT JOIN of_labels USING (number, place)"""
 _TOPICS = """LEFT JOIN (public.comment_topics ct JOIN topics t ON t.id = ct.topic_id)
     ON ct.comment_id = c.id"""
@@ -143,6 +146,7 @@ CREATE OR REPLACE FUNCTION internal.add_up_shares(
     classifier text, by text, months date[] DEFAULT NULL, only_dated boolean DEFAULT false
 ) RETURNS TABLE ({", ".join(map(" ".join, COLUMNS.items()))})
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET jit = off SET work_mem = '128MB'
+SET enable_mergejoin = off  -- Postgres cannot know that groups are few, and would sort by JSON.
 AS $$ DECLARE model integer; labels text[]; part text; parts record;
     query text = $query${_QUERY}$query$;
 BEGIN

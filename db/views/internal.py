@@ -1,6 +1,6 @@
 """The views that the stages share."""
 
-from db.shares.sums import IS_COUNTED, stratum_of
+from db.shares.sums import CHANCE, IS_COUNTED, IS_RANDOM, stratum_of
 
 # What models may learn from, and what they may be measured on. A repeated text counts once.
 _SAME_TEXT_IN_TRAINING = """SELECT FROM comments other
@@ -47,11 +47,9 @@ INTERNAL_VIEWS = f"""
         SELECT FROM {_WITH_KNOWN_AUTHORS} AND c.id = comment_id
     );
 
-    -- A label that is newer than the strata has no known chance yet.
     CREATE OR REPLACE VIEW internal.random_labels AS
-    SELECT comment_id, a.classifier, label,
-           least(coalesce(a.chance / scale, 1 / weight), 1) AS chance
+    SELECT comment_id, a.classifier, label, {CHANCE} AS chance
     FROM answers a JOIN comments c ON c.id = comment_id
     JOIN strata s ON {stratum_of("a.classifier")}
-    WHERE is_fair AND {IS_COUNTED} AND (a.created_at <= found_at) IS NOT FALSE
+    WHERE {IS_COUNTED} AND {IS_RANDOM}
 """

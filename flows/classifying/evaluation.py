@@ -66,8 +66,12 @@ def evaluate(
         metrics += _of_members_out_of_fold(fit, taught)
     rows_trained = len(taught.examples.rows)
     metrics += measuring.of_costs("train", "fitting_seconds", fit.member_seconds, rows_trained)
-    for split, pair in measured.items():
-        metrics += measuring.of_model(scorer, split, *pair, accepted[split])
+    for split, (known, said) in measured.items():
+        its_metrics = measuring.of_model(scorer, split, known, said, accepted[split])
+        if split == "out_of_fold" and (published.probabilities != said.probabilities).any():
+            as_published = measuring.of_model(scorer, split, known, published, accepted[split])
+            its_metrics = measuring.spanning(its_metrics, as_published)
+        metrics += its_metrics
     settings["measured_on"] = {split: len(known.ids) for split, (known, _) in measured.items()}
     trade_offs = measuring.trade_offs(
         scorer, *measured["test" if "test" in held_out else "out_of_fold"]

@@ -42,6 +42,16 @@ def of_model(
     return metrics
 
 
+def spanning(metrics: list[Metric], others: list[Metric]) -> list[Metric]:
+    """Widens each interval to hold the other one's too."""
+    return [
+        one | {"low": min(one["low"], other["low"]), "high": max(one["high"], other["high"])}
+        if None not in (one["low"], other["low"])
+        else one
+        for one, other in zip(metrics, others, strict=True)
+    ]
+
+
 def of_members(
     classes: list[str], split: str, known: Answers, labels: dict[str, Integers]
 ) -> list[Metric]:

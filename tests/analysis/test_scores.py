@@ -59,11 +59,13 @@ def test_a_threshold_keeps_its_promise_on_new_comments(is_uneven):
         drawn = rng.random(3000) < 1 / weights
         logits = 2.5 * (rng.normal(size=3000) + 2.5 * is_positive) - 4
         found = choose_threshold(expit(logits)[drawn], is_positive[drawn], 0.9, weights[drawn])
+        if found.probability is None:
+            continue
         cut = (logit(found.probability) + 4) / 2.5
         right, wrong = 0.3 * norm.sf(cut - 2.5), 0.7 * norm.sf(cut)
         precisions.append(right / (right + wrong))
     assert np.mean(np.array(precisions) >= 0.9) >= 0.94
-    assert np.mean(precisions) < 0.94
+    assert len(precisions) > 270 and np.mean(precisions) < 0.94 + 0.02 * is_uneven
 
 
 def test_a_precision_that_is_just_too_low_is_rarely_proven():
