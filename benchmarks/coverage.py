@@ -1,6 +1,7 @@
 """How often 95% intervals and a proven precision hold, on a corpus whose every label is known.
 
-Each draw hides all labels but a few, fits a classifier, and asks Postgres for the shares.
+Each draw hides all labels but a few, fits a classifier, and asks Postgres for the shares. Where
+`ppi-python` is installed, it is asked too.
 """
 
 import argparse
@@ -8,6 +9,8 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +91,8 @@ class Study:
         self._publish(classes, said)
         truth = pd.Index(classes).get_indexer(self.corpus.label) % (len(classes) + 1)
         yield from self._shares()
+        if find_spec("ppi_py"):
+            yield from self._beside_ppi(drawn, classes, said)
         yield from self._gains(classes, truth, said)
         settings = {"classes": classes, "positive_label": None, "min_precision": None}
         evaluation = evaluate(connection, question, taught, fit, settings, None)
@@ -139,6 +144,22 @@ class Study:
                 its = corpus[(corpus.outlet == row.keys["outlet"]) & corpus.year.notna()]
                 slope = np.polyfit(its.year - its.year.mean(), its.label == row.label, 1)[0]
                 yield "trends", row.low <= slope <= row.high
+
+    def _beside_ppi(
+        self, drawn: pd.DataFrame, classes: list[str], said: Predictions
+    ) -> Iterator[tuple[str, float]]:
+        """The commonest label's overall share. `ppi-python` assumes an even draw."""
+        label, is_drawn = drawn.label.mode()[0], self.corpus.id.isin(drawn.id).to_numpy()
+        chances = said.probabilities[:, classes.index(label)]
+        truth = (self.corpus.label == label).to_numpy(float)[is_drawn]
+        [low], [high] = import_module("ppi_py").ppi_mean_ci(
+            truth, chances[is_drawn], chances[~is_drawn], alpha=0.05, lam=1
+        )
+        query = "SELECT share, high - low FROM shares(%(name)s) WHERE label = %(label)s"
+        share, width = execute(self.connection, query, name=NAME, label=label).one()
+        if share is not None:
+            yield "distance from ppi", abs(share - (low + high) / 2)
+            yield "width over ppi's", width / (high - low)
 
     def _gains(
         self, classes: list[str], truth: Integers, said: Predictions
@@ -202,6 +223,7 @@ def main() -> None:
     rows = harness.read_rows(arguments.file)
     shown = ["shares", "shares under 5%", "differences", "trends", "scores", *SCORES[:4]]
     shown += ["proofs that fail", "withheld", "worth of a label", "counts within a fifth"]
+    shown += ["distance from ppi", "width over ppi's"]
     with harness.scratch() as folder:
         fields = ("text", "outlet", "thread_id", "thread_title", "created_at")
         lines = ({k: row.get(k) for k in fields} | {"comment_id": n} for n, row in enumerate(rows))

@@ -6,7 +6,7 @@ from typing import Any
 
 from prefect import State, flow
 
-from db.queries import classifiers, models, progress, upkeep
+from db.queries import classifiers, models, progress, queue, upkeep
 from flows.classifying.encoding import tend_encoder
 from flows.classifying.questions import Question, all_questions
 from flows.classifying.queueing import refill
@@ -56,6 +56,7 @@ def _classify(run: Run, retrain: bool) -> Outcome:
     for question in questions:
         with sparing_the_others(question.name):
             apply_rules(run, question, afresh=retrain)
+            queue.count_drawn_picks(connection, question.name)
     inputs, changes = classifier_inputs(run), classifiers.label_changes(connection)
     upkeep.refresh_statistics(connection, "labels", sum(changes.values()))
     results = []

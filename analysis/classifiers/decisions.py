@@ -8,40 +8,48 @@ from analysis.classifiers.inputs import Population, Training
 
 # Classes are evened out only if that raises balanced accuracy, above chance, by this share.
 _WORTH_EVENING_OUT = 0.03
-# The shares are only estimates. If the likeliest labels come this near them, they stay.
-_NEAR_ENOUGH = 0.1
-_ROUNDS, _MOST_ROWS = 20, 50_000
+# A label's count should be within a fifth of the truth. What the error of its estimated share
+# leaves of that, up to a tenth, is left to evening out.
+_COUNTS_WITHIN, _MOST_LEEWAY = 0.2, 0.1
+_ROUNDS, _STEPS, _MOST_ROWS = 20, 30, 50_000
 
 
 def handicaps(training: Training, logits: Floats) -> Floats:
+    """Evens the classes out, as far as the counts of their labels stay near their shares."""
+    evening_out = _evening_out(training, logits)
     if training.population is None:
-        return _evening_out(training, logits)
-    shares = estimated_shares(training, training.population, softmax(logits, axis=1))
+        return evening_out
+    shares, errors = _estimated_shares(training, training.population, softmax(logits, axis=1))
+    leeway = np.clip(_COUNTS_WITHIN * shares - 2 * errors, 0, _MOST_LEEWAY * shares)
     rows = np.random.default_rng(0).permutation(len(logits))[:_MOST_ROWS]
     logits, counts = logits[rows], training.population.counts[rows]
-    if np.allclose(_wins(logits, counts), shares, rtol=_NEAR_ENOUGH):
-        return np.zeros(len(shares))
-    return matching_counts(logits, counts, shares)
+    matching = _matching_counts(logits, counts, shares)
+    steps = np.linspace(evening_out, matching, _STEPS)
+    near = (its for its in steps if (abs(_wins(logits - its, counts) - shares) <= leeway).all())
+    return next(near, matching)
 
 
 def like(training: Training, logits: Floats, others: Floats) -> Floats:
     """Handicaps with which `logits` name each label as often as `others` do, on labelled rows."""
     rows = np.flatnonzero(training.labels >= 0)[:_MOST_ROWS]
     counts = np.ones(len(rows))
-    return matching_counts(logits[rows], counts, _wins(others[rows], counts))
+    return _matching_counts(logits[rows], counts, _wins(others[rows], counts))
 
 
-def estimated_shares(training: Training, population: Population, chances: Floats) -> Floats:
-    """The mean probabilities, corrected by their errors on the random labels."""
+def _estimated_shares(
+    training: Training, population: Population, chances: Floats
+) -> tuple[Floats, Floats]:
+    """The mean probabilities, corrected by the random labels, with their standard errors."""
     shares = np.average(chances, axis=0, weights=population.counts)
-    if population.weights.any():
-        errors = (training.labels[:, None] == np.arange(len(training.classes))) - chances
-        shares = np.maximum(shares + np.average(errors, axis=0, weights=population.weights), 0)
-    normalised: Floats = shares / shares.sum()
-    return normalised
+    if not population.weights.any():
+        return shares, np.zeros(len(shares))
+    weights = population.weights / population.weights.sum()
+    errors = (training.labels[:, None] == np.arange(len(training.classes))) - chances
+    shares = np.maximum(shares + weights @ errors, 0)
+    return shares / shares.sum(), np.sqrt(weights**2 @ errors**2)
 
 
-def matching_counts(logits: Floats, counts: Floats, shares: Floats) -> Floats:
+def _matching_counts(logits: Floats, counts: Floats, shares: Floats) -> Floats:
     """Moves one class at a time, until each wins its share of the comments that `counts` counts."""
     found = np.zeros(len(shares))
     for _ in range(_ROUNDS if len(shares) > 2 else 1):

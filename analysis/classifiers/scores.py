@@ -16,7 +16,7 @@ _CALIBRATION_BINS = 10
 # An interval's lower end allows for this many more mistakes in each class than were seen, and its
 # upper end for as many more hits.
 _UNSEEN_ROWS = 0.5
-_FEWEST_THREADS_TO_COMPARE = 10
+_FEWEST_THREADS_TO_COMPARE, _SIGN_FLIPS = 10, 1000
 
 
 class Score(NamedTuple):
@@ -91,12 +91,19 @@ def balanced_accuracy(truth: Integers, predicted: Integers) -> float:
 
 
 def is_surely_worse(truth: Integers, ours: Integers, theirs: Integers, threads: Integers) -> bool:
-    """Whether our balanced accuracy on the same rows is the lower one, with 95% confidence."""
-    gains = ((ours == truth) * 1 - (theirs == truth)) / np.bincount(truth)[truth]
+    """Whether our balanced accuracy on the same rows is the lower one, with 95% confidence.
+
+    Plain accuracy has to be lower too. Otherwise the two only draw the line in different places.
+    """
+    wins = (ours == truth) * 1 - (theirs == truth)
+    gains = wins / np.bincount(truth)[truth]
     distinct, thread_of_row = np.unique(threads, return_inverse=True)
     if len(distinct) >= _FEWEST_THREADS_TO_COMPARE:
         gains = np.bincount(thread_of_row, gains)
-    return bool(gains.sum() < -1.645 * np.sqrt(gains @ gains))
+    # Were the two equally good, each gain might as well have had the other sign.
+    gains, rng = gains[gains != 0], np.random.default_rng(0)
+    by_chance = (2 * rng.integers(2, size=(_SIGN_FLIPS, len(gains)), dtype=np.int8) - 1) @ gains
+    return bool(wins.sum() < 0 and np.mean(by_chance <= gains.sum() + 1e-12) <= 0.05)
 
 
 def _areas(is_positive: Flags, scores: Floats, threads: Integers, weights: Floats) -> Floats:

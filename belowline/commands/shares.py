@@ -30,6 +30,8 @@ def shares(classifier: str, by: str, differences: bool, trend: bool, output: str
             said = error.orig.diag  # type: ignore[union-attr]
             raise BelowlineError(f"{said.message_primary} {said.message_hint or ''}") from None
         columns, rows = list(result.keys()), result.all()
+    if not rows and (trend or differences):
+        raise BelowlineError("No comment has a date." if trend else "There is only one group.")
     groups = 1 + differences  # The leading columns that hold a group's keys.
     names = [*keys, *(f"other_{key}" for key in keys if differences), *columns[groups:]]
     flat = [

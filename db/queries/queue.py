@@ -9,13 +9,12 @@ from db.connection import array, driver, execute
 from db.shares.sums import IS_COUNTED, MONTH, stratum_of
 from db.views.shares import MONTHLY
 
-# A quarter of the comments is kept for random draws. Were the hard cases picked out of it first,
-# those draws would flatter the classifier.
-_IS_FOR_DRAWS = "(hashint8(id) & 3 = 0)"
 # It is random, and stays the same.
-_DRAW_ORDER = f"NOT {_IS_FOR_DRAWS}, hashint8extended(id, hashtext(%(name)s))"
+_DRAW_ORDER = "hashint8extended(id, hashtext(%(name)s))"
+_IS_RANDOM = "origin <> 'rule' AND picked_as IS DISTINCT FROM 'informative'"
+# Without the comments that have been picked, the draws would lack the hard cases.
 _CAN_BE_DRAWN = f"""{IS_COUNTED} AND NOT EXISTS (
-    SELECT FROM labels WHERE (classifier, comment_id) = (%(name)s, c.id) AND origin <> 'rule')"""
+    SELECT FROM labels WHERE (classifier, comment_id) = (%(name)s, c.id) AND {_IS_RANDOM})"""
 _MOST_GROUPS_TO_TOP_UP = 100
 _IS_OPEN = """NOT EXISTS (
     SELECT FROM labels l JOIN comments same ON same.id = l.comment_id
@@ -24,15 +23,14 @@ _IS_OPEN = """NOT EXISTS (
 
 def candidates(connection: Connection, classifier: str, count: int) -> list[int]:
     """Training comments that no person has labelled."""
-    query = f"""SELECT id FROM training_comments c WHERE NOT {_IS_FOR_DRAWS} AND {_IS_OPEN}
+    query = f"""SELECT id FROM training_comments c WHERE {_IS_OPEN}
                 ORDER BY hashint8(id) LIMIT %(count)s"""
     return list(execute(connection, query, name=classifier, count=count).scalars())
 
 
 def draws(connection: Connection, classifier: str, count: int) -> list[int]:
     """Evenly from all comments, as shares are of all. A text that repeats can come again."""
-    query = f"""SELECT id FROM comments c WHERE {_CAN_BE_DRAWN} AND ({_IS_FOR_DRAWS} OR NOT EXISTS (
-                    SELECT FROM labels WHERE classifier = %(name)s AND picked_as = 'informative'))
+    query = f"""SELECT id FROM comments c WHERE {_CAN_BE_DRAWN}
                 ORDER BY {_DRAW_ORDER} LIMIT %(count)s"""
     return list(execute(connection, query, name=classifier, count=count).scalars())
 
@@ -66,6 +64,27 @@ def top_ups(connection: Connection, classifier: str) -> list[int]:
     return list(execute(connection, query, name=classifier).scalars())
 
 
+def count_drawn_picks(connection: Connection, classifier: str) -> None:
+    """An informative label becomes a random one when the draws reach its comment."""
+    execute(
+        connection,
+        """WITH drawn AS MATERIALIZED (
+               SELECT position, comment_id, l.picked_as, l.comment_id IS NOT NULL AS is_labelled
+               FROM label_queue q LEFT JOIN (SELECT * FROM labels WHERE origin <> 'rule') AS l
+                   USING (classifier, comment_id)
+               WHERE classifier = %(name)s AND q.picked_as = 'random' AND position IS NOT NULL
+           )
+           UPDATE labels l SET picked_as = 'random' FROM drawn
+           WHERE (classifier, l.comment_id) = (%(name)s, drawn.comment_id)
+             AND l.picked_as = 'informative' AND position < (
+                 SELECT coalesce(min(position), 1e9) FROM drawn
+                 WHERE NOT is_labelled AND position > (
+                     SELECT coalesce(max(position), 0) FROM drawn
+                     WHERE is_labelled AND picked_as IS DISTINCT FROM 'informative'))""",
+        name=classifier,
+    )
+
+
 def random_count(connection: Connection, classifier: str) -> int:
     query = "SELECT count(*) FROM answers WHERE classifier = %(name)s AND is_fair"
     return int(execute(connection, query, name=classifier).scalar_one())
@@ -93,9 +112,12 @@ def waiting(connection: Connection, classifier: str) -> Sequence[Any]:
     return execute(connection, query, name=classifier).all()
 
 
-def labelled_ids(connection: Connection, classifier: str, among: list[int]) -> set[int]:
-    query = """SELECT comment_id FROM labels WHERE classifier = %(name)s AND origin <> 'rule'
-               AND comment_id = ANY(%(ids)s::bigint[])"""
+def labelled_ids(
+    connection: Connection, classifier: str, among: list[int], only_random: bool = False
+) -> set[int]:
+    query = f"""SELECT comment_id FROM labels WHERE classifier = %(name)s
+                AND {_IS_RANDOM if only_random else "origin <> 'rule'"}
+                AND comment_id = ANY(%(ids)s::bigint[])"""
     return set(execute(connection, query, name=classifier, ids=array(among)).scalars())
 
 

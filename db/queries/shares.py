@@ -17,11 +17,11 @@ _IS_IN_MONTHS = "(%(months)s::date[] IS NULL OR {} = ANY(%(months)s::date[]))".f
 def cells(connection: Connection, classifier: str, months: Months) -> Sequence[Any]:
     """Comments and random labels by outlet, month and block of ids, in that order.
 
-    Comments that came after the last random label had no chance, and are left out.
+    Comments from later runs than any with a random label had no chance, and are left out.
     """
     query = f"""
         WITH given AS MATERIALIZED (
-            SELECT comment_id, chance, created_at FROM answers
+            SELECT comment_id, chance FROM answers
             WHERE classifier = %(name)s AND is_fair)
         SELECT outlet, month::text, block, comments, labelled, usual_weight, first_id, last_id
         FROM (
@@ -31,7 +31,8 @@ def cells(connection: Connection, classifier: str, months: Months) -> Sequence[A
                    avg(1 / chance) AS usual_weight, min(c.id) AS first_id, max(c.id) AS last_id
             FROM comments c LEFT JOIN given ON comment_id = c.id
             WHERE {IS_COUNTED} AND {_IS_IN_MONTHS(MONTH)}
-              AND first_seen_at <= (SELECT max(coalesce(created_at, 'infinity')) FROM given)
+              AND first_seen_at <= (SELECT first_seen_at FROM comments
+                                    WHERE id = (SELECT max(comment_id) FROM given))
             GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
         ) AS counted"""
     return execute(connection, query, name=classifier, months=months).all()

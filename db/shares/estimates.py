@@ -22,12 +22,19 @@ def _skew(trait: str) -> str:
 
     One group adds no more to the whole than it takes to be off itself.
     """
-    gap = f"effective * {trait}_gap"
-    variance = f"effective * {trait}_variance * unlabelled"
-    limit = f"CASE WHEN labelled >= {FEWEST_LABELS} THEN {_PLAINLY} * sqrt({variance}) + 1e-4 END"
+    gap = f"weight * {trait}_gap"
+    variance = f"weight ^ 2 / effective * {trait}_variance * unlabelled"
+    limit = f"CASE WHEN labelled >= {FEWEST_LABELS} THEN {_PLAINLY} * sqrt({variance}) + 0.01 END"
     capped = f"sign({gap}) * least(abs({gap}), {limit})"
     return f"""abs({gap}) > {limit} OR abs(sum({capped}) OVER ({_ALIKE}))
         > ({_PLAINLY} + 0.1) * sqrt(sum({variance}) OVER ({_ALIKE})) + 0.01"""
+
+
+def _clustering() -> str:
+    """Whether labels share threads too often: plainly here, or a little here and plainly in all."""
+    excess = "pairs - 2 * usual_pairs - labelled"
+    return f"""labelled >= {FEWEST_LABELS} AND {excess} > {FEWEST_LABELS}
+        OR pairs > 1.5 * usual_pairs AND sum({excess}) OVER ({_ALIKE}) > {FEWEST_LABELS}"""
 
 
 def _wilson(share: str, sign: str) -> str:
@@ -62,7 +69,9 @@ def estimates(sums: str) -> str:
             CASE WHEN differs_in IS NULL THEN undrawable
                 + (1 - undrawable) * ({_wilson("estimate", "+")}) ELSE 1 END AS highest
         FROM (
-            SELECT *, {Z * Z} * shrinkage * unlabelled / effective AS pull,
+            -- Where the classifier would add to the variance, the labels do better alone.
+            SELECT *, CASE WHEN shrinkage < 1 THEN corrected ELSE label_mean END AS estimate,
+                {Z} ^ 2 * least(shrinkage, 1) * unlabelled / effective AS pull,
                 greatest(least({FEWEST_LABELS}, n) - labelled, to_catch_up, 0)::int AS needed,
                 differs_in IS NOT NULL AND labelled < {1 - _MOST_UNDRAWABLE} * n AS is_withheld
             FROM (
@@ -73,14 +82,14 @@ def estimates(sums: str) -> str:
                         labelled * undrawable / (1 - undrawable)), {_MOST_TO_CATCH_UP},
                         n - drawable)::int ELSE 0 END AS to_catch_up
                 FROM (
-                    SELECT *, CASE WHEN labelled >= {FEWEST_LABELS}
-                            AND pairs > 2 * usual_pairs + labelled + {FEWEST_LABELS}
-                            THEN 'coming from few threads' {skews} END AS skew,
+                    SELECT *, CASE WHEN {_clustering()} THEN 'coming from few threads'
+                            {skews} END AS skew,
                         (sum(effective * error_variance) OVER ({_ALIKE}) + {_PULL_TO_NONE})
                             / (sum(effective * label_variance) OVER ({_ALIKE}) + {_PULL_TO_NONE})
                             AS usual_shrinkage
                     FROM {sums} AS sums, LATERAL (
                         SELECT 1 - drawable::float8 / n AS undrawable,
+                               label_mean * (1 - label_mean) AS label_variance,
                                greatest(1 - effective / nullif(drawable, 0), 0) AS unlabelled
                     ) AS parts
                 ) AS compared

@@ -61,7 +61,7 @@ LANGUAGE sql {_OPTIONS} AS $$
     ) AS checked, LATERAL (
         -- Few positive labels understate the variance, so the share's own interval sets a floor.
         SELECT CASE WHEN why_not IS NULL THEN slope END AS change, {Z} * sqrt(unlabelled * greatest(
-            slope_variance, shrinkage * (low + high) / 2 * (1 - (low + high) / 2)
+            slope_variance, least(shrinkage, 1) * (low + high) / 2 * (1 - (low + high) / 2)
                 / nullif(effective * years_variance, 0))) + 1e-9 AS margin
     ) AS estimated ORDER BY 1, 2
 $$;

@@ -15,9 +15,9 @@ COLUMNS = {
     "keys": "jsonb",
     "label": "text",
     **dict.fromkeys(["n", "revisions", "predicted", "drawable", "labelled", "positive"], "bigint"),
-    # With unequal chances, the labels are worth this many of an even draw.
-    "effective": _AS_FLOATS,
-    **dict.fromkeys(["estimate", "label_variance", "error_variance"], _AS_FLOATS),
+    # The comments that the labels stand for, and how many labels of an even draw they are worth.
+    **dict.fromkeys(["weight", "effective"], _AS_FLOATS),
+    **dict.fromkeys(["corrected", "label_mean", "error_variance"], _AS_FLOATS),
     **{f"{trait}_{part}": _AS_FLOATS for trait in TRAITS for part in ("gap", "variance")},
     # Pairs of labels in one thread: how many there are, and how many chance would give.
     **dict.fromkeys(["pairs", "usual_pairs"], _AS_FLOATS),
@@ -46,7 +46,7 @@ _WEEK_TO_YEAR = "'week', 'month', 'quarter', 'year'"
 _QUERY = f"""
 WITH counted AS NOT MATERIALIZED (
     SELECT %1$s, c.id, c.thread_id, c.revision, c.created_at, p.label AS predicted,
-           weight, scale, found_at, weight IS NOT NULL AS is_drawable,
+           s.weight, scale, found_at, s.weight IS NOT NULL AS is_drawable,
            ln(1::float8 + octet_length(c.text)) AS length,
            date_part('epoch', c.created_at) / 31557600 - 50 AS year,
            {{{probability_of("$3[@]", "@", "cardinality($3)")} AS f@}}
@@ -96,7 +96,7 @@ WITH counted AS NOT MATERIALIZED (
     GROUP BY 1, 2
 )
 SELECT $1, keys, label, n, revisions, predicted[place], drawable, coalesce(labelled, 0),
-       coalesce(positive, 0), w * w / ww, means[place] + mean_e, mean_y * (1 - mean_y),
+       coalesce(positive, 0), w, w * w / ww, means[place] + mean_e, mean_y,
        greatest(wwee - 2 * mean_e * wwe + mean_e * mean_e * ww, 0) / ww,
        mean_y - mean_e - means[place], greatest(variances[place], labelled_variance),
        length_gap, greatest(length_variance, labelled_length_variance),
@@ -115,7 +115,7 @@ FUNCTIONS = rf"""
 -- What each of the comma-separated names groups by, as a name and an expression.
 CREATE OR REPLACE FUNCTION internal.grouping_keys(by text)
 RETURNS TABLE (name text, expression text) LANGUAGE plpgsql STABLE SET search_path FROM CURRENT
-AS $$ DECLARE typed text; BEGIN
+AS $$ DECLARE typed text; extra_key text; BEGIN
     FOR typed IN SELECT btrim(part) FROM string_to_table(by, ',') AS part LOOP
         name = lower(typed);
         CONTINUE WHEN name IN ('', 'none');
@@ -130,9 +130,10 @@ AS $$ DECLARE typed text; BEGIN
             RETURN QUERY VALUES ('topic_id', expression), (name, 't.name');
             CONTINUE;
         ELSIF expression IS NULL THEN
-            name = regexp_replace(typed, '^extra\.', '');
-            expression = format('c.extra ->> %L', name);
-            IF NOT EXISTS (SELECT FROM comments WHERE extra ? name) THEN
+            name = typed;
+            extra_key = regexp_replace(typed, '^extra\.', '');
+            expression = format('c.extra ->> %L', extra_key);
+            IF NOT EXISTS (SELECT FROM comments WHERE extra ? extra_key) THEN
                 RAISE 'Comments cannot be grouped by "%".', typed USING HINT = 'Name outlet, week, '
                     'month, quarter, year, topic, thread, rating, language, source, or a key of '
                     '`extra`.';

@@ -29,6 +29,7 @@ class Queue:
 
     def fill(self, picks: list[int] | None = None) -> None:
         """Without a commit. The informative `picks` are worked out anew unless they are given."""
+        queue.count_drawn_picks(self._connection, self._name)
         draws = self._random_offers()
         if picks is None:
             done = queue.labelled_ids(self._connection, self._name, self._candidates)
@@ -45,7 +46,8 @@ class Queue:
 
     def _random_offers(self) -> list[int]:
         """Draws for the groups that lack a share take turns with even ones."""
-        done = queue.labelled_ids(self._connection, self._name, [*self._top_ups, *self._draws])
+        drawn = [*self._top_ups, *self._draws]
+        done = queue.labelled_ids(self._connection, self._name, drawn, only_random=True)
         turns = ([each for each in ids if each not in done] for ids in (self._top_ups, self._draws))
         return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*turns)))))
 

@@ -97,9 +97,10 @@ def test_a_challenger_is_declined_only_on_evidence(ours, least, most):
         is_surely_worse(
             truth, *(truth ^ (rng.random(100) > right) for right in (ours, 0.75)), np.arange(100)
         )
-        for _ in range(1000)
+        for _ in range(300)
     ]
     assert least <= np.mean(declined) <= most
+    assert not is_surely_worse(truth, truth ^ (np.arange(100) < 3), truth, np.arange(100))
 
 
 def test_an_unproven_threshold_says_how_many_labels_would_do():

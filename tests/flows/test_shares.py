@@ -57,6 +57,8 @@ def test_each_group_is_corrected_by_its_own_labels_and_new_comments_ask_for_thei
             row["outlet"], row["month"]
         ]) == pytest.approx(row["share"])  # fmt: skip
     assert [row["section"] for row in printed(capsys, "section")] == ["politics", "sport"]
+    assert len(printed(capsys, "outlet,section,extra.section")) == 4
+    assert [row["topic"] for row in printed(capsys, "topic")] == [None]
     [gap] = printed(capsys, "outlet", differences=True)
     assert (gap["outlet"], gap["other_outlet"]) == ("calm", "loud")
     assert gap["low"] < -0.4 < gap["high"] < -0.3
@@ -83,6 +85,9 @@ def test_each_group_is_corrected_by_its_own_labels_and_new_comments_ask_for_thei
     )
     assert project.sql(RUDE, "loud", "2024-02-01")[0][0] > 0.5
     assert project.value("SELECT count(*) - count(value) FROM corrected_labels") == 2 * 400
+    project.sql("UPDATE labels SET label = upper(label) WHERE comment_id < 50")
+    project.classify()
+    assert project.sql(RUDE, "calm", "2024-02-01")[0][0] is None
     offered = "id IN (SELECT comment_id FROM label_queue WHERE picked_as = 'random')"
     project.sql(GIVE.format("NULL", offered))
     project.classify()
@@ -105,8 +110,26 @@ def test_chosen_labels_give_no_share_unless_their_chances_are_stated(project):
     project.classify()
     [(low, high)] = project.sql("SELECT low, high FROM shares('abuse') WHERE label = 'rude'")
     assert low < project.value(TRUTH.format("true")) < high < low + 0.1
+    assert (
+        project.value("SELECT count(*) FROM shares('abuse', 'thread') WHERE reason ~ 'diff'") == 0
+    )
     with pytest.raises(psycopg.errors.CheckViolation):
         project.sql("UPDATE labels SET chance = 60")
+
+
+def test_draws_that_fall_on_picked_comments_take_their_labels(project):
+    project.sql(GIVE.format("NULL", "text ~ 'idiot'"))
+    project.sql("UPDATE labels SET picked_as = 'informative'")
+    offered = "id IN (SELECT comment_id FROM label_queue WHERE picked_as = 'random')"
+    project.classify()
+    for _ in range(3):
+        project.sql(GIVE.format("NULL", offered))
+        project.classify()
+    has_word = "SELECT avg((text ~ 'idiot')::int)::float8 FROM comments"
+    among_random = project.value(f"{has_word} JOIN random_labels ON comment_id = id")
+    assert among_random == pytest.approx(project.value(has_word), abs=0.06)
+    share = project.value("SELECT share FROM shares('abuse') WHERE label = 'rude'")
+    assert share == pytest.approx(project.value(TRUTH.format("true")), abs=0.06)
 
 
 def test_whole_threads_and_the_start_of_a_file_are_no_sample_and_all_labels_are_exact(project):
@@ -117,6 +140,8 @@ def test_whole_threads_and_the_start_of_a_file_are_no_sample_and_all_labels_are_
     assert project.sql(RUDE, "calm", "2024-01-01") == [(truth, truth, truth, 500, None)]
     reasons = dict(project.sql("SELECT keys ->> 'outlet', reason FROM shares('abuse', 'outlet')"))
     assert "50 per cent of its comments had no chance" in reasons["calm"] and reasons["loud"]
+    loud = "SELECT count(value) FROM corrected_labels WHERE comment_id > 1000"
+    assert project.value(loud) == 0
 
 
 def test_intervals_hold_in_a_small_study(project):

@@ -8,9 +8,9 @@ from alembic import op
 revision = "0003"
 down_revision = "0002"
 
-_SUMS = """effective estimate label_variance error_variance probability_gap probability_variance
-    length_gap length_variance year_gap year_variance pairs usual_pairs slope slope_variance
-    years_variance"""
+_SUMS = """weight effective corrected label_mean error_variance probability_gap
+    probability_variance length_gap length_variance year_gap year_variance pairs usual_pairs slope
+    slope_variance years_variance"""
 _CHANGES = f"""
 -- Users' views may rest on this one, so it lets go of the table until it is replaced.
 DO $$ BEGIN IF EXISTS (SELECT FROM pg_views WHERE (schemaname, viewname) = ('public', 'prevalence')
