@@ -31,8 +31,9 @@ def _only_score(run: Run) -> Outcome:
     for question in all_questions(run.connection, run.settings):
         if model := models.latest(run.connection, "classifier", question.name, "current"):
             rows.append(follow(run, question, model))
-            update_shares(run.connection, question.name)
-            run.connection.commit()
+            if rows[-1]:
+                update_shares(run.connection, question.name)
+                run.connection.commit()
     scored = max(rows)
     return (
         Outcome(f"scored {counted(scored, 'comment')}", "succeeded", scored, scored)

@@ -95,19 +95,24 @@ def trouble_with(read: Any) -> str:
     return f"{read.source}: {read.message.rstrip('.')}.{way_out}"
 
 
-def classifier_notes(connection: Connection) -> list[str]:
-    """That one outlet gives no `outlet` classifier is no cause for concern."""
-    notes = classifiers.notes(connection)
-    return [
-        f"`{name}` {note}"
-        for name, note in notes.items()
-        if name not in DERIVED or "accepts" in note
-    ] + [
-        f"`{row.subject}` has done far worse on {counted(row.n, 'new label')} in run {row.run_id}: "
-        f"its balanced accuracy fell by {row.fall:.2f}. "
-        "The comments may have changed, or the way they are labelled."
-        for row in overview.collapses(connection)
-    ]
+def classifier_notes(connection: Connection) -> Iterator[str]:
+    for name, note in classifiers.notes(connection).items():
+        # That one outlet gives no `outlet` classifier is no cause for concern.
+        if name not in DERIVED or "accepts" in note:
+            yield f"`{name}` {note}"
+    for name in overview.with_chosen_labels(connection):
+        if name not in DERIVED:
+            yield (
+                f"`{name}` has labels that are no random sample, so its scores and any proven "
+                "precision hold only for comments like those. Give chosen labels picked_as = "
+                "'informative', and label random ones."
+            )
+    for row in overview.collapses(connection):
+        yield (
+            f"`{row.subject}` has done far worse on {counted(row.n, 'new label')} in run "
+            f"{row.run_id}: its balanced accuracy fell by {row.fall:.2f}. The comments may have "
+            "changed, or the way they are labelled."
+        )
 
 
 def source_table(sources: Sequence[Any]) -> Table:

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from db.connection import execute
+from db.views.shares import MONTHLY
 
 
 def headline_scores(connection: Connection) -> Sequence[Any]:
@@ -26,6 +27,13 @@ def collapses(connection: Connection) -> Sequence[Any]:
           AND started_at > now() - interval '7 days' AND subject IN (SELECT name FROM classifiers)
         ORDER BY subject, s.run_id DESC"""
     return execute(connection, query).all()
+
+
+def with_chosen_labels(connection: Connection) -> list[str]:
+    """The classifiers whose labels mostly count as random, and plainly are not."""
+    query = f"""SELECT subject FROM {MONTHLY} GROUP BY 1
+                HAVING sum(labelled * is_withheld::int) * 2 > sum(labelled) ORDER BY 1"""
+    return list(execute(connection, query).scalars())
 
 
 def last_reads(connection: Connection, sources: list[str]) -> Sequence[Any]:

@@ -82,8 +82,8 @@ def _change(headline: Sequence[Any], new: Score, labels: list[str]) -> list[Scor
     value, low, high = np.array([new.value, new.low, new.high], float)
     below, above = np.linalg.norm(old[:, 1:] - old[:, :1], axis=0) / len(labels)
     change = value - old[:, 0].mean()
-    ends = change - np.hypot(value - low, above), change + np.hypot(high - value, below)
-    return [Score("balanced_accuracy_change", float(change), new.n, *map(float, ends))]
+    low, high = change - np.hypot(value - low, above), change + np.hypot(high - value, below)
+    return [Score("balanced_accuracy_change", float(change), new.n, float(low), float(high))]
 
 
 def _step(model: models.Model) -> str:

@@ -40,6 +40,14 @@ def test_everything_public_is_described_in_postgres_and_in_the_manual(connection
         assert re.search(rf"^\| `{view}` .*`{column}`", manual, re.M), (view, column)
 
 
+def test_a_users_view_with_the_name_of_a_new_one_is_kept(database_url):
+    with connect(database_url) as connection:
+        db.migrations.build_tables(connection, "0002")
+        execute(connection, "CREATE VIEW public.random_labels AS SELECT 7::int8 AS comment_id")
+        db.migrations.upgrade(connection)
+        assert execute(connection, "TABLE public.own_random_labels").scalar() == 7
+
+
 def test_a_newer_schema_is_refused(connection):
     execute(connection, "UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(BelowlineError, match="newer belowline"):

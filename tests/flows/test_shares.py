@@ -103,6 +103,7 @@ def test_chosen_labels_give_no_share_unless_their_chances_are_stated(project):
     project.classify()
     [(share, reason)] = project.sql("SELECT DISTINCT share, reason FROM prevalence")
     assert share is None and "no random sample" in reason
+    assert "`abuse` has labels that are no random sample" in project.night().attention[0]
     assert project.value("SELECT count(value) FROM corrected_labels") == 0
 
     project.sql("DELETE FROM labels")

@@ -17,11 +17,13 @@ pytestmark = pytest.mark.upgrade
 
 ARTICLES, REMARKS = 8, 3
 ERASED = "Ann Example"
+# The released shares were wrong, and are estimated anew.
 ALL_RELATIONS = """
     SELECT format('%I.%I', table_schema, table_name),
            string_agg(quote_ident(column_name), ', ' ORDER BY ordinal_position)
     FROM information_schema.columns
-    WHERE table_schema NOT IN ('internal', 'pg_catalog', 'information_schema') GROUP BY 1"""
+    WHERE table_schema NOT IN ('internal', 'pg_catalog', 'information_schema')
+      AND (table_schema, table_name) <> ('public', 'prevalence') GROUP BY 1"""
 
 
 def export(count):
@@ -83,7 +85,8 @@ def before(released_program, tmp_path_factory):
             "sql",
             """INSERT INTO labels (comment_id, classifier, label) VALUES (500, 'abuse', 'abusive');
                CREATE TABLE notes AS SELECT id, left(text, 20) FROM comments WHERE id < 5;
-               CREATE VIEW long_comments AS SELECT * FROM comments WHERE length(text) > 110""",
+               CREATE VIEW long_comments AS SELECT * FROM comments WHERE length(text) > 110;
+               CREATE VIEW of_abuse AS SELECT classifier FROM prevalence GROUP BY 1""",
         )
         cli("snapshot", "paper")
         cli("backup", "backup.zip")
@@ -96,6 +99,11 @@ def before(released_program, tmp_path_factory):
             rows=rows,
             predictions={n: cli.rows("predict", n, "unseen.jsonl") for n in ("abuse", "outlet")},
         )
+
+
+def predicted(cli, classifier):
+    rows = cli.rows("predict", classifier, "unseen.jsonl")
+    return [{key: value for key, value in row.items() if key != "score"} for row in rows]
 
 
 def copy_of(before, folder):
@@ -117,7 +125,11 @@ def test_it_opens_whole_predicts_the_same_and_goes_on(before, tmp_path, opened):
     cli("status")
     assert contents(tmp_path, before.relations)[1] == before.rows
     for classifier, expected in before.predictions.items():
-        assert cli.rows("predict", classifier, "unseen.jsonl") == expected
+        assert predicted(cli, classifier) == expected
+    overall = "SELECT sum(labelled)::int FROM prevalence WHERE label = 'abusive'"
+    assert cli.value(overall) == cli.value("SELECT count(*) FROM labels")
+    assert cli.value("SELECT count(*) FROM of_abuse") > 0
+    assert cli.value("SELECT count(*) FROM predictions WHERE label <> '' AND score IS NULL") == 0
 
     stored = cli.value("SELECT count(*) FROM comments")
     crawled = {row["url"] for row in cli.rows("sql", "SELECT url FROM threads")} - {None}
@@ -139,7 +151,7 @@ def test_it_opens_whole_predicts_the_same_and_goes_on(before, tmp_path, opened):
     ).items()
     assert cli.value("SELECT count(*) FROM comments") == stored + waited + 5
     assert cli.value("SELECT count(*) FROM topics WHERE name = 'My own name'") == 1
-    assert cli.rows("predict", "abuse", "unseen.jsonl") == before.predictions["abuse"]
+    assert predicted(cli, "abuse") == before.predictions["abuse"]
 
     # Read from its start, the file still holds nothing new, and the erased author stays out.
     write_jsonl(tmp_path / "reviews.jsonl", export(705)[::-1])

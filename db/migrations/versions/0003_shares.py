@@ -21,6 +21,13 @@ DO $$ BEGIN IF EXISTS (SELECT FROM pg_views WHERE (schemaname, viewname) = ('pub
 END IF; END $$;
 DROP TABLE corrections;
 
+-- A user's own table or view may have the name of a new view, which would replace it.
+DO $$ DECLARE name text; BEGIN
+    FOREACH name IN ARRAY ARRAY['random_labels', 'corrected_labels'] LOOP
+        EXECUTE 'ALTER TABLE IF EXISTS public.' || name || ' RENAME TO own_' || name;
+    END LOOP;
+END $$;
+
 ALTER TABLE labels ADD chance DOUBLE PRECISION,
     ADD CONSTRAINT chance_is_above_0_and_at_most_1 CHECK (chance >= 1e-9 AND chance <= 1);
 ALTER TABLE classifiers ADD sampled_at_changes BIGINT;
