@@ -23,14 +23,13 @@ from analysis.classifiers.inputs import Embeddings
 from analysis.classifiers.members import BASELINE, MEMBERS
 from analysis.classifiers.scores import score, score_probabilities
 from analysis.classifiers.stack import Predictions, Stack
-from analysis.classifiers.thresholds import choose_threshold
 from benchmarks import harness
 from db.connection import connect, copy_rows, execute
 from db.queries import answers, classifiers, models
 from flows.batches import inputs
 from flows.batches.scoring import load_embeddings
 from flows.classifying import examples, shares
-from flows.classifying.evaluation import Evaluation, evaluate
+from flows.classifying.evaluation import Evaluation, evaluate, proven_threshold
 from flows.classifying.measuring import at
 from flows.classifying.questions import Question
 from flows.classifying.settings import Classifier
@@ -182,7 +181,7 @@ def _scores(
 ) -> Iterator[tuple[str, bool]]:
     """The truth is how the published predictions fare on the whole corpus."""
     classes = evaluation.settings["classes"]
-    known, (labels, chances) = evaluation.measured["out_of_fold"]
+    known, out_of_fold = evaluation.measured["out_of_fold"]
     # A class that no drawn comment has is in neither figure.
     is_seen = np.isin(truth, known.labels)
     whole, one_thread = at(said, is_seen), np.zeros(is_seen.sum(), int)
@@ -198,9 +197,8 @@ def _scores(
             yield "scores", (is_held := each["low"] <= value <= each["high"])
             yield each["name"], is_held
     for place in range(len(classes)):
-        scores = np.where(labels == place, chances[:, place], 0)
         for wanted in PRECISIONS:
-            cut = choose_threshold(scores, known.labels == place, wanted, known.weights).probability
+            cut = proven_threshold(known, [out_of_fold, evaluation.published], place, wanted)[0]
             if cut is not None:
                 taken = (said.labels == place) & (said.probabilities[:, place] >= cut)
                 yield "proofs that fail", np.mean(truth[taken] == place) < wanted

@@ -73,20 +73,19 @@ class Jury:
 
     def blend(self, scores: Floats, folds: Integers) -> tuple[Blend, Floats]:
         """Given the scores of all rows, also their logits from blends blind to their own fold."""
-        spreads = _spreads(scores[:, self.rows])
-        standard = scores[:, self.rows] / spreads[:, None, None]
-
-        def fit(places: Integers) -> Blend:
-            its = standard[:, places], self.labels[places], self.weights[places]
-            blend = _fit(*its)[0]
-            blend = _mixed(blend, *its) if scores.shape[2] > 2 else blend
-            return blend._replace(weights=blend.weights / spreads)
-
         logits = np.empty(scores.shape[1:])
         for fold in np.unique(folds):
             its = folds == fold
-            logits[its] = fit(np.flatnonzero(self.folds != fold)).logits(scores[:, its])
-        return fit(np.arange(len(self.rows))), logits
+            logits[its] = self.weigh(scores, without_fold=fold).logits(scores[:, its])
+        return self.weigh(scores), logits
+
+    def weigh(self, scores: Floats, without_fold: int = -1) -> Blend:
+        spreads, is_used = _spreads(scores[:, self.rows]), self.folds != without_fold
+        standard = scores[:, self.rows[is_used]] / spreads[:, None, None]
+        given = standard, self.labels[is_used], self.weights[is_used]
+        blend = _fit(*given)[0]
+        blend = _mixed(blend, *given) if scores.shape[2] > 2 else blend
+        return blend._replace(weights=blend.weights / spreads)
 
 
 def _spreads(scores: Floats) -> Floats:

@@ -28,6 +28,7 @@ MAX_THREAD_ROWS = 120_000
 _COST_OF_A_MEMBER = 0.25
 # If fewer labels share their thread with another, folds of threads are as good as folds of rows.
 _SHARE_WITH_THREAD_MATES = 0.1
+_FEWEST_TITLES = 20
 
 
 class Predictions(NamedTuple):
@@ -175,6 +176,7 @@ def _fit(training: Training, embeddings: Embeddings, members: Sequence[str]) -> 
         # as the others are: by the same blend, and with what their thread's other labels teach.
         if is_refitted := _has_thread_mates(training) and not _has_networks(kept):
             panel, scores = _refit_by_rows(training, embeddings, kept)
+            blend = jury.weigh(scores)
         scores[:, pool] = panel.scores(comments.take(pool))
         left_out = blend.logits(scores)
 
@@ -226,9 +228,11 @@ def _fit(training: Training, embeddings: Embeddings, members: Sequence[str]) -> 
 
 
 def _candidates(training: Training, members: Sequence[str]) -> list[str]:
-    """Where a thread lies in several folds, its title would give its labels away."""
+    """A few titles teach nothing of others, and that of a split thread gives its labels away."""
+    thread_count = len(np.unique(training.groups[training.labels >= 0]))
     has_split_thread = is_in_dominant_group(training.labels, training.groups).any()
-    return [n for n in members if not (has_split_thread and KINDS[MEMBERS[n].kind].reads_titles)]
+    may_read_titles = thread_count >= _FEWEST_TITLES and not has_split_thread
+    return [n for n in members if may_read_titles or not KINDS[MEMBERS[n].kind].reads_titles]
 
 
 def _has_thread_mates(training: Training) -> bool:

@@ -1,11 +1,12 @@
 """Chooses a fitted classifier's threshold, and measures it on labels that it has not seen."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
-from analysis.arrays import Floats, Integers
+from analysis.arrays import Floats
 from analysis.classifiers.inputs import Flags
 from analysis.classifiers.sampling import assign_folds
 from analysis.classifiers.scores import Score
@@ -31,7 +32,7 @@ class Evaluation(NamedTuple):
     trade_offs: list[tuple[Any, ...]]
     measured: dict[str, tuple[Answers, Predictions]]
     held_out: dict[str, Examples]  # Empty where every label has taught.
-    published_labels: Integers  # Of the training set's random comments.
+    published: Predictions  # For the training set's random comments.
 
 
 def evaluate(
@@ -44,7 +45,7 @@ def evaluate(
 ) -> Evaluation:
     random = taught.random
     out_of_fold, published = _of_random_labels(connection, question, taught, fit, encoder_id)
-    threshold, is_accepted = _threshold(settings, random, out_of_fold)
+    threshold, is_accepted = _threshold(settings, random, out_of_fold, published)
     settings = settings | {"threshold": threshold.probability}
     settings |= {"labels_needed": threshold.labels_needed}
     scorer, metrics = Scorer(fit.stack, settings), _of_threshold(settings)
@@ -77,9 +78,7 @@ def evaluate(
         scorer, *measured["test" if "test" in held_out else "out_of_fold"]
     )
     headline = "out_of_fold" if taught.holds_none_out else "test"
-    return Evaluation(
-        settings, headline, metrics, list(trade_offs), measured, held_out, published.labels
-    )
+    return Evaluation(settings, headline, metrics, list(trade_offs), measured, held_out, published)
 
 
 def _of_random_labels(
@@ -99,22 +98,34 @@ def _of_random_labels(
     return both
 
 
+def proven_threshold(
+    known: Answers, both: Sequence[Predictions], place: int, wanted: float
+) -> Threshold:
+    """It has to hold in unseen threads, and also for the predictions as they are published."""
+    is_positive = known.labels == place
+    found = [choose_threshold(_scores(s, place), is_positive, wanted, known.weights) for s in both]
+    return max(found, key=lambda one: (one.probability or np.inf, one.labels_needed or np.inf))
+
+
+def _scores(said: Predictions, place: int) -> Floats:
+    return np.where(said.labels == place, said.probabilities[:, place], 0)
+
+
 def _threshold(
-    settings: dict[str, Any], known: Answers, said: Predictions
+    settings: dict[str, Any], known: Answers, *both: Predictions
 ) -> tuple[Threshold, Flags]:
     """With whether each row is accepted by a threshold that other threads' labels have chosen."""
     is_accepted = np.zeros(len(known.ids), bool)
     if (wanted := settings["min_precision"]) is None:
         return Threshold(None), is_accepted
     place = settings["classes"].index(settings["positive_label"])
-    scores: Floats = np.where(said.labels == place, said.probabilities[:, place], 0)
-    is_positive = known.labels == place
-    threshold = choose_threshold(scores, is_positive, wanted, known.weights)
+    threshold = proven_threshold(known, both, place, wanted)
     if threshold.probability is not None:
-        folds = assign_folds(is_positive * 1, known.threads, _THRESHOLD_FOLDS)
+        folds = assign_folds((known.labels == place) * 1, known.threads, _THRESHOLD_FOLDS)
         for own in (folds == fold for fold in np.unique(folds)):
-            found = choose_threshold(scores[~own], is_positive[~own], wanted, known.weights[~own])
-            is_accepted[own] = scores[own] >= (found.probability or np.inf)
+            rest = np.flatnonzero(~own)
+            found = proven_threshold(known.at(rest), [at(s, rest) for s in both], place, wanted)
+            is_accepted[own] = _scores(both[0], place)[own] >= (found.probability or np.inf)
     return threshold, is_accepted
 
 

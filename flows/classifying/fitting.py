@@ -107,7 +107,7 @@ def _is_worse(run: Run, question: Question, taught: TrainingSet, evaluation: Eva
         return False
     if settings["threshold"] and not current.settings["threshold"]:
         return False  # The labels that `status` asked for have done their job.
-    known, labels = taught.random, evaluation.published_labels
+    known, labels = taught.random, evaluation.published.labels
     if "validation" in evaluation.held_out:
         validation, said = evaluation.measured["validation"]
         if len(validation.ids) >= _FEWEST_VALIDATION_ROWS:

@@ -145,6 +145,24 @@ def test_labels_are_chosen_to_match_the_shares(sizes):
     assert counts == pytest.approx(sizes, rel=0.2)
 
 
+def test_labelled_and_unlabelled_comments_of_a_few_large_threads_are_scored_alike():
+    rng, rows = np.random.default_rng(0), np.arange(2000)
+    threads = rows % 4
+    truth = (rng.random(2000) < np.array([0.1, 0.3, 0.6, 0.9])[threads]) * 1
+    texts = [
+        [f"thread{thread}", *(f"word{n}" for n in rng.integers(200, size=8))] for thread in threads
+    ]
+    comments = Comments(Corpus.of(texts), Corpus.of([f"title{thread}"] for thread in threads))
+    labels, groups = np.where(rows < 600, truth, -1), np.where(rows < 600, threads, -rows)
+    fitted = Stack.fit(replace(training(comments, labels), groups=groups), Embeddings())
+    means = [
+        np.bincount(threads[part], fitted.left_out.probabilities[part, 1]) / (part.sum() / 4)
+        for part in (rows < 600, rows >= 600)
+    ]
+    assert means[0] == pytest.approx(means[1], abs=0.02)
+    assert means[1] == pytest.approx([0.1, 0.3, 0.6, 0.9], abs=0.12)
+
+
 def test_a_capped_sample_has_all_of_a_rare_class():
     labels = np.array([0] * 1000 + [1] * 10)
     assert labels[fair_order(labels)[:20]].sum() == 10
