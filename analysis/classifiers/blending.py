@@ -79,6 +79,16 @@ class Jury:
             logits[its] = self.weigh(scores, without_fold=fold).logits(scores[:, its])
         return self.weigh(scores), logits
 
+    def blind_logits(self, scores: Floats, cost_of: Callable[[list[int]], float]) -> Floats:
+        """Those of `rows`, with the members too chosen anew without each fold."""
+        logits = np.empty(scores.shape[1:])
+        for own in (self.folds == fold for fold in np.unique(self.folds)):
+            rest = np.flatnonzero(~own)
+            others = type(self)(rest, self.labels[rest], self.weights[rest], self.folds[rest], True)
+            kept = scores[others.choose(scores[:, rest], cost_of)]
+            logits[own] = others.weigh(kept).logits(kept[:, own])
+        return logits
+
     def weigh(self, scores: Floats, without_fold: int = -1) -> Blend:
         spreads, is_used = _spreads(scores[:, self.rows]), self.folds != without_fold
         standard = scores[:, self.rows[is_used]] / spreads[:, None, None]

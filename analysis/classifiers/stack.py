@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -29,6 +30,8 @@ _COST_OF_A_MEMBER = 0.25
 # If fewer labels share their thread with another, folds of threads are as good as folds of rows.
 _SHARE_WITH_THREAD_MATES = 0.1
 _FEWEST_TITLES = 20
+# Up to this many, the members that labels have chosen do better on those labels than they deserve.
+_MOST_LABELS_THAT_FLATTER = 2000
 
 
 class Predictions(NamedTuple):
@@ -161,7 +164,8 @@ def _fit(training: Training, embeddings: Embeddings, members: Sequence[str]) -> 
 
     jury = Jury.of(training, folds, is_slow=bool(embeddings.tuning_seconds))
     judged = candidates.out_of_fold(training, folds, jury.rows)
-    chosen = jury.choose(judged, lambda places: _cost([names[place] for place in places]))
+    cost_of = partial(_cost, names)
+    chosen = jury.choose(judged, cost_of)
     kept = [names[place] for place in chosen]
     scores = np.zeros((len(kept), len(labels), len(training.classes)), np.float32)
     scores[:, jury.rows] = judged[chosen]
@@ -169,6 +173,8 @@ def _fit(training: Training, embeddings: Embeddings, members: Sequence[str]) -> 
     others = np.setdiff1d(np.arange(len(labels)), np.append(jury.rows, pool))
     scores[:, others] = candidates.only(kept).out_of_fold(training, folds, others)
     blend, logits = jury.blend(scores, folds)
+    if len(jury.rows) <= _MOST_LABELS_THAT_FLATTER and len(np.unique(jury.folds)) > 1:
+        logits[jury.rows] = jury.blind_logits(judged, cost_of)
 
     panel, left_out, is_refitted = everyone.only(kept), logits, False
     if len(pool):
@@ -257,5 +263,6 @@ def _refit_by_rows(
     return panels.mean(), scores
 
 
-def _cost(names: list[str]) -> float:
+def _cost(candidates: list[str], places: list[int]) -> float:
+    names = [candidates[place] for place in places]
     return sum(KINDS[kind].cost for kind in kinds_of(names)) + _COST_OF_A_MEMBER * len(names)

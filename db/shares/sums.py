@@ -132,7 +132,7 @@ AS $$ DECLARE typed text; extra_key text; BEGIN
         ELSIF expression IS NULL THEN
             name = typed;
             extra_key = regexp_replace(typed, '^extra\.', '');
-            expression = format('c.extra ->> %L', extra_key);
+            expression = format('btrim(c.extra ->> %L)', extra_key);
             IF NOT EXISTS (SELECT FROM comments WHERE extra ? extra_key) THEN
                 RAISE 'Comments cannot be grouped by "%".', typed USING HINT = 'Name outlet, week, '
                     'month, quarter, year, topic, thread, rating, language, source, or a key of '
