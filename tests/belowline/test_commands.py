@@ -125,6 +125,7 @@ def test_an_empty_file_on_your_own_server(cli, database_url):
     assert "does not exist" in cli("status", expect=1).stderr
 
 
+@pytest.mark.operations
 def test_two_runs_at_once_take_turns_even_after_a_killed_one(cli):
     write_jsonl(cli.folder / "comments.jsonl", made_up(3000))
     with Project(cli.folder).database() as url, psycopg.connect(url, autocommit=True) as sql:

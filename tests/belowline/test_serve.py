@@ -7,6 +7,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.projects import CHROMIUM, eventually
 from tests.support.serving import serving
 
+pytestmark = pytest.mark.operations
+
 
 def test_the_schedule_fires_behind_a_password(cli):
     with serving(cli, "* * * * *") as served:

@@ -3,6 +3,8 @@
 import threading
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from tests.support.crawls import article, links, remarks
 from tests.support.projects import eventually
 from tests.support.web import Site
@@ -75,6 +77,7 @@ def test_relative_dates_are_resolved_once_and_deleted_comments_stay_until_purged
     assert project.sql("SELECT FROM internal.raw_comments WHERE text LIKE '%Regrettable%'") == []
 
 
+@pytest.mark.operations
 def test_a_killed_crawl_is_taken_up_where_it_was(site, cli, database_url):
     may_answer = threading.Event()
     threads = {f"/{n}": article(f"T{n}", remarks(1, 2, day=f"{1990 + n}-01-01")) for n in range(30)}

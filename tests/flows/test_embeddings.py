@@ -69,7 +69,8 @@ def test_naming_pretrained_vectors_retrains_and_a_wrong_file_is_explained(projec
 
 def test_word_usage_follows_edits_and_has_the_right_log_odds(project):
     def comment(number, outlet, text):
-        return {"comment_id": number, "outlet": outlet, "text": text}
+        signature = {"author": f"reader {number}", "created_at": f"2024-05-01T10:0{number}:00Z"}
+        return {"comment_id": number, "outlet": outlet, "text": text, **signature}
 
     others = [comment(2, "a", "Tea and CAKE, @jo"), comment(3, "b", "cake and 🎂 🎂")]
     project.night([comment(1, "a", "coffee coffee"), *others])

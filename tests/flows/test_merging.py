@@ -138,7 +138,9 @@ def everything_in(project, schema):
     relations = project.sql(
         "SELECT table_name FROM information_schema.tables WHERE table_schema = %s", schema
     )
-    return repr([project.sql(f"TABLE {schema}.{name}") for (name,) in relations]).lower()
+    return repr(
+        [project.sql(f"SELECT t::text FROM {schema}.{name} t") for (name,) in relations]
+    ).lower()
 
 
 def test_no_name_address_or_key_is_where_it_should_not_be(project):
