@@ -20,7 +20,7 @@ from sqlalchemy import Connection
 from analysis.classifiers.scores import score
 from benchmarks import harness
 from db.connection import connect, execute
-from flows.project import Project
+from flows.project.folder import Project
 
 _SHOWN = ("accuracy", "balanced_accuracy", "f1_macro")
 _KNOWN = """SELECT c.text, a.label, p.label AS predicted, p.probability, p.is_accepted, c.split,

@@ -26,14 +26,13 @@ from analysis.classifiers.stack import Predictions, Stack
 from benchmarks import harness
 from db.connection import connect, copy_rows, execute
 from db.queries import answers, classifiers, models
-from flows.batches import inputs
-from flows.batches.scoring import load_embeddings
-from flows.classifying import examples, shares
-from flows.classifying.evaluation import Evaluation, evaluate, proven_threshold
-from flows.classifying.measuring import at
-from flows.classifying.questions import Question
-from flows.classifying.settings import Classifier
-from flows.project import Project
+from flows.classify import examples, inputs, shares
+from flows.classify.batch import load_embeddings
+from flows.classify.evaluation import Evaluation, evaluate, proven_threshold
+from flows.classify.measuring import at
+from flows.classify.spec import Question
+from flows.project.classifier_settings import Classifier
+from flows.project.folder import Project
 
 NAME = "studied"
 SCORES = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "precision", "recall")

@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.harness import cost_of, data_file, read_rows, report, scratch
 from db.connection import connect, execute
-from flows.project import Project
+from flows.project.folder import Project
 from flows.server.launch import prefect_server
 
 COMMENTS_A_PAGE, LINKS_A_PAGE = 50, 50
@@ -86,7 +86,9 @@ def ours(url: str, recipe: str) -> tuple[int, float]:
         (folder / "belowline.toml").write_text(source)
         project = Project(folder)
         with project.database() as database, prefect_server(project, database):
-            cost_of([sys.executable, "-c", "from flows.collect import collect; collect()"], folder)
+            cost_of(
+                [sys.executable, "-c", "from flows.collect.flow import collect; collect()"], folder
+            )
             with connect(database) as connection:
                 stage = "SELECT rows_out, seconds FROM run_stages WHERE stage = 'collect'"
                 comments, seconds = execute(connection, stage).one()

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.harness import report, timed
-from crawlers.extraction import PageComment, read_page
+from crawlers.html.extraction import PageComment, read_page
 
 # An extracted comment matches a known one if their texts have this F1.
 MATCH = 0.5

@@ -144,11 +144,11 @@ FILES: dict[str, tuple[Callable[[Rows, Path], None], str, dict[str, Any]]] = {
 
 
 def with_belowline(path: Path, url: str) -> float:
-    from crawlers.files.loading import load
-    from crawlers.sources import Source
+    from analysis.text.placeholders import is_placeholder
+    from crawlers.ingest.file_loader import load
+    from crawlers.records.sources import Source
     from db.queries import sources
     from db.secret import Pseudonyms
-    from flows.placeholders import is_placeholder
 
     with connect(url) as connection:
         run = execute(connection, "INSERT INTO runs (flow) VALUES ('collect') RETURNING id")
@@ -193,8 +193,8 @@ def with_all_columns(rows: Rows) -> Rows:
 
 
 def main() -> None:
-    from db.migrations import migrate
-    from flows.project import Project
+    from db.schema.migrations import migrate
+    from flows.project.folder import Project
 
     rows = with_all_columns(harness.read_rows(harness.data_file(__doc__))[: max(SIZES)])
     sizes = [len(rows) * size // max(SIZES) for size in SIZES]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import psutil
 
-from belowline.output import print_table
+from belowline.cli.output import print_table
 
 Result = TypeVar("Result")
 

@@ -9,7 +9,7 @@ from analysis.embeddings.projection import Projection
 from analysis.text.corpus import Corpus
 from benchmarks import harness, quality
 from benchmarks.quality import Text
-from flows.batches.pool import cores
+from flows.runtime.pool import cores
 
 NIGHTS = 30
 

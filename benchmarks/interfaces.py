@@ -10,8 +10,8 @@ from pathlib import Path
 
 from benchmarks import harness
 from db.connection import connect, execute
-from db.views import VIEWS
-from flows.project import Project
+from db.schema.views import VIEWS
+from flows.project.folder import Project
 
 _SAMPLE = """SELECT id, thread_id, text, (SELECT min(name) FROM classifiers WHERE model_id > 0),
                     (SELECT words[:3] FROM topics ORDER BY comments DESC LIMIT 1)

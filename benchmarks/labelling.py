@@ -15,7 +15,7 @@ from analysis.embeddings.nights import Learned
 from analysis.text.cleaning import readable
 from analysis.text.corpus import Corpus
 from benchmarks import harness
-from flows.classifying.queueing import EVERY_NTH_IS_RANDOM
+from flows.classify.queueing import EVERY_NTH_IS_RANDOM
 
 BUDGETS = (120, 240, 480, 960)
 _DRAWS, _STEP = 4, 12

@@ -19,7 +19,7 @@ from analysis.neural.transformer import fetch
 from analysis.text.cleaning import readable
 from analysis.text.corpus import Corpus
 from benchmarks import harness
-from flows.classifying.settings import Neural
+from flows.project.classifier_settings import Neural
 
 LABELS, DRAWS = 100, 10
 _TIMED = 2000

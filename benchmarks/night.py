@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from benchmarks import harness, quality, searching
 from db.connection import connect, execute, mapping
-from flows.project import Project
+from flows.project.folder import Project
 
 
 def one_percent_more(rows: list[dict[str, str]]) -> list[dict[str, str]]:

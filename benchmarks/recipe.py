@@ -19,7 +19,7 @@ from sklearn.linear_model import SGDClassifier
 
 from analysis.arrays import Floats
 from analysis.text.splits import split_of
-from flows.batches.pool import cores
+from flows.runtime.pool import cores
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _shared_model: Doc2Vec

@@ -10,7 +10,7 @@ from statistics import median
 import psycopg
 
 from benchmarks import files, harness
-from flows.project import Project
+from flows.project.folder import Project
 
 ROWS, TURNS = 100_000, 3
 FORMATS = ("comments.csv", "without_ids.csv", "reddit.jsonl", "comments.xlsx", "Comments.xml")

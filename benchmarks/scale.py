@@ -17,7 +17,7 @@ import orjson
 
 from benchmarks import harness
 from db.connection import connect, execute, mapping
-from flows.project import Project
+from flows.project.folder import Project
 
 NEW_COMMENTS = 5000
 _COOKBOOK = Path(__file__).parents[1] / "docs/cookbook.md"

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from benchmarks import harness
 from db.connection import connect, driver, execute
-from flows.project import Project
+from flows.project.folder import Project
 
 _QUERIES = 200
 

@@ -15,7 +15,7 @@ from analysis.text.corpus import Corpus, numbered
 from analysis.topics.sample import present
 from benchmarks import harness
 from db.connection import execute
-from flows.project import Project
+from flows.project.folder import Project
 
 WINDOW, RIVALS_TOPICS = 20, 100
 

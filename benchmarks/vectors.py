@@ -12,9 +12,9 @@ from analysis.embeddings import doc2vec
 from analysis.embeddings.nights import Learned
 from analysis.text.corpus import Corpus
 from benchmarks import harness, quality
-from flows.batches.pool import cores
-from flows.embed import BATCH_ROWS
-from flows.learning import SHARD_ROWS
+from flows.embed.flow import BATCH_ROWS
+from flows.runtime.pool import cores
+from flows.runtime.training_plan import SHARD_ROWS
 
 
 def as_gensim(learned: Learned) -> Doc2Vec:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from db.connection import driver, execute
 from db.errors import BelowlineError
 from db.queries import snapshots
-from db.views import VIEWS
+from db.schema.views import VIEWS
 
 
 def add_analyst(connection: Connection, name: str) -> str | None:

@@ -5,8 +5,8 @@ from typing import Any
 from prefect import State, flow
 
 from flows.nightly import run_stages
-from flows.parameters import SourceNames
-from flows.running import as_run
+from flows.runtime.parameters import SourceNames
+from flows.runtime.run import as_run
 
 
 @flow(name="follow")

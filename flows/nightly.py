@@ -7,15 +7,16 @@ from typing import Any
 from prefect import Flow, State, flow
 
 from db.queries.project import SCRUB, chores
-from flows import erasing
-from flows.parameters import Recrawl, Retrain, SourceNames
-from flows.pending import STAGES
-from flows.running import IDLE, Outcome, Run, StageError, as_run, record_stage
-from flows.terminal import waiting
+from flows.clean import erasure
+from flows.runtime.parameters import Recrawl, Retrain, SourceNames
+from flows.runtime.run import IDLE, Outcome, Run, StageError, as_run, record_stage
+from flows.runtime.terminal import waiting
+from flows.stages import STAGES
 
 
 def stage_flow(stage: str) -> Flow[..., Any]:
-    found: Flow[..., Any] = getattr(import_module(f"flows.{stage}"), stage)
+    module = "flows.classify.curves" if stage == "curves" else f"flows.{stage}.flow"
+    found: Flow[..., Any] = getattr(import_module(module), stage)
     return found
 
 
@@ -44,7 +45,7 @@ def nightly(
 def _scrub(run: Run) -> Outcome:
     is_embedded = not run.project.own_database_url
     with waiting("removing erased text"):
-        erasing.scrub(run.connection, is_embedded)
+        erasure.scrub(run.connection, is_embedded)
     where = "statistics, files and log" if is_embedded else "statistics"
     return Outcome(f"removed erased text from Postgres's {where}")
 

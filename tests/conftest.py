@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 from db.connection import connect
-from flows.project import Project
+from flows.project.folder import Project
 from flows.server.launch import prefect_server
 from tests.support.crawls import Nights
 from tests.support.projects import CommandLine, InProcess
@@ -51,7 +51,7 @@ def database_url(host):
 
 @pytest.fixture
 def connection(database_url):
-    from db.migrations import migrate
+    from db.schema.migrations import migrate
 
     with connect(database_url) as connection:
         migrate(connection)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from flows import settings
+from flows.project import settings
 from tests.support.comments import reviews
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -8,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from belowline.commands.sources import add
+from belowline.cli.sources import add
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from analysis.arrays import Floats, Integers, State, nest, unnest
 from analysis.classifiers.blending import Blend, Jury
 from analysis.classifiers.inputs import Shape, Training
 from analysis.classifiers.panel import THREADS
-from analysis.classifiers.relatives import describe
 from analysis.classifiers.sampling import labelled_first
+from analysis.classifiers.thread_features import describe
 from analysis.classifiers.trees import Trees
 from analysis.text.corpus import Corpus
 

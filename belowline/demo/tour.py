@@ -5,17 +5,17 @@ import shlex
 import shutil
 from pathlib import Path
 
-from belowline.commands.run import EXIT_CODES, print_summary, run_night
-from belowline.commands.serve import serve_deployments
-from belowline.commands.sql import print_query
+from belowline.cli.run import EXIT_CODES, print_summary, run_night
+from belowline.cli.serve import serve_deployments
+from belowline.cli.sql import print_query
 from belowline.demo.sites import CSS_RECIPE, Sites, serving
 from belowline.demo.stories import OUTLETS
 from db.errors import BelowlineError
 from db.server.shared import SharedServer
-from flows import settings
-from flows.project import Project
+from flows.project import settings
+from flows.project.folder import Project
+from flows.runtime.terminal import log
 from flows.server.launch import prefect_server
-from flows.terminal import log
 
 _MARK = "# belowline's demo, on made-up sites. The next `belowline demo` replaces this project.\n"
 _NIGHTS = {1: "everything is new", 2: "each site has three more articles, an edit and a deletion"}

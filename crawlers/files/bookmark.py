@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xxhash import xxh3_64_hexdigest, xxh3_128
 
 from crawlers.files.opening import DataFile
-from crawlers.sources import Source
+from crawlers.records.sources import Source
 
 _CHUNK = 1 << 20
 # Change this when all files have to be read again.
@@ -29,7 +29,7 @@ class Bookmark(NamedTuple):
     rows: int
     skipped: int
     profile: dict[str, int]
-    # See crawlers.identity.numbering. It is None if the file's ids start again or have moved.
+    # See crawlers.ingest.identity.numbering. It is None if the ids start again or have moved.
     numbering: int | None = 0
     # Like the stamp, but whatever the settings are.
     own_stamp: str | None = None

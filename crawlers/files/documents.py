@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from crawlers.files import opening
 from crawlers.files.opening import CHUNK_BYTES, DAMAGE, DataFile
-from crawlers.sources import Source
+from crawlers.records.sources import Source
 from db.errors import BelowlineError
 
 _DEEPEST_WRAPPER = 5

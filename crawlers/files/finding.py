@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from crawlers.files.formats import FORMATS
 from crawlers.files.opening import DAMAGE, BombError, DataFile, open_archive
-from crawlers.values import storable
+from crawlers.records.values import storable
 from db.errors import BelowlineError
 
 # These are not read, and passing them over would hide that.

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
-from crawlers.rows import Skipped
-from crawlers.sources import Source
+from crawlers.records.rows import Skipped
+from crawlers.records.sources import Source
 
 Verdict = Literal["approved", "spam", "held", "trash"]
 

@@ -5,9 +5,9 @@ from collections.abc import Container, Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
-from crawlers.columns import FIELDS, find_fields, has_text, plain_name, require_fields
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS, peek
-from crawlers.rows import Record
+from crawlers.records.columns import FIELDS, find_fields, has_text, plain_name, require_fields
+from crawlers.records.rows import Record
 
 Chosen = Mapping[str, str]
 

@@ -8,17 +8,17 @@ from itertools import chain, islice, repeat
 from pathlib import PurePosixPath
 from typing import Any
 
-from crawlers.columns import find_fields
-from crawlers.dates import DateReader, decide_order
 from crawlers.files.finding import find_files, is_collection
 from crawlers.files.formats import FORMATS, Format
 from crawlers.files.opening import DAMAGE, DataFile
 from crawlers.files.responses import are_responses, with_responses
 from crawlers.files.rounding import is_rounded, with_rounding_shown
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS, peek
-from crawlers.rows import Record, Row, RowMaker, Skipped
-from crawlers.scratch import key_of
-from crawlers.sources import DateOrder, Source
+from crawlers.records.columns import find_fields
+from crawlers.records.dates import DateReader, decide_order
+from crawlers.records.rows import Record, Row, RowMaker, Skipped
+from crawlers.records.scratch import key_of
+from crawlers.records.sources import DateOrder, Source
 from db.errors import BelowlineError
 
 _FILES_TO_DESCRIBE = 20

@@ -6,11 +6,11 @@ from typing import Any
 
 from xxhash import xxh3_64_hexdigest
 
-from crawlers.columns import find_fields
 from crawlers.files.nesting import THREAD_FIELDS
-from crawlers.rows import MADE_ID, Record
-from crawlers.scratch import Scratch, key_of
-from crawlers.values import MISSING, as_text, exact_id
+from crawlers.records.columns import find_fields
+from crawlers.records.rows import MADE_ID, Record
+from crawlers.records.scratch import Scratch, key_of
+from crawlers.records.values import MISSING, as_text, exact_id
 
 _CODE = re.compile(r"[-\d.,]+|true|false|yes|no|ja|nein|wahr|falsch|\w", re.I)
 _CONTENT = ("outlet", "thread_id", "thread_url", "thread_title", "title", "text", "pros", "cons")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from crawlers.rows import Record
-from crawlers.values import EXACT_DIGITS, as_rounded
+from crawlers.records.rows import Record
+from crawlers.records.values import EXACT_DIGITS, as_rounded
 
 # By chance, one column in a million has this many zeros in just those places.
 _TELLING_ZEROS = 6

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from crawlers.columns import find_fields, numbered, require_fields
-from crawlers.rows import Skipped
+from crawlers.records.columns import find_fields, numbered, require_fields
+from crawlers.records.rows import Skipped
 from db.errors import BelowlineError
 
 ROWS_TO_FIND_HEADER = 30

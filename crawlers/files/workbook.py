@@ -23,7 +23,7 @@ from openpyxl.utils.escape import unescape
 
 from crawlers.files.tables import Cells
 from crawlers.files.xml import Element, elements, name_of
-from crawlers.values import storable
+from crawlers.records.values import storable
 from db.errors import BelowlineError
 
 _LITERALS_IN_A_FORMAT = re.compile(r'"[^"]*"|\[[^]]*\]')

@@ -10,11 +10,11 @@ from zoneinfo import ZoneInfo
 
 from scrapy.http import Response
 
-from crawlers.sources import Source
-from crawlers.web.agenda import Agenda, Lead, Visit
-from crawlers.web.budget import CapReachedError
-from crawlers.web.fetching import Fetcher, FetchError
-from crawlers.web.paging import Delivery, Part, Walk
+from crawlers.engine.budget import CapReachedError
+from crawlers.engine.fetching import Fetcher, FetchError
+from crawlers.engine.frontier import Agenda, Lead, Visit
+from crawlers.engine.paging import Delivery, Part, Walk
+from crawlers.records.sources import Source
 from db.errors import BelowlineError
 
 WORKERS = 4

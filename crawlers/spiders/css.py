@@ -8,15 +8,15 @@ from typing import Any
 from parsel import Selector
 from scrapy.http import TextResponse
 
-from crawlers.addresses import thread_id_of
-from crawlers.discovery.links import tidy
-from crawlers.recipes import CssRecipe
+from crawlers.engine.fetching import FetchError
+from crawlers.engine.frontier import Lead, Visit, nightly
+from crawlers.engine.offsite import is_on_site
+from crawlers.engine.paging import Comment, Part, Thread
+from crawlers.html.discovery.links import tidy
+from crawlers.ingest.page_ids import with_ids
+from crawlers.records.addresses import thread_id_of
+from crawlers.records.recipes import CssRecipe
 from crawlers.spiders.base import Facts, Night, Spider
-from crawlers.web.agenda import Lead, Visit, nightly
-from crawlers.web.bounds import is_on_site
-from crawlers.web.fetching import FetchError
-from crawlers.web.identities import with_ids
-from crawlers.web.paging import Comment, Part, Thread
 
 _COMMENT_FIELDS = ("comment_id", "parent_id", "author", "created_at", "title", "rating", "url")
 

@@ -2,13 +2,13 @@
 
 from importlib import import_module
 
-from crawlers.sources import Source
+from crawlers.engine.fetching import Fetcher
+from crawlers.records.sources import Source
 from crawlers.spiders.base import Facts, Spider
 from crawlers.spiders.css import Css
 from crawlers.spiders.html import Html
 from crawlers.spiders.json_api import JsonApi
 from crawlers.spiders.platforms import PLATFORMS
-from crawlers.web.fetching import Fetcher
 from db.errors import BelowlineError
 
 

@@ -4,15 +4,15 @@ from typing import ClassVar
 
 from scrapy.http import HtmlResponse, Response
 
-from crawlers.discovery.listings import MAX_LISTING_BYTES
-from crawlers.discovery.owners import Owners
-from crawlers.discovery.scope import Scope
-from crawlers.extraction import Page, read_page
+from crawlers.engine.fetching import Fetcher, FetchError
+from crawlers.engine.frontier import Lead, Visit, nightly, seconds_of
+from crawlers.engine.paging import Part
+from crawlers.html.discovery.listings import MAX_LISTING_BYTES
+from crawlers.html.discovery.owners import Owners
+from crawlers.html.discovery.scope import Scope
+from crawlers.html.extraction import Page, read_page
+from crawlers.html.pages import as_thread, script_advice
 from crawlers.spiders.base import Facts, Night, Spider
-from crawlers.web.agenda import Lead, Visit, nightly, seconds_of
-from crawlers.web.fetching import Fetcher, FetchError
-from crawlers.web.pages import as_thread, script_advice
-from crawlers.web.paging import Part
 from db.errors import BelowlineError
 
 _SCRIPTED_PAGES_TO_GIVE_UP = 50

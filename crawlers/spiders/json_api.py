@@ -9,18 +9,18 @@ from urllib.parse import quote, urlsplit
 import jmespath
 from scrapy.http import HtmlResponse
 
-from crawlers.addresses import thread_id_of
-from crawlers.extraction import Page
-from crawlers.recipes import PLACEHOLDER
-from crawlers.rows import DELETED
+from crawlers.engine.fetching import FetchError
+from crawlers.engine.frontier import Lead, Visit, nightly
+from crawlers.engine.paging import Comment, Part, Thread
+from crawlers.html.extraction import Page
+from crawlers.html.pages import as_thread
+from crawlers.ingest.page_ids import with_ids
+from crawlers.records.addresses import thread_id_of
+from crawlers.records.recipes import PLACEHOLDER
+from crawlers.records.rows import DELETED
 from crawlers.spiders.base import Facts, Night
 from crawlers.spiders.css import first_value
 from crawlers.spiders.html import Html
-from crawlers.web.agenda import Lead, Visit, nightly
-from crawlers.web.fetching import FetchError
-from crawlers.web.identities import with_ids
-from crawlers.web.pages import as_thread
-from crawlers.web.paging import Comment, Part, Thread
 
 _FIELDS = (
     "thread_id",

@@ -8,7 +8,7 @@ from typing import Any
 
 import scrapy
 
-from crawlers.web.budget import CAP_STATISTIC
+from crawlers.engine.budget import CAP_STATISTIC
 from db.errors import BelowlineError
 
 

@@ -18,15 +18,16 @@ from zipfile import ZipFile
 import psycopg
 from sqlalchemy import Connection
 
-from db import analysts, migrations, waiting
+from db import analysts, waiting
 from db.backup import catalog, first_format
 from db.backup.dumps import Dump
 from db.connection import SCHEMA, driver, execute
 from db.errors import BelowlineError, first_line
-from db.functions import PUBLIC_FUNCTIONS
 from db.queries import search, snapshots, vectors
-from db.tables import metadata
-from db.views import VIEWS
+from db.schema import migrations
+from db.schema.functions import PUBLIC_FUNCTIONS
+from db.schema.tables import metadata
+from db.schema.views import VIEWS
 
 log = logging.getLogger("belowline")
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from db.connection import array, driver, execute, mapping
 from db.queries.texts import Ids
-from db.shares.sums import IS_COUNTED
+from db.schema.shares.sums import IS_COUNTED
 
 # The classifiers whose answers come with the comments.
 DERIVED = ("outlet", "author_reply")

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from db.connection import copy_rows, execute, mapping
-from db.tables import classifiers, learning_curves, precision_recall
+from db.schema.tables import classifiers, learning_curves, precision_recall
 
 
 def get(connection: Connection, name: str) -> Row[Any]:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, insert, select, update
 
 from db.connection import copy_rows, driver, execute
 from db.queries.progress import position
-from db.tables import OUTLIVES_PRUNING, metrics, models, tables_with
+from db.schema.tables import OUTLIVES_PRUNING, metrics, models, tables_with
 
 KEPT_FOR_ROLLBACK = 2
 # The step in `progress` that holds the newest model which may have learned from erased comments.

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from db.connection import execute
-from db.views.shares import MONTHLY
+from db.schema.views.shares import MONTHLY
 
 
 def headline_scores(connection: Connection) -> Sequence[Any]:

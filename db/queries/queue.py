@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from db.connection import array, driver, execute
-from db.shares.sums import IS_COUNTED, MONTH, stratum_of
-from db.views.shares import MONTHLY
+from db.schema.shares.sums import IS_COUNTED, MONTH, stratum_of
+from db.schema.views.shares import MONTHLY
 
 # It is random, and stays the same.
 _DRAW_ORDER = "hashint8extended(id, hashtext(%(name)s))"

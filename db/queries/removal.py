@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from db.connection import execute
 from db.queries import snapshots
 from db.queries.comments import regroup
-from db.tables import tables_with
+from db.schema.tables import tables_with
 
 # The caller lists the comments in a temporary table with the columns `id` and `key`.
 GONE = "(SELECT id FROM gone)"

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from db.connection import execute, mapping
-from db.functions import SEARCH_SETTINGS
 from db.queries import upkeep
+from db.schema.functions import SEARCH_SETTINGS
 
 # Full-text search on belowline's own tokens, so that emoji and Chinese are found as well. The
 # cut keeps the largest comments within the size of a tsvector.

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from db.connection import copy_rows, driver, execute
-from db.shares.sums import COLUMNS, IS_COUNTED, MONTH
+from db.schema.shares.sums import COLUMNS, IS_COUNTED, MONTH
 
 # A month is written as text here, because undated comments have the month -infinity.
 Months = list[str] | None  # None stands for all.

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from db.connection import driver, execute
 from db.errors import BelowlineError
-from db.views import VIEWS
+from db.schema.views import VIEWS
 
 PREFIX = "snapshot_"
 TABLES = [view.name for view in VIEWS if view.is_in_snapshots]

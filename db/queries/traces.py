@@ -8,7 +8,7 @@ from db import waiting
 from db.connection import driver, execute
 from db.errors import BelowlineError
 from db.queries import snapshots, upkeep
-from db.tables import metadata
+from db.schema.tables import metadata
 
 
 def renew_statistics(connection: Connection) -> None:

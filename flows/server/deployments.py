@@ -28,11 +28,11 @@ from prefect.types.entrypoint import EntrypointType
 from db.queries.runs import INTERRUPTED
 from flows.follow import follow
 from flows.nightly import nightly, stage_flow
-from flows.pending import STAGES
-from flows.project import Project
+from flows.project.folder import Project
+from flows.project.settings import Settings
+from flows.runtime.terminal import log
 from flows.server.launch import PrefectServer
-from flows.settings import Settings
-from flows.terminal import log
+from flows.stages import STAGES
 
 _SECONDS_BETWEEN_POLLS = 2
 _POLLS_BETWEEN_CHECKS = 5

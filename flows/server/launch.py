@@ -20,8 +20,8 @@ from db.errors import BelowlineError, first_line
 from db.secret import stored_secret
 from db.server.ports import listening_socket
 from db.server.shared import SharedServer
-from flows.project import Project
-from flows.terminal import waiting
+from flows.project.folder import Project
+from flows.runtime.terminal import waiting
 
 _USUAL_PORT = 4200
 _SECONDS_TO_START = 300

@@ -6,8 +6,8 @@ from sqlalchemy import Connection
 
 from db.errors import BelowlineError
 from db.queries.project import ADD_UP, GIVE_BACK, REVIEW, chores, finish_chore
-from flows.classifying import shares
-from flows.project import Project
+from flows.classify import shares
+from flows.project.folder import Project
 from flows.upgrading.overwritten import give_back
 from flows.upgrading.review import review_raw_rows
 

@@ -11,20 +11,20 @@ from typing import Any
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
-from crawlers.identity.likeness import likeness_reader
-from crawlers.identity.numbering import new_numbering
-from crawlers.rows import Row
+from analysis.text.placeholders import is_placeholder
+from crawlers.ingest.identity.likeness import likeness_reader
+from crawlers.ingest.identity.numbering import new_numbering
+from crawlers.records.rows import Row
 from db.errors import BelowlineError, first_line
 from db.keys import later_key
 from db.queries import identity, progress, raw, released
 from db.queries.identity import Alias
 from db.queries.released import Move
 from db.secret import Pseudonyms
-from flows.placeholders import is_placeholder
-from flows.project import Project
-from flows.terminal import log, waiting
+from flows.project.folder import Project
+from flows.runtime.terminal import log, waiting
+from flows.runtime.wording import counted
 from flows.upgrading.sorting import Comment, Sorter
-from flows.wording import counted
 
 _BATCH_ROWS = 10_000
 
@@ -79,8 +79,8 @@ def _mixed_up(comments: list[Comment]) -> list[Comment]:
 
 
 def _store(connection: Connection, comments: list[Comment], pseudonyms: Pseudonyms) -> None:
-    from flows.batches.cleaning import clean_rows
-    from flows.storing import store_clean
+    from flows.clean.batch import clean_rows
+    from flows.clean.storing import store_clean
 
     moves, aliases = _moves(connection, comments)
     with released.moving(connection, moves):

@@ -13,16 +13,16 @@ from typing import Any
 from sqlalchemy import Connection
 from xxhash import xxh32_hexdigest
 
-from crawlers.extra import Example, ExtraFilter
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS, peek
-from crawlers.identity.entries import hashes_of
-from crawlers.identity.numbering import new_numbering
-from crawlers.rows import Row, are_names, as_json
+from crawlers.ingest.identity.entries import hashes_of
+from crawlers.ingest.identity.numbering import new_numbering
+from crawlers.records.extra import Example, ExtraFilter
+from crawlers.records.rows import Row, are_names, as_json
 from db.keys import comment_key
 from db.queries import identity, raw, released, traces
 from db.queries.identity import Alias
 from db.queries.released import Reviewed
-from flows.terminal import log, waiting
+from flows.runtime.terminal import log, waiting
 
 # Release 0.1.0 put a hash of a file's first text before its ids, if others also counted from 1.
 _PREFIX = re.compile(r"([\da-f]{8})-(.+)")

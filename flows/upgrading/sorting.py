@@ -1,7 +1,7 @@
 """Sorts the versions that release 0.1.0 stored under one id into the comments that they were.
 
-It applies the rule in `crawlers.identity.likeness`. Rows that came unchanged were not stored, so
-only their number can speak for a file's ids.
+It applies the rule in `crawlers.ingest.identity.likeness`. Rows that came unchanged were not
+stored, so only their number can speak for a file's ids.
 """
 
 from collections import Counter, defaultdict
@@ -12,8 +12,8 @@ from math import inf
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from crawlers.identity.batch import BEARERS_TO_COMPARE
-from crawlers.identity.likeness import (
+from crawlers.ingest.identity.batch import BEARERS_TO_COMPARE
+from crawlers.ingest.identity.likeness import (
     TRUSTED,
     Likeness,
     Votes,
@@ -23,7 +23,7 @@ from crawlers.identity.likeness import (
     is_unique_id,
     says_little,
 )
-from crawlers.identity.twins import are_most
+from crawlers.ingest.identity.twins import are_most
 
 
 @dataclass(eq=False)

@@ -12,10 +12,10 @@ from analysis.classifiers.features.words import WordPairs, Words
 from analysis.classifiers.inputs import Comments, Embeddings, Population, Shape, Training
 from analysis.classifiers.members import MEMBERS
 from analysis.classifiers.picker import Picker
-from analysis.classifiers.relatives import describe
 from analysis.classifiers.sampling import assign_folds, fair_order
 from analysis.classifiers.scores import balanced_accuracy
 from analysis.classifiers.stack import NO_LABEL, Stack
+from analysis.classifiers.thread_features import describe
 from analysis.classifiers.trees import Trees
 from analysis.text.corpus import Corpus
 

@@ -7,11 +7,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-import db.migrations
+import db.schema.migrations
 from db import lock
 from db.connection import connect, execute
 from db.errors import BelowlineError
-from db.tables import metadata
+from db.schema.tables import metadata
 
 
 @pytest.mark.filterwarnings("ignore:Did not recognize type")
@@ -22,8 +22,10 @@ def test_migrations_build_the_declared_tables(connection, database_url):
 
 
 def test_file_names_give_alembics_order():
-    scripts = ScriptDirectory(str(Path(db.migrations.__file__).parent))
-    assert [script.revision for script in scripts.walk_revisions()][::-1] == db.migrations.REVISIONS
+    scripts = ScriptDirectory(str(Path(db.schema.migrations.__file__).parent))
+    assert [script.revision for script in scripts.walk_revisions()][
+        ::-1
+    ] == db.schema.migrations.REVISIONS
 
 
 def test_everything_public_is_described_in_postgres_and_in_the_manual(connection):
@@ -42,16 +44,16 @@ def test_everything_public_is_described_in_postgres_and_in_the_manual(connection
 
 def test_a_users_view_with_the_name_of_a_new_one_is_kept(database_url):
     with connect(database_url) as connection:
-        db.migrations.build_tables(connection, "0002")
+        db.schema.migrations.build_tables(connection, "0002")
         execute(connection, "CREATE VIEW public.random_labels AS SELECT 7::int8 AS comment_id")
-        db.migrations.upgrade(connection)
+        db.schema.migrations.upgrade(connection)
         assert execute(connection, "TABLE public.own_random_labels").scalar() == 7
 
 
 def test_a_newer_schema_is_refused(connection):
     execute(connection, "UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(BelowlineError, match="newer belowline"):
-        db.migrations.migrate(connection)
+        db.schema.migrations.migrate(connection)
 
 
 def test_whoever_loses_the_lock_can_no_longer_write(connection, database_url):

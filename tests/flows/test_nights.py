@@ -6,8 +6,8 @@ import pytest
 from analysis.classifiers.inputs import Comments
 from analysis.text.corpus import Corpus
 from db.queries import predictions
-from flows.batches.embedding import load_projection
-from flows.batches.scoring import load_scorer
+from flows.classify.batch import load_scorer
+from flows.embed.batch import load_projection
 from tests.support.comments import made_up
 
 STORED = """SELECT (SELECT count(*) FROM comments), (SELECT count(*) FROM models),
@@ -152,11 +152,9 @@ def test_a_worse_challenger_is_declined(project):
 
 
 def test_workers_give_what_one_process_gives(project, monkeypatch):
-    from flows import clean, embed
-    from flows.classifying import watching
 
-    for stage in (clean, embed, watching):
-        monkeypatch.setattr(stage, "BATCH_ROWS", 100)
+    for module in ("clean.flow", "embed.flow", "classify.monitoring"):
+        monkeypatch.setattr(f"flows.{module}.BATCH_ROWS", 100)
     rows = made_up(600)
     project.night(
         rows
@@ -193,7 +191,7 @@ def test_each_stage_runs_alone_and_leaves_a_summary(project):
     from prefect.artifacts import Artifact
 
     from flows.nightly import stage_flow
-    from flows.pending import STAGES
+    from flows.stages import STAGES
 
     project.write(made_up(300), "<b>[x](y).jsonl")
     for stage in STAGES:

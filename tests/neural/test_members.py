@@ -10,11 +10,11 @@ import tomlkit
 
 from analysis.classifiers.inputs import Comments
 from analysis.text.corpus import Corpus
-from belowline.commands import explain, explore
-from flows.batches.remote import begin_stage
-from flows.classifying.settings import Neural
-from flows.predicting import current_scorer, predict_file
-from flows.project import Project
+from belowline.cli import explain, explore
+from belowline.services.predict import current_scorer, predict_file
+from flows.project.classifier_settings import Neural
+from flows.project.folder import Project
+from flows.runtime.remote import begin_stage
 from tests.support.comments import made_up, rude_or_not, unlabelled, write_jsonl
 from tests.support.encoders import write_encoder
 
@@ -48,7 +48,7 @@ def rude(project):
 def test_every_member_is_measured_stored_and_explained(project, rude, monkeypatch, capsys):
     from analysis.classifiers.blending import Jury
     from analysis.neural.transformer import Transformer
-    from crawlers.sources import Source
+    from crawlers.records.sources import Source
 
     monkeypatch.setattr(Jury, "choose", lambda self, scores, cost: list(range(len(scores))))
     encoded, encode = [], Transformer.encode
@@ -82,7 +82,7 @@ def test_every_member_is_measured_stored_and_explained(project, rude, monkeypatc
     # A command's own Postgres has stopped by the time that it scores.
     begin_stage("as in a new process")
     scorer, _ = current_scorer(Project.current(), "label")
-    monkeypatch.setattr("flows.batches.encoding.connect", None)
+    monkeypatch.setattr("flows.classify.encoder_batch.connect", None)
     line = rude[0]["text"]
     assert scorer.score(Comments(Corpus.of_lines([line])), [line])[0].label == rude[0]["label"]
 
@@ -113,7 +113,7 @@ def test_an_encoder_that_cannot_be_had_leaves_the_model_at_work(project, rude, m
 
 
 def test_the_default_encoder_searches_across_languages(project, capsys):
-    from belowline.commands import forget
+    from belowline.cli import forget
 
     wanted = made_up(1, start=500)[0] | {"text": "Das Frühstück war kalt und viel zu teuer."}
     project.write([*made_up(60, ["north"]), wanted])

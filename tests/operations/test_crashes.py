@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 import psycopg
 import pytest
 
-from flows.project import Project
+from flows.project.folder import Project
 from tests.support.comments import reviews, write_jsonl
 from tests.support.projects import eventually
 

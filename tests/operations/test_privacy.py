@@ -5,8 +5,8 @@ import subprocess
 import pytest
 import tomlkit
 
-from db.views import VIEWS
-from flows.project import Project
+from db.schema.views import VIEWS
+from flows.project.folder import Project
 from tests.support.comments import reviews, write_jsonl
 
 pytestmark = pytest.mark.operations

@@ -3,15 +3,15 @@
 from html import escape
 from pathlib import Path
 
-from crawlers.rows import Row
-from crawlers.sources import Source
-from crawlers.web.loading import SiteLoader
-from crawlers.web.reading import read_site
+from analysis.text.placeholders import is_placeholder
+from crawlers.ingest.site_loader import SiteLoader
+from crawlers.ingest.site_reader import read_site
+from crawlers.records.rows import Row
+from crawlers.records.sources import Source
 from db.connection import execute
 from db.errors import BelowlineError
 from db.queries import runs, sources
 from db.secret import Pseudonyms
-from flows.placeholders import is_placeholder
 
 
 def preview(url, folder=Path(), **settings):

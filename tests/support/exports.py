@@ -3,9 +3,9 @@
 import csv
 
 from db.queries import progress, raw, runs, sources
-from flows.batches.cleaning import clean_rows
-from flows.project import Project
-from flows.storing import store_clean
+from flows.clean.batch import clean_rows
+from flows.clean.storing import store_clean
+from flows.project.folder import Project
 
 SIGNED, BARE = ("id", "author", "date", "text"), ("id", "text")
 
@@ -33,8 +33,8 @@ def save(path, rows, columns=SIGNED):
 
 def collect_quickly(connection):
     """Collects and cleans valid files, without the start-up of Prefect and Great Expectations."""
-    from flows.collect import _load_file
-    from flows.running import Run
+    from flows.collect.flow import _load_file
+    from flows.runtime.run import Run
 
     project = Project.current()
     pseudonyms = project.pseudonyms(connection, keep_names=False)

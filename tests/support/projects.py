@@ -12,8 +12,8 @@ import psutil
 import psycopg
 import tomlkit
 
-from belowline.commands.run import run_night
-from belowline.commands.sources import add
+from belowline.cli.run import run_night
+from belowline.cli.sources import add
 from tests.support.comments import write_jsonl
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -45,15 +45,15 @@ class InProcess:
         path.write_text(tomlkit.dumps(document))
 
     def classify(self, **options):
-        from flows.classify import classify
+        from flows.classify.flow import classify
 
         return classify(**options, return_state=True)
 
     def collect(self, sources=None, **options):
         """A night's first three stages."""
-        from flows.clean import clean
-        from flows.collect import collect
-        from flows.validate import validate
+        from flows.clean.flow import clean
+        from flows.collect.flow import collect
+        from flows.validate.flow import validate
 
         collect(sources, **options, return_state=True)
         validate(return_state=True)

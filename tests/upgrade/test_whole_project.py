@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
-from db import migrations
+from db.schema import migrations
 from db.server.embedded import EmbeddedPostgres
 from tests.support.comments import reviews, write_jsonl
 from tests.support.crawls import article, links, remarks

@@ -6,8 +6,8 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from crawlers.files.opening import DataFile
-from crawlers.rows import Record
-from crawlers.sources import Source
+from crawlers.records.rows import Record
+from crawlers.records.sources import Source
 
 
 class Format(Protocol):

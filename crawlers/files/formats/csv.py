@@ -11,8 +11,8 @@ from crawlers.files import opening, tables
 from crawlers.files.lines import guess_encoding, numbered_lines
 from crawlers.files.opening import DataFile
 from crawlers.files.streams import peek
-from crawlers.rows import Record, Unreadable
-from crawlers.sources import Source
+from crawlers.records.rows import Record, Unreadable
+from crawlers.records.sources import Source
 
 log = logging.getLogger("belowline")
 

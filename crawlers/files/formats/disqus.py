@@ -10,9 +10,9 @@ import orjson
 from crawlers.files.moderation import moderated
 from crawlers.files.opening import DataFile
 from crawlers.files.xml import Element, child_texts, elements, name_of
-from crawlers.rows import DELETED, Record, Skipped
-from crawlers.scratch import Scratch, key_of
-from crawlers.sources import Source
+from crawlers.records.rows import DELETED, Record, Skipped
+from crawlers.records.scratch import Scratch, key_of
+from crawlers.records.sources import Source
 
 SUFFIXES = (".xml",)
 _ROOT = re.compile(r"<disqus\s")

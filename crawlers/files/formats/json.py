@@ -13,8 +13,8 @@ from crawlers.files import nesting
 from crawlers.files.documents import Part, parts
 from crawlers.files.opening import DAMAGE, DataFile
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS
-from crawlers.rows import Record, Unreadable
-from crawlers.sources import Source
+from crawlers.records.rows import Record, Unreadable
+from crawlers.records.sources import Source
 from db.errors import BelowlineError
 
 SUFFIXES = (".json",)

@@ -10,8 +10,8 @@ import orjson
 from crawlers.files.lines import numbered_lines
 from crawlers.files.nesting import comments_in
 from crawlers.files.opening import DataFile
-from crawlers.rows import Record, Unreadable
-from crawlers.sources import Source
+from crawlers.records.rows import Record, Unreadable
+from crawlers.records.sources import Source
 
 SUFFIXES = (".jsonl", ".ndjson", ".jl")
 _STARTS_ONE_DOCUMENT = re.compile(r"\[\s*\{|[\[{] *[\r\n]")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from crawlers.files.opening import DataFile
-from crawlers.rows import Record
-from crawlers.sources import Source
+from crawlers.records.rows import Record
+from crawlers.records.sources import Source
 from db.errors import BelowlineError
 
 SUFFIXES = (".html", ".htm")
@@ -16,7 +16,7 @@ def recognise(file: DataFile, source: Source) -> str | None:
 
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:
-    from crawlers.web.pages import saved_page
+    from crawlers.html.pages import saved_page
 
     with file.open() as page:
         data = page.read(MAX_PAGE_BYTES + 1)

@@ -5,8 +5,8 @@ from typing import Any
 
 from crawlers.files.nesting import comments_in
 from crawlers.files.opening import CHUNK_BYTES, DataFile, limit_expansion
-from crawlers.rows import Record
-from crawlers.sources import Source
+from crawlers.records.rows import Record
+from crawlers.records.sources import Source
 from db.errors import BelowlineError
 
 SUFFIXES = (".parquet", ".pq")

@@ -7,8 +7,8 @@ from typing import Any
 from crawlers.files.documents import parts
 from crawlers.files.formats import jsonl
 from crawlers.files.opening import DataFile
-from crawlers.rows import DELETED, Record, Skipped
-from crawlers.sources import Source
+from crawlers.records.rows import DELETED, Record, Skipped
+from crawlers.records.sources import Source
 
 SUFFIXES = (".json", *jsonl.SUFFIXES)
 _SIGN = re.compile(r'"kind"\s*:\s*"(?:Listing|t[13]|more)"|"subreddit_id"\s*:\s*"t5_')

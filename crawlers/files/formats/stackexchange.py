@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from crawlers.files.opening import DataFile
 from crawlers.files.xml import elements
-from crawlers.rows import Record
-from crawlers.sources import Source
+from crawlers.records.rows import Record
+from crawlers.records.sources import Source
 
 SUFFIXES = (".xml",)
 NUMBERS_USERS = True

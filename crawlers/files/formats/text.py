@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from crawlers.files.lines import guess_encoding, numbered_lines
 from crawlers.files.opening import DataFile
-from crawlers.rows import Record
-from crawlers.sources import Source
+from crawlers.records.rows import Record
+from crawlers.records.sources import Source
 
 SUFFIXES = (".txt",)
 

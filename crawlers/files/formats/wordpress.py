@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
-from crawlers.addresses import thread_id_of
 from crawlers.files.moderation import Verdict, moderated
 from crawlers.files.opening import DataFile
 from crawlers.files.xml import Element, child_texts, elements, name_of
-from crawlers.rows import Record, Skipped
-from crawlers.sources import Source
+from crawlers.records.addresses import thread_id_of
+from crawlers.records.rows import Record, Skipped
+from crawlers.records.sources import Source
 
 SUFFIXES = (".xml", ".wxr")
 _NAMESPACE = re.compile(r"<rss\s[^>]*wordpress\.org/export/")

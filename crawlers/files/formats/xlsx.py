@@ -4,12 +4,12 @@ import logging
 from collections.abc import Iterator, Mapping
 from itertools import dropwhile
 
-from crawlers.columns import find_fields, has_text, plain_name
 from crawlers.files import tables
 from crawlers.files.opening import DataFile, open_archive
 from crawlers.files.streams import peek
-from crawlers.rows import Record
-from crawlers.sources import Source
+from crawlers.records.columns import find_fields, has_text, plain_name
+from crawlers.records.rows import Record
+from crawlers.records.sources import Source
 
 log = logging.getLogger("belowline")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from crawlers.files.documents import parts
 from crawlers.files.opening import DAMAGE, DataFile
-from crawlers.rows import Record, Unreadable
-from crawlers.sources import Source
+from crawlers.records.rows import Record, Unreadable
+from crawlers.records.sources import Source
 from db.errors import BelowlineError
 
 SUFFIXES = (".json",)

@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 
 from scrapy.http import Response, TextResponse
 
-from crawlers.rows import DELETED
+from crawlers.engine.fetching import Fetcher, FetchError
+from crawlers.engine.frontier import Lead, Visit, nightly, seconds_of
+from crawlers.engine.paging import Comment, Part, Thread
+from crawlers.records.rows import DELETED
 from crawlers.spiders.base import Facts, Spider
-from crawlers.web.agenda import Lead, Visit, nightly, seconds_of
-from crawlers.web.fetching import Fetcher, FetchError
-from crawlers.web.paging import Comment, Part, Thread
 
 _ADDRESS = re.compile(
     r"(?P<root>.*?)(?:/t/(?:[^/]*[^/\d][^/]*/)?(?P<topic>\d+).*"

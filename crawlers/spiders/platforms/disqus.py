@@ -7,13 +7,13 @@ from urllib.parse import urlsplit
 
 from scrapy.http import Response, TextResponse
 
-from crawlers.rows import DELETED
+from crawlers.engine.budget import CapReachedError
+from crawlers.engine.fetching import LICENSED, WANTS_JSON, Fetcher, FetchError, parse_json
+from crawlers.engine.frontier import Lead, Visit, nightly, seconds_of
+from crawlers.engine.paging import Comment, Part, Thread
+from crawlers.html.pages import disqus_forum
+from crawlers.records.rows import DELETED
 from crawlers.spiders.base import Facts, Night, Spider
-from crawlers.web.agenda import Lead, Visit, nightly, seconds_of
-from crawlers.web.budget import CapReachedError
-from crawlers.web.fetching import LICENSED, WANTS_JSON, Fetcher, FetchError, parse_json
-from crawlers.web.pages import disqus_forum
-from crawlers.web.paging import Comment, Part, Thread
 from db.errors import BelowlineError
 
 _FORUM_ADDRESS = re.compile(

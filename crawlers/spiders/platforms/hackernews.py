@@ -4,10 +4,10 @@ import re
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from crawlers.rows import DELETED
+from crawlers.engine.frontier import Lead, Visit, nightly
+from crawlers.engine.paging import Comment, Part, Thread
+from crawlers.records.rows import DELETED
 from crawlers.spiders.base import Facts, Spider
-from crawlers.web.agenda import Lead, Visit, nightly
-from crawlers.web.paging import Comment, Part, Thread
 from db.errors import BelowlineError
 
 _ITEM = "https://news.ycombinator.com/item?id={}"

@@ -4,11 +4,11 @@ import re
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from crawlers.engine.budget import CapReachedError
+from crawlers.engine.fetching import LICENSED, FetchError
+from crawlers.engine.frontier import Lead, Visit, nightly, seconds_of
+from crawlers.engine.paging import Comment, Part, Thread
 from crawlers.spiders.base import Facts, Spider
-from crawlers.web.agenda import Lead, Visit, nightly, seconds_of
-from crawlers.web.budget import CapReachedError
-from crawlers.web.fetching import LICENSED, FetchError
-from crawlers.web.paging import Comment, Part, Thread
 from db.errors import BelowlineError
 
 _HOST = re.compile(r"(?:(?:www|m)\.)?youtube\.com|youtu\.be")

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from crawlers.files import reading
-from crawlers.sources import Source
+from crawlers.records.sources import Source
 from db.errors import BelowlineError
 from db.secret import is_somebody
 

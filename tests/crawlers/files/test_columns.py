@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crawlers.columns import find_fields
+from crawlers.records.columns import find_fields
 
 EXPORTS = {
     "YouTube Data Tools": "id=comment_id replyCount publishedAt=created_at authorName=author"
@@ -139,7 +139,7 @@ def test_ids_that_have_lost_digits_are_marked_for_validation(read):
 
 
 def test_what_preview_prints_loads_back_as_the_same_rows(read, capsys, monkeypatch):
-    from belowline.commands.preview import preview
+    from belowline.cli.preview import preview
 
     monkeypatch.setenv("BELOWLINE_HOME", str(read.folder))
     review = {"hotel": "Astra", "name": "Jo", "review": "Good", "stars": 4, "response": "Thanks"}

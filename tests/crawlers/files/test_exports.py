@@ -8,7 +8,7 @@ import pytest
 from backports import zstd
 
 from crawlers.files import xml
-from crawlers.rows import Row, Skipped
+from crawlers.records.rows import Row, Skipped
 
 
 def tree(rows):

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from crawlers.files.reading import Reader
-from crawlers.sources import Source
+from crawlers.records.sources import Source
 
 FIRST_NAMES = ["Mara", "Ilan", "Tess", "Jon", "Uwe", "Anna"]
 NAMES = ["Mara Voss", "Ilan Roth", "Tess Okoye", "Jon Berg", "Mark Baker", "Uwe Koch"]

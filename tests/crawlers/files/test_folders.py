@@ -11,8 +11,8 @@ import zipfile
 import pytest
 from backports import zstd
 
-from crawlers import scratch
 from crawlers.files import opening
+from crawlers.records import scratch
 from db.errors import BelowlineError
 
 PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd.compress}
@@ -106,7 +106,7 @@ def test_a_csv_imports_no_heavy_library(read):
     script = f"""
 import sys
 from crawlers.files.reading import read_rows
-from crawlers.sources import Source
+from crawlers.records.sources import Source
 [(_, row)] = read_rows("a", Source(path={str(path)!r}), str)
 print(row.text, {{"pyarrow", "openpyxl", "lxml", "pandas", "scrapy"}} & sys.modules.keys())"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "b set()\n"

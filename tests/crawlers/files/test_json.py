@@ -88,7 +88,7 @@ VALUES = st.recursive(
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
 @given(st.lists(VALUES), st.integers(1, 50), st.booleans())
 def test_an_array_is_read_back_wherever_its_chunks_end(read, monkeypatch, items, chunk, escape):
-    from crawlers.sources import Source
+    from crawlers.records.sources import Source
 
     monkeypatch.setattr(documents, "CHUNK_BYTES", chunk)
     path = read.write(json.dumps({"a": items}, ensure_ascii=escape), "a.json")

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from crawlers.columns import is_personal
 from crawlers.files import opening
+from crawlers.records.columns import is_personal
 from db.errors import BelowlineError
 
 CLEAN = 'id,author,date,text\n1,jo,2024-03-15,"Grüße, „du“"\n2,al,2024-03-02,Zwei\n'

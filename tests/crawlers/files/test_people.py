@@ -7,7 +7,7 @@ import pytest
 
 from analysis.text.privacy import mask_people
 from crawlers.files.reading import read_rows
-from crawlers.sources import Source
+from crawlers.records.sources import Source
 from db.secret import Pseudonyms
 
 HIDDEN = Pseudonyms("key").of

@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 
 from scrapy.http import Response, TextResponse
 
-from crawlers.addresses import thread_id_of
-from crawlers.extraction import without_paging
+from crawlers.engine.fetching import WANTS_JSON, Fetcher, FetchError, parse_json
+from crawlers.engine.paging import Comment, Thread
+from crawlers.html.extraction import without_paging
+from crawlers.records.addresses import thread_id_of
 from crawlers.spiders.base import Facts
-from crawlers.web.fetching import WANTS_JSON, Fetcher, FetchError, parse_json
-from crawlers.web.paging import Comment, Thread
 
 PAGE_SIZE = 100
 _API_LINK = re.compile(r'<([^>]+)>; rel="https://api\.w\.org/"')

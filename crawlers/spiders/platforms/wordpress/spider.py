@@ -6,11 +6,11 @@ from typing import Any
 
 from scrapy.http import Response
 
+from crawlers.engine.fetching import Fetcher, FetchError
+from crawlers.engine.frontier import Lead, Visit, nightly
+from crawlers.engine.paging import Part, Thread
 from crawlers.spiders.base import Facts, Night, Spider
 from crawlers.spiders.platforms.wordpress.api import PAGE_SIZE, Api, find_api
-from crawlers.web.agenda import Lead, Visit, nightly
-from crawlers.web.fetching import Fetcher, FetchError
-from crawlers.web.paging import Part, Thread
 
 _POSTS_A_REQUEST = 300
 _COMMENTS_A_VISIT = 2000

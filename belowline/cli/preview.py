@@ -1,0 +1,94 @@
+"""`belowline preview`."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import chain, islice
+from typing import Any
+
+from analysis.text.markup import as_typed
+from belowline.cli.output import print_rows
+from belowline.cli.sources import resolve
+from crawlers.files.reading import Reader, describe
+from crawlers.ingest.site_reader import read_site
+from crawlers.records.extra import say_what_is_left_out
+from crawlers.records.rows import Row, Skipped
+from db.errors import BelowlineError
+from db.secret import is_somebody
+from flows.project.folder import Project
+from flows.runtime.terminal import log
+from flows.runtime.wording import counted
+
+_PAGE = re.compile(r"\.x?html?(?:\.\w+)?$", re.I)
+_TABLE_ROWS = 10
+_TABLE_COLUMNS = ["outlet", "thread_id", "comment_id", "author", "created_at", "text"]
+
+
+def preview(typed: str, given: dict[str, Any], output: str) -> None:
+    """Authors keep their names here: the user must see that the right field was picked."""
+    project = Project.current()
+    name, source = resolve(project, typed, given)
+    if source.path:
+        log.info("Found %s.", describe(source))
+        reader = Reader(name, source, _kept)
+        rows = reader.all_rows()
+    else:
+        rows = read_site(name, source, project.folder, _kept)
+    with closing(rows):
+        comments = _comments(rows, is_page=not source.path or bool(_PAGE.search(source.path.name)))
+        first = next(comments, None)
+        if first is None:
+            raise BelowlineError(f"{typed} gives no comments.")
+        columns = _TABLE_COLUMNS if output == "table" else list(first)
+        shown = islice(chain([first], comments), _TABLE_ROWS if output == "table" else None)
+        print_rows(columns, ([comment[column] for column in columns] for comment in shown), output)
+    if source.path:
+        say_what_is_left_out(typed, reader.left_out)
+
+
+def _kept(name: str) -> str | None:
+    return name if is_somebody(name) else None
+
+
+def _comments(rows: Iterable[tuple[int, Row | Skipped]], is_page: bool) -> Iterator[dict[str, Any]]:
+    """A file's texts are shown as they are, and a page's without their markup."""
+    skipped: Counter[str] = Counter()
+    for position, row in rows:
+        if isinstance(row, Skipped):
+            skipped[row.reason] += 1
+        elif row.problem:
+            log.info("Row %s cannot be read: %s.", position, row.problem)
+        elif not (row.text or "").strip():
+            log.info("Row %s has no text, and would be rejected.", position)
+        else:
+            if row.date_text and not row.created_at:
+                log.info("Row %s would be rejected: %r is not a date.", position, row.date_text)
+            yield _as_comment(row._replace(text=as_typed(row.text or "")) if is_page else row)
+    for reason, times in skipped.items():
+        log.info("Skipped %s: %s.", counted(times, "row"), reason)
+
+
+def _as_comment(row: Row) -> dict[str, Any]:
+    labels = {name: label for name, label in json.loads(row.labels or "{}").items() if label}
+    return {
+        "outlet": row.outlet,
+        "thread_id": row.thread_external_id,
+        "thread_title": row.thread_title,
+        "thread_author": row.thread_author,
+        "thread_url": row.thread_url,
+        "comment_id": row.external_id,
+        "parent_id": row.parent_external_id,
+        "author": row.author,
+        "created_at": row.created_at or row.date_text,
+        "date_precision": row.date_precision,
+        "url": row.url,
+        "title": row.title,
+        "rating": row.rating,
+        "text": row.text,
+        "label": labels.pop("label", None),
+        "labels": labels or None,
+        "split": row.split,
+        "extra": json.loads(row.extra or "null"),
+    }

@@ -1,0 +1,108 @@
+"""Scores a file's comments with a stored classifier. Nothing is stored."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from analysis.classifiers.inputs import Comments
+from analysis.text.cleaning import readable
+from analysis.text.corpus import Corpus
+from analysis.text.privacy import Pseudonymise, mask_people
+from crawlers.files.reading import read_rows
+from crawlers.records.rows import Row
+from crawlers.records.sources import Source
+from db.connection import connect
+from db.errors import BelowlineError
+from db.queries import models, overview
+from db.queries.predictions import Prediction
+from db.validation import MAX_TEXT_CHARACTERS
+from flows.classify.batch import Scorer, load_scorer
+from flows.classify.encoder_batch import load_encoder
+from flows.classify.inputs import shape_of, title_corpus
+from flows.classify.spec import Question
+from flows.project.folder import Project
+
+COLUMNS = ["position", "comment_id", "label", "probability", "is_accepted", "reason", "text"]
+COLUMNS += ["score"]
+_BATCH_ROWS = 5000
+
+
+class Prepared(NamedTuple):
+    position: int
+    row: Row
+    text: str | None
+    token_line: str | None
+    problem: str | None
+
+
+def current_scorer(project: Project, classifier: str) -> tuple[Scorer, Pseudonymise]:
+    with project.database() as url, connect(url) as connection:
+        model = models.latest(connection, "classifier", classifier, "current")
+        if model is None:
+            known = [
+                m.subject for m in overview.current_models(connection) if m.kind == "classifier"
+            ]
+            hint = (
+                f"There is: {', '.join(known)}."
+                if known
+                else "`belowline status` says why none is trained."
+            )
+            raise BelowlineError(f"There is no classifier {classifier!r}. {hint}")
+        pseudonyms = project.pseudonyms(connection, project.settings().keep_names)
+        scorer = load_scorer(url, model.id)
+        if model.encoder_id:  # The embedded Postgres may stop before the first text is scored.
+            _ = load_encoder(url, model.encoder_id).transformer
+        return scorer, pseudonyms.of
+
+
+def prepared_rows(source: Source, pseudonymise: Pseudonymise) -> Iterator[Prepared]:
+    # Dates at most put a thread in order here, so an ambiguous one is no reason to refuse the file.
+    lenient = source.model_copy(update={"date_order": source.date_order or "dmy"})
+    for position, row in read_rows("file", lenient, pseudonymise):
+        if isinstance(row, Row):
+            yield prepare(position, row, pseudonymise)
+
+
+def prepare(position: int, row: Row, pseudonymise: Pseudonymise) -> Prepared:
+    row = row._replace(thread_title=mask_people(row.thread_title or "", pseudonymise))
+    if row.text is None or len(row.text) > MAX_TEXT_CHARACTERS:
+        problem = "the text is too long" if row.text else row.problem
+        return Prepared(position, row, None, "", problem)
+    clean = readable(row.text, pseudonymise)
+    return Prepared(position, row, clean and clean.text, clean and clean.tokens, None)
+
+
+def predict_file(project: Project, classifier: str, source: Source) -> Iterator[tuple[Any, ...]]:
+    """One row of `COLUMNS` for each row of the file, in its order."""
+    scorer, pseudonymise = current_scorer(project, classifier)
+    rows = prepared_rows(source, pseudonymise)
+    # A thread's comments may be anywhere in the file.
+    sees_threads = Question.named(classifier, project.settings()).sees_threads
+    while batch := list(islice(rows, None if sees_threads else _BATCH_ROWS)):
+        for each, said in zip(batch, _score(scorer, batch, sees_threads), strict=True):
+            if each.problem:
+                said = Prediction(None, None, False, each.problem)
+            if not scorer.is_calibrated:
+                said = said._replace(probability=None)
+            yield each.position, each.row.external_id, *said[:4], each.text, said.score
+
+
+def _score(scorer: Scorer, batch: list[Prepared], sees_threads: bool) -> list[Prediction]:
+    order, shape = list(range(len(batch))), None
+    if sees_threads:
+        places = [_place(number, each.row) for number, each in enumerate(batch)]
+        order.sort(key=lambda n: (places[n][0], places[n][3] is None, places[n][3] or 0))
+        shape = shape_of(*zip(*(places[n] for n in order), strict=True))
+    lines = [batch[n].token_line for n in order]
+    titles = title_corpus(batch[n].row.thread_title or "" for n in order)
+    comments = Comments(Corpus.of_lines(line or "" for line in lines), titles, shape)
+    said = dict(zip(order, scorer.score(comments, lines), strict=True))
+    return [said[n] for n in range(len(batch))]
+
+
+def _place(number: int, row: Row) -> tuple[int, object, object, float | None]:
+    thread = abs(hash((row.outlet, row.thread_external_id))) if row.thread_external_id else ~number
+    key, parent = (
+        (thread, name) if name else None for name in (row.external_id, row.parent_external_id)
+    )
+    return thread, key, parent, row.created_at.timestamp() if row.created_at else None

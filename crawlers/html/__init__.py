@@ -1,0 +1,1 @@
+"""Finds a site's threads, and the comments on a page."""

@@ -1,0 +1,1 @@
+"""Stores what files and crawls give, in the run's own process."""

@@ -1,0 +1,111 @@
+"""Matches the rows that are a new version of a comment which no other row has matched."""
+
+from collections import Counter
+
+from crawlers.ingest.identity.batch import Batch
+from crawlers.ingest.identity.entries import Entry
+from crawlers.ingest.identity.likeness import (
+    DISTRUSTED,
+    TRUSTED,
+    Likeness,
+    Votes,
+    compare,
+    is_same_comment,
+    is_unique_id,
+    keeps_most_words,
+)
+from crawlers.ingest.identity.twins import Twins
+from db.queries.identity import Bearer
+
+
+def match_edited(batch: Batch, source: str) -> None:
+    """Finds them by their ids."""
+    contested = [e for e in batch.open if e.id_key in batch.bearers and batch.free_bearers(e)]
+    batch.load_likenesses(one.comment.key for e in contested for one in batch.free_bearers(e))
+    # Several rewritten comments past the last known one are new ones under ids that came free.
+    last = max(batch.taken, default=0)
+    past = {e for e in contested if all(one.comment.id > last for one in batch.free_bearers(e))}
+    rows_with = Counter(entry.id_key for entry in batch.entries) if contested else {}
+    for entry in contested:
+        new = batch.likeness_of(entry.row)
+        is_position = (
+            batch.numbering.has_moves
+            or rows_with[entry.id_key] > 1
+            or (entry in past and len(past) > 1 and not entry.row.author)
+        )
+        fitting = [
+            bearer
+            for bearer in batch.free_bearers(entry)
+            if _is_certain(batch, entry, bearer, source)
+            or _is_edit(batch, entry, new, bearer, is_position)
+        ]
+        if fitting:
+            best = max(fitting, key=lambda one: _closeness(batch, one, new))
+            batch.take(entry, best.comment, best)
+    batch.close_matched()
+
+
+def match_edited_elsewhere(batch: Batch, twins: Twins) -> None:
+    """Finds them by author and time, where ids have moved or many comments have had them."""
+    has_moves = batch.numbering.has_moves
+    if batch.numbering.is_of_crawl or not (has_moves or batch.bearers):
+        return
+    signed = [
+        entry
+        for entry in batch.open
+        if entry.row.author and entry.row.created_at
+        if has_moves or len(batch.bearers.get(entry.id_key, ())) > 1
+    ]
+    found = twins.near(signed)
+    batch.load(keys := {twin.key for near in found.values() for twin in near})
+    batch.load_likenesses(keys)
+    for entry, near in found.items():
+        free = {twin.key for twin in near if not batch.is_taken(twin.comment_id)}
+        if len(free) == 1:
+            comment = batch.comments[free.pop()]
+            old, new = batch.likenesses[comment.key], batch.likeness_of(entry.row)
+            if compare(old, new).is_same_signature and (
+                comment.versions[-1].external_id == entry.row.external_id
+                or (has_moves and keeps_most_words(old.text, new.text))
+            ):
+                batch.take(entry, comment)
+    batch.close_matched()
+
+
+def _is_certain(batch: Batch, entry: Entry, bearer: Bearer, source: str) -> bool:
+    """Whether its key is made of its content, or its file has not changed since it was read."""
+    is_own = bearer.comment.versions[0].source == source
+    return entry.row.external_id is None or (is_own and bearer.numbering == batch.numbering.certain)
+
+
+def _is_edit(batch: Batch, entry: Entry, new: Likeness, bearer: Bearer, is_position: bool) -> bool:
+    old, votes = batch.likenesses[bearer.comment.key], batch.votes_on(bearer)
+    if batch.numbering.is_of_crawl or is_unique_id(entry.row.external_id or ""):
+        return is_same_comment(old, new, votes, is_id_unique=True)
+    if is_position:  # The row has to speak for itself.
+        is_alike = compare(old, new).bears_out_id is not False or keeps_most_words(
+            old.text, new.text
+        )
+        return is_alike and is_same_comment(old, new, votes)
+    return is_same_comment(old, new, votes if votes.kept else _votes_alone(batch, entry, bearer))
+
+
+def _votes_alone(batch: Batch, entry: Entry, bearer: Bearer) -> Votes:
+    """The votes on a correction that comes with no known rows to bear out its id."""
+    has_other_numbering = batch.numbering.current not in (None, bearer.numbering) or any(
+        votes.kept or votes.changed
+        for number, votes in batch.votes.items()
+        if number != bearer.numbering
+    )
+    if has_other_numbering or len(batch.bearers[entry.id_key]) > 1:
+        return DISTRUSTED
+    if len(batch.entries) > 1:
+        return batch.votes_on(bearer)
+    # An export that counts anew, and has one comment so far, looks just like a correction.
+    is_restart = entry.row.external_id in ("0", "1") and not batch.came_alone(bearer.comment)
+    return batch.votes_on(bearer) if is_restart else TRUSTED
+
+
+def _closeness(batch: Batch, bearer: Bearer, new: Likeness) -> tuple[int, bool, int]:
+    found = compare(batch.likenesses[bearer.comment.key], new)
+    return found.count(True), batch.votes_on(bearer).is_trusted, bearer.comment.id

@@ -1,0 +1,51 @@
+"""A row's labels. People type them, so one label has many spellings, and so has a gap."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from crawlers.records.values import MISSING, as_text, tidy
+
+# "None" is a label, as in None, Mild and Severe. What begins with # is a formula's error.
+_NO_LABEL = re.compile(r"n[./]a\.?|nan|null|\?+|#N/A|#NV|#[A-Z/0]+[!?]", re.I)
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]00?|(?:[.,]0+)?e\+?0+)", re.I)
+
+
+def read_labels(
+    record: Mapping[str, Any], one: str | None, many: str | None, problems: list[str]
+) -> dict[str, str]:
+    """By classifier, from the columns of `label` and `labels`.
+
+    A blank one stays, as "", since it withdraws the label that the row had before.
+    """
+    values = {"label": record[one]} if one else {}
+    if many and record[many] is not None:
+        values |= _by_classifier(record[many], many)
+    if any(isinstance(value, dict | list) for value in values.values()):
+        problems.append("labels is not an object with one value a key")
+        return {}
+    return {
+        as_text(name): "" if value is None else _label(as_text(value))
+        for name, value in values.items()
+    }
+
+
+def _by_classifier(value: Any, column: str) -> dict[str, Any]:
+    """A column of plain values makes a classifier of its own name."""
+    if isinstance(value, str) and value.startswith("{"):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            value = "unreadable"
+    return value if isinstance(value, dict) else {tidy(column).lower(): value}
+
+
+@lru_cache(1000)
+def _label(text: str) -> str:
+    label = tidy(text)
+    if (label in MISSING and label != "None") or _NO_LABEL.fullmatch(label):
+        return ""
+    number = _WHOLE_NUMBER.fullmatch(label)
+    return number[1] if number else label.removesuffix(".")

@@ -1,0 +1,324 @@
+"""What a reader found, brought into one shape. No author's name gets past this point."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import orjson
+
+from crawlers.records.columns import find_fields, is_personal, plain_name
+from crawlers.records.dates import DateReader
+from crawlers.records.extra import Example, ExtraFilter
+from crawlers.records.labels import read_labels
+from crawlers.records.people import Person, clue_to
+from crawlers.records.sources import Source
+from crawlers.records.values import (
+    MAX_NESTING,
+    MISSING,
+    as_text,
+    exact_id,
+    storable,
+    tidy,
+    without_people,
+)
+
+# Begins an id that belowline has made from a row's content.
+MADE_ID = "content-"
+DELETED = "[deleted]"
+
+# Columns with these names may hold something else, which must not be lost.
+_ALSO_IN_EXTRA = ("time_of_day", "is_deleted", "response", "response_date")
+_NOT_TEXTS = ("label", "labels", "response", "response_date")
+_DAY = re.compile(r"\d+[-./]\d+[-./]\d+")
+_TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[ap]m| uhr)?", re.I)
+_NO_NAME = re.compile(r"[-\d._+E]+|t[13]_\w+|root|true|false", re.I)
+_LIKE_A_NAME = re.compile(r"^\D+$|[ @]")
+_TRUE = frozenset(["true", "1", "1.0", "yes", "wahr", "ja"])
+_PRECISIONS = frozenset(["second", "minute", "hour", "day", "week", "month", "year"])
+_RATING = re.compile(r"(?:^-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")
+_SPLITS = {"training": "train", "testing": "test"} | dict.fromkeys(
+    ["val", "valid", "dev"], "validation"
+)
+
+
+class Unreadable(NamedTuple):
+    """Stands for a row that could not be parsed. Its content may hold names, so it is not kept."""
+
+    reason: str
+
+
+class Skipped(NamedTuple):
+    """Stands for a row that is left out on purpose, such as a pingback. It is only counted."""
+
+    reason: str
+
+
+OUT_OF_RANGE = Skipped("outside since and until")
+
+Record = tuple[int, Mapping[str, Any] | Unreadable | Skipped]  # With its position in the source.
+
+
+class Row(NamedTuple):
+    """The fields have the names of their columns in `raw_comments`."""
+
+    problem: str | None = None
+    outlet: str | None = None
+    thread_external_id: str | None = None
+    thread_title: str | None = None
+    thread_author: str | None = None
+    thread_url: str | None = None
+    external_id: str | None = None
+    parent_external_id: str | None = None
+    author: str | None = None
+    title: str | None = None
+    text: str | None = None
+    url: str | None = None
+    split: str | None = None
+    rating: float | None = None
+    labels: str | None = None
+    extra: str | None = None
+    # Only for a date that is unreadable or relative.
+    date_text: str | None = None
+    date_precision: str | None = None
+    created_at: datetime | None = None
+    is_date_relative: bool = False
+    # Not stored. It identifies a row without an id, so no setting may change it.
+    date_as_written: datetime | None = None
+
+
+class _Layout(NamedTuple):
+    fields: list[tuple[str, str]]  # Each with its column.
+    labels: tuple[str | None, str | None] | None  # The columns of `label` and `labels`.
+    others: list[tuple[str, str]]  # The columns for `extra`, each with its name there.
+
+
+class RowMaker:
+    def __init__(
+        self,
+        name: str,
+        source: Source,
+        dates: DateReader,
+        pseudonymise: Callable[[str], str | None],
+        sample: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
+        """With a `sample` of the first records, other columns are kept only if harmless."""
+        self._outlet = source.default_outlet(name)
+        self._source = source
+        self._is_bounded = bool(source.since or source.until)
+        self._dates = dates
+        self._pseudonym = lru_cache(100_000)(lambda name: pseudonymise(exact_id(name)))
+        self._layout = lru_cache(1000)(self._find_layout)
+        self._named = set(map(plain_name, source.keep_columns))
+        self._named_after_people: set[str] = set()
+        self._has_names_for_parents = False
+        self._filter: ExtraFilter | None = None
+        if sample is not None:
+            self._learn_from(sample)
+
+    @property
+    def left_out(self) -> set[str]:
+        """The columns that have not been kept, or not in every row."""
+        return self._named_after_people | (self._filter.left_out if self._filter else set())
+
+    def make(self, record: Mapping[str, Any] | Unreadable | Skipped) -> Row | Skipped:
+        if isinstance(record, Skipped):
+            return record
+        if isinstance(record, Unreadable):
+            return Row(problem=record.reason)
+        layout = self._layout(tuple(record))
+        problems: list[str] = []
+        found = _as_texts(record, layout.fields, problems)
+        get = found.get
+
+        if "time_of_day" in found:
+            _join_date_and_time(found)
+        date = self._dates.read(found["created_at"]) if "created_at" in found else None
+        if date and self._is_bounded and not self._source.covers(date.moment):
+            return OUT_OF_RANGE
+        extra = _extra(record, layout.others, problems) if layout.others else None
+        if extra and self._filter:
+            extra = self._filter.kept(extra)
+        labels = layout.labels and read_labels(record, *layout.labels, problems)
+
+        thread_id, comment_id, parent_id = _ids(found)
+        author = self._pseudonym(found["author"]) if "author" in found else None
+        if author and "is_thread_author" in found and found["is_thread_author"].lower() in _TRUE:
+            thread_author: str | None = author
+        else:
+            thread_author = get("thread_author") and self._pseudonym(found["thread_author"])
+        precision = get("date_precision")
+        names_outlet = "outlet" in found and not self._source.background
+        row = Row(
+            "; ".join(problems) or None,
+            tidy(found["outlet"]) if names_outlet else self._outlet,
+            thread_id or get("thread_url") or get("thread_title"),
+            get("thread_title"),
+            thread_author,
+            get("thread_url"),
+            comment_id,
+            parent_id,
+            author,
+            get("title"),
+            get("text") or _in_place_of_text(found),
+            get("url"),
+            _split(found["split"]) if "split" in found else None,
+            _rating(found["rating"]) if "rating" in found else None,
+            as_json(labels) if labels else None,
+            as_json(extra) if extra else None,
+            get("created_at") if date is None or date.is_relative else None,
+            date and (precision if precision in _PRECISIONS else date.precision),
+            date and date.moment,
+            date is not None and date.is_relative,
+            date and date.as_written,
+        )
+        return self._without_names(row, found) if extra or row.url or row.thread_url else row
+
+    def _learn_from(self, sample: Sequence[Mapping[str, Any]]) -> None:
+        layouts = [self._layout(tuple(record)) for record in sample]
+        rows = [
+            (_as_texts(record, layout.fields, []), _extra(record, layout.others, []))
+            for record, layout in zip(sample, layouts, strict=True)
+        ]
+        examples = [Example(extra, one.get("author"), one.get("text")) for one, extra in rows]
+        self._filter = ExtraFilter(examples, self._source.keep_columns)
+        ids, parents, authors = (
+            {one[field] for one, _ in rows if field in one}
+            for field in ("comment_id", "parent_id", "author")
+        )
+        if "parent_id" not in self._source.columns and are_names(parents, ids, authors):
+            self._has_names_for_parents = True
+            self._layout.cache_clear()
+
+    def _without_names(self, row: Row, found: dict[str, str]) -> Row:
+        """Ids stay as they are: a comment's identity must not depend on `keep_names`."""
+        searched = f"{row.url} {row.thread_url} {row.extra}".lower()
+        for field in ("author", "thread_author"):
+            if field in found and clue_to(name := exact_id(found[field])) in searched:
+                pseudonym = self._pseudonym(name)
+                if pseudonym and pseudonym != name:
+                    place = (row.outlet, row.thread_external_id, row.thread_title, row.thread_url)
+                    row = _without(Person(name, pseudonym, filter(None, place)), row)
+        return row
+
+    def _find_layout(self, columns: tuple[str, ...]) -> _Layout:
+        fields = find_fields(columns, self._source.columns)
+        if self._has_names_for_parents and "parent_id" in fields:
+            self._named_after_people.add(fields.pop("parent_id"))
+        taken = {column for field, column in fields.items() if field not in _ALSO_IN_EXTRA}
+        others = [column for column in columns if column and column not in taken]
+        self._named_after_people.update(filter(is_personal, others))
+        self._named_after_people -= {c for c in others if plain_name(c) in self._named}
+        labels = fields.get("label"), fields.get("labels")
+        return _Layout(
+            [(field, column) for field, column in fields.items() if field not in _NOT_TEXTS],
+            labels if any(labels) else None,
+            [
+                (column, storable(column))
+                for column in others
+                if column not in self._named_after_people
+            ],
+        )
+
+
+def are_names(parents: set[str], ids: set[str], authors: Iterable[str]) -> bool:
+    """Whether a column such as `reply_to` says whom a comment answers, rather than which."""
+    if {exact_id(parent).removeprefix("t1_") for parent in parents} & ids:
+        return False
+    texts = {parent for parent in parents if not _NO_NAME.fullmatch(parent)}
+    if not set(map(plain_name, texts)).isdisjoint(map(plain_name, authors)):
+        return True
+    are_ids_numbers = bool(ids) and all(map(_NO_NAME.fullmatch, ids))
+    names = [text for text in texts if are_ids_numbers or _LIKE_A_NAME.search(text)]
+    return len(names) * 2 > len(texts)
+
+
+def _as_texts(
+    record: Mapping[str, Any], fields: list[tuple[str, str]], problems: list[str]
+) -> dict[str, str]:
+    found = {}
+    for field, column in fields:
+        value = record[column]
+        if type(value) is not str:
+            if value is None:
+                continue
+            if isinstance(value, (dict, list)):
+                problems.append(f"{field} is an object or a list, not text")
+                continue
+            value = as_text(value)
+        elif "\0" in value or not value.isascii():
+            value = storable(value)
+        if field == "text" or (value := value.strip()) not in MISSING:
+            found[field] = value
+    return found
+
+
+def _without(person: Person, row: Row) -> Row:
+    values = [row.url, row.thread_url, row.extra and orjson.loads(row.extra)]
+    url, thread_url, extra = person.hidden_in(values)
+    return row._replace(url=url, thread_url=thread_url, extra=extra and as_json(extra))
+
+
+def _join_date_and_time(found: dict[str, str]) -> None:
+    day = found.get("created_at", "")
+    if _DAY.fullmatch(day) and _TIME.fullmatch(found["time_of_day"]):
+        found["created_at"] = f"{day} {found['time_of_day']}"
+
+
+def _ids(found: dict[str, str]) -> tuple[str | None, str | None, str | None]:
+    """Of thread, comment and parent. Reddit puts t3_ before a post's id, t1_ before a comment's."""
+    thread, comment, parent = (
+        found.get("thread_id"),
+        found.get("comment_id"),
+        found.get("parent_id"),
+    )
+    is_reply = parent is not None and not parent.startswith("t3_")
+    return (
+        thread and exact_id(thread).removeprefix("t3_"),
+        comment and exact_id(comment).removeprefix("t1_"),
+        exact_id(parent).removeprefix("t1_") if parent and is_reply else None,
+    )
+
+
+def _in_place_of_text(found: dict[str, str]) -> str | None:
+    """Beside a text, a column called "deleted" is more likely a label, so the text stays."""
+    if found.get("is_deleted", "").lower() in _TRUE:
+        return DELETED
+    return "\n\n".join(found[half] for half in ("pros", "cons") if half in found) or found.get(
+        "text"
+    )
+
+
+@lru_cache(1000)
+def _split(text: str) -> str:
+    split = tidy(text).lower().rstrip(".")
+    return _SPLITS.get(split, split)
+
+
+@lru_cache(1000)
+def _rating(text: str) -> float | None:
+    """The first number, as in "4,5" or "4 of 5 stars", but not the 0 of "#DIV/0!"."""
+    match = _RATING.search(unicodedata.normalize("NFKC", text[:100]).replace("−", "-"))
+    return float(match[0].replace(",", ".")) if match and text[0] != "#" else None
+
+
+def _extra(
+    record: Mapping[str, Any], columns: list[tuple[str, str]], problems: list[str]
+) -> dict[str, Any]:
+    try:
+        extra: dict[str, Any] = {
+            name: value if type(value) is bool else without_people(value)
+            for column, name in columns
+            if (value := record[column]) is not None and value != ""
+        }
+    except RecursionError:
+        problems.append(f"it is nested more than {MAX_NESTING} levels deep")
+        return {}
+    # `preview` prints them under this name.
+    return extra.pop("extra") | extra if isinstance(extra.get("extra"), dict) else extra
+
+
+def as_json(value: Mapping[str, Any]) -> str:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()

@@ -1,0 +1,98 @@
+"""The `[sources.NAME]` tables of belowline.toml."""
+
+import codecs
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from crawlers.records.columns import FIELDS
+from crawlers.records.recipes import CssRecipe, JsonRecipe, WebAddress
+from crawlers.records.strict import Strict
+from crawlers.spiders.platforms import PLATFORMS
+
+DateOrder = Literal["dmy", "mdy"]
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f'{name!r} is not a time zone. Write it like "Europe/Berlin"') from None
+    return name
+
+
+TimeZone = Annotated[str, AfterValidator(_known_zone)]
+
+
+def _known_platform(name: str) -> str:
+    if name not in ("html", *PLATFORMS):
+        raise ValueError(f"{name!r} is none of html, {', '.join(PLATFORMS)}")
+    return name
+
+
+class Source(Strict, serialize_by_alias=True):
+    outlet: str | None = None
+    timezone: TimeZone = "UTC"
+    date_order: DateOrder | None = None
+    background: bool = False
+    since: date | None = None
+    until: date | None = None
+    moderation_labels: bool = False
+
+    path: Path | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    keep_columns: list[str] = Field(default_factory=list)
+    encoding: str | None = None
+    separator: str | None = Field(None, pattern=r'^[^"\r\n ]$')
+
+    url: WebAddress | None = None
+    platform: Annotated[str, AfterValidator(_known_platform)] | None = None
+    api_url: WebAddress | None = None
+    css: CssRecipe | None = None
+    # pydantic's models have a method named `json`.
+    json_recipe: JsonRecipe | None = Field(None, alias="json")
+    spider: str | None = Field(None, pattern=r"^\w+(\.\w+)*[.:]\w+$")
+    delay_seconds: float = Field(1.0, ge=0, le=600)
+    max_pages: int = Field(10_000, ge=5)
+    max_megabytes: float = Field(2000, gt=0)
+    max_minutes: float = Field(120, gt=0)
+
+    def default_outlet(self, name: str) -> str:
+        """Under an outlet of its own, background text never merges with a comment."""
+        return f"background {name}" if self.background else self.outlet or name
+
+    def covers(self, moment: datetime) -> bool:
+        """`since` and `until` are whole days, in the source's time zone."""
+        if not (self.since or self.until):
+            return True
+        day = moment.astimezone(ZoneInfo(self.timezone)).date()
+        return (self.since or day) <= day <= (self.until or day)
+
+    @field_validator("columns")
+    @classmethod
+    def _known_fields(cls, columns: dict[str, str]) -> dict[str, str]:
+        for field in columns.keys() - FIELDS.keys():
+            raise ValueError(f"a comment has no field {field!r}. It has: {', '.join(FIELDS)}")
+        return columns
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            return name and codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f'{name!r} is not an encoding. Write it like "cp1251"') from None
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if (self.path is None) == (self.url is None):
+            raise ValueError("a source needs either `path` or `url`")
+        ways = [self.path, self.platform, self.css, self.json_recipe, self.spider]
+        if sum(way is not None for way in ways) > 1:
+            raise ValueError("`path`, `platform`, `css`, `json` and `spider` rule each other out")
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("`since` is later than `until`")
+        return self

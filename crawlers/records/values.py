@@ -1,0 +1,79 @@
+"""Single values as files hold them, made fit for Postgres."""
+
+import math
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Any
+
+from crawlers.records.columns import is_personal
+
+MAX_NESTING = 20
+# What a spreadsheet keeps of a number.
+EXACT_DIGITS = 15
+# How spreadsheets, R and databases write a missing value.
+MISSING = frozenset(
+    ["", "nan", "NaN", "NaT", "null", "NULL", "None", "NA", "n/a", "N/A", "#N/A", "#NV"]
+)
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_IP_ADDRESS = re.compile(
+    r"\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|(?:[\da-f]{0,4}:){3,7}[\da-f]{0,4}", re.I
+)
+
+
+def storable(text: str) -> str:
+    """Postgres takes neither NUL nor half a surrogate pair."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        text = _SURROGATE.sub("\ufffd", text)
+    return text.replace("\0", "")
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, int):
+        return str(value).lower()
+    return storable(value.decode(errors="replace") if type(value) is bytes else str(value)).strip()
+
+
+@lru_cache(1000)
+def tidy(name: str) -> str:
+    """Without full-width letters, no-break spaces and the like, which look the same when typed."""
+    return " ".join(unicodedata.normalize("NFKC", name).split())
+
+
+def exact_id(text: str) -> str:
+    """pandas writes 12 as 12.0 in a column that has gaps, and that rounds a long number."""
+    if text[-2:] != ".0" or not text[:-2].isdecimal():
+        return text
+    return text[:-2] if float(text) < 2**53 else as_rounded(text)
+
+
+def as_rounded(number: str) -> str:
+    """In exponent form, by which validation knows an id that has lost digits."""
+    return f"{float(number):.{EXACT_DIGITS}E}"
+
+
+def without_people(value: Any, depth: int = 1) -> Any:
+    """As plain JSON values. Raises `RecursionError` past `MAX_NESTING`."""
+    if isinstance(value, str):
+        if ("." in value or ":" in value) and _IP_ADDRESS.fullmatch(value):
+            return "[ip]"
+        return value if value.isascii() and "\0" not in value else storable(value)
+    if isinstance(value, int):
+        return value if abs(value) < 2**63 else str(value)
+    if value is None or isinstance(value, float):
+        return value if value is not None and math.isfinite(value) else None
+    if depth > MAX_NESTING:
+        raise RecursionError
+    if isinstance(value, dict):
+        return {
+            name: without_people(inner, depth + 1)
+            for key, inner in value.items()
+            if inner is not None and inner != "" and (name := as_text(key))
+            if not is_personal(name)
+        }
+    if isinstance(value, list | tuple):
+        return [without_people(inner, depth + 1) for inner in value]
+    return as_text(value)

@@ -1,1 +1,0 @@
-"""Crawling: what every spider shares, and the way from its child process into Postgres."""

@@ -1,0 +1,1 @@
+"""The tables, views, functions and triggers, and the migrations that lead to them."""

@@ -1,0 +1,88 @@
+"""Which classifiers a project has, and the little that sets the two built-in ones apart."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from db.errors import BelowlineError
+from db.queries import classifiers
+from db.queries.answers import DERIVED
+from flows.project.classifier_settings import Classifier, Neural
+from flows.project.settings import Settings
+
+_FEWEST_A_CLASS = {"outlet": 30, "author_reply": 10}
+_FEWEST_A_LABEL, _FEWEST_LABELS = 3, 10
+_MOST_OUTLETS, _MOST_LABELS = 50, 100
+_USUALLY_POSITIVE = {"1", "true", "yes", "ja", "author"}
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str
+    settings: Classifier
+    neural: Neural | None
+
+    @classmethod
+    def named(cls, name: str, settings: Settings) -> "Question":
+        its = settings.classifiers.get(name, Classifier())
+        return cls(name, its, settings.neural if its.neural else None)
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether its answers come with the comments."""
+        return self.name in DERIVED
+
+    @property
+    def sees_titles(self) -> bool:
+        return self.name != "outlet"  # A title would give the outlet away.
+
+    @property
+    def sees_threads(self) -> bool:
+        return self.name == "author_reply"
+
+    @property
+    def demand(self) -> list[object]:
+        """The settings that a model is fitted for."""
+        neural = self.neural and self.neural.model_dump(exclude={"search"})
+        labelling = [] if self.name == "outlet" else ["labels match shares"]
+        return [self.settings.positive_label, self.settings.min_precision, neural, *labelling]
+
+    def classes(self, sizes: Counter[str]) -> list[str]:
+        """The labels that have enough training comments; none unless it is enough for a fit."""
+        largest = sizes.most_common(_MOST_OUTLETS if self.name == "outlet" else _MOST_LABELS)
+        classes = sorted(label for label, size in largest if size >= self._fewest)
+        is_enough = len(classes) > 1 and sum(sizes[label] for label in classes) >= _FEWEST_LABELS
+        return classes if is_enough else []
+
+    def what_is_needed(self, sizes: Counter[str]) -> str:
+        so_far = ", ".join(f"{label} has {size:,}" for label, size in sizes.most_common(3))
+        kind = "outlets" if self.name == "outlet" else "labels"
+        in_all = "" if self.is_derived else f", and {_FEWEST_LABELS} in all"
+        return (
+            f"needs two {kind} with {self._fewest} different training comments each{in_all}; "
+            f"so far {'only ' if len(sizes) == 1 else ''}{so_far or 'there are none'}"
+        )
+
+    def positive_label(self, classes: list[str]) -> str | None:
+        named = self.settings.positive_label
+        wanted = {named.casefold()} if named else _USUALLY_POSITIVE if len(classes) == 2 else set()
+        found = next((label for label in classes if label.casefold() in wanted), None)
+        if found is None and (named or self.settings.min_precision):
+            mistake = f"{named!r} is none of its labels" if named else "min_precision needs one"
+            raise BelowlineError(f"positive_label: {mistake}. They are: {', '.join(classes)}.")
+        return found
+
+    @property
+    def _fewest(self) -> int:
+        return _FEWEST_A_CLASS.get(self.name, _FEWEST_A_LABEL)
+
+
+def all_questions(connection: Connection, settings: Settings) -> list[Question]:
+    """Also those that had labels or settings once, so that what is left of them can be cleared."""
+    others = {
+        *settings.classifiers,
+        *classifiers.label_changes(connection),
+        *classifiers.names(connection),
+    }
+    return [Question.named(name, settings) for name in (*DERIVED, *sorted(others - set(DERIVED)))]

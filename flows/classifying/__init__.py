@@ -1,1 +1,0 @@
-"""What the classify stage does for each classifier. `refreshing` has the order of it."""

@@ -1,0 +1,1 @@
+"""The clean stage turns valid raw rows into comments and threads."""

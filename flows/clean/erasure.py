@@ -1,0 +1,71 @@
+"""Erasure, on request and by age."""
+
+import time
+
+from sqlalchemy import Connection
+
+from analysis.text.placeholders import is_placeholder
+from db.queries import erasure, models, progress, project, removal, traces, upkeep, words
+from db.queries.erasure import Target
+from db.queries.forgotten import EXPIRED
+from db.schema.tables import tables_with
+from flows.classify import shares
+from flows.words.batch import count_words
+
+# With a retention period, comments expire every night. Retraining that often would cost too much.
+_SECONDS_BETWEEN_RETRAININGS = 7 * 24 * 3600
+
+
+def erase(connection: Connection, target: Target) -> None:
+    """What `erasure.select` has marked. It commits."""
+    was_learned = erasure.erase(connection, target, is_placeholder)
+    uncounted = count_words(words.take_replaced_lines(connection), sign=-1)
+    words.add_usage(connection, uncounted)
+    removal.drop_vanished_words(connection, set().union(*uncounted.values()))
+    shares.update_all(connection)
+    if target.about == EXPIRED:
+        if was_learned:
+            progress.advance(connection, "owes retraining", 1)
+    else:
+        project.add_chore(connection, project.SCRUB)
+        if was_learned:
+            erasure.call_for_retraining(connection)
+    traces.renew_statistics(connection)
+    upkeep.vacuum(connection, *tables_with("comment_id"), "comments", "rejects", "model_chunks")
+
+
+def scrub(connection: Connection, is_embedded: bool) -> None:
+    """Removes what Postgres still has of erased text, now that the models have been replaced."""
+    removal.drop_vanished_words(connection)
+    traces.renew_statistics(connection)
+    if is_embedded:
+        traces.rewrite_files(connection)
+    if not models.tainted(connection):
+        project.finish_chore(connection, project.SCRUB)
+
+
+def has_work(connection: Connection, retention_days: int | None) -> bool:
+    is_any_old = retention_days is not None and erasure.has_expired(connection, retention_days)
+    return is_any_old or _is_retraining_due(connection)
+
+
+def expire(connection: Connection, retention_days: int | None) -> int:
+    """Says how many comments were too old."""
+    count = 0
+    if retention_days is not None and erasure.has_expired(connection, retention_days):
+        count = erasure.select(connection, target := Target.of_age(retention_days))["comment"]
+        erase(connection, target)
+    if _is_retraining_due(connection):
+        erasure.call_for_retraining(connection)
+        project.add_chore(connection, project.SCRUB)
+        progress.advance(connection, "owes retraining", 0)
+        progress.advance(connection, "retrained at", int(time.time()))
+    return count
+
+
+def _is_retraining_due(connection: Connection) -> bool:
+    waited = time.time() - progress.position(connection, "retrained at")
+    return (
+        bool(progress.position(connection, "owes retraining"))
+        and waited > _SECONDS_BETWEEN_RETRAININGS
+    )

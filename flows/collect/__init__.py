@@ -1,0 +1,1 @@
+"""The collect stage reads sites and files into raw rows."""

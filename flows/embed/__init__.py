@@ -1,0 +1,1 @@
+"""The embed stage updates Doc2Vec, and stores a vector for each comment."""

@@ -1,0 +1,38 @@
+"""The tables `[classifiers.NAME]` and `[neural]` of belowline.toml."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+from crawlers.records.strict import Strict
+
+
+def _as_text(label: object) -> object:
+    """As a file's 1 or true is stored."""
+    return str(label).lower() if isinstance(label, int) else label
+
+
+Label = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(_as_text)
+]
+
+
+class Rule(Strict):
+    label: Label
+    where: str = Field(min_length=1)
+
+
+class Classifier(Strict):
+    enabled: bool = True
+    neural: bool = False
+    labels: list[Label] = Field(default_factory=list)
+    positive_label: Label | None = None
+    min_precision: float | None = Field(default=None, gt=0, lt=1)
+    rules: dict[str, Rule] = Field(default_factory=dict)
+    otherwise: Label | None = None
+
+
+class Neural(Strict):
+    encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    minutes: float = Field(default=6, ge=0, le=24 * 60)
+    search: bool = False

@@ -1,0 +1,1 @@
+"""The report stage writes the HTML report."""

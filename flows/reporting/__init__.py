@@ -1,1 +1,0 @@
-"""What the report shows, each figure with its query."""

@@ -1,0 +1,1 @@
+"""The topics stage finds topics, and assigns them to comments."""

@@ -1,0 +1,1 @@
+"""The words stage updates FastText, and counts each outlet's words."""
