@@ -30,7 +30,7 @@ from flows.classify import examples, inputs, shares
 from flows.classify.batch import load_embeddings
 from flows.classify.evaluation import Evaluation, evaluate, proven_threshold
 from flows.classify.measuring import at
-from flows.classify.spec import Question
+from flows.classify.spec import ClassifierSpec
 from flows.project.classifier_settings import Classifier
 from flows.project.folder import Project
 
@@ -68,7 +68,7 @@ class Study:
         return findings
 
     def _try(self, drawn: pd.DataFrame) -> Iterator[tuple[str, Any]]:
-        connection, question = self.connection, Question(NAME, Classifier(), None)
+        connection, question = self.connection, ClassifierSpec(NAME, Classifier(), None)
         execute(connection, "TRUNCATE labels, predictions, strata, share_sums")
         classifiers.drop(connection, NAME)
         rows = zip(drawn.id, drawn.label, [NAME] * len(drawn), strict=True)

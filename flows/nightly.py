@@ -1,23 +1,22 @@
-"""The nightly flow: every stage that has work, in order."""
+"""The flows that run several stages in order."""
 
-from contextlib import suppress
+from collections.abc import Iterable
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 from prefect import Flow, State, flow
 
 from db.queries.project import SCRUB, chores
 from flows.clean import erasure
+from flows.runtime.orchestration import as_run, record_stage, result_of
 from flows.runtime.parameters import Recrawl, Retrain, SourceNames
-from flows.runtime.run import IDLE, Outcome, Run, StageError, as_run, record_stage
-from flows.runtime.terminal import waiting
-from flows.stages import STAGES
+from flows.runtime.run import IDLE, Run
 
-
-def stage_flow(stage: str) -> Flow[..., Any]:
-    module = "flows.classify.curves" if stage == "curves" else f"flows.{stage}.flow"
-    found: Flow[..., Any] = getattr(import_module(module), stage)
-    return found
+# Each stage is a package. Its module `flow` has a flow of the stage's name, and its module
+# `pending` has `has_work`. Asking that costs a query, while the flow takes seconds to import.
+STAGES = ["collect", "validate", "clean", "embed", "words", "classify", "topics", "report"]
+_OTHER_FLOWS = {"nightly": "flows.nightly:nightly", "curves": "flows.classify.curves:curves"}
 
 
 @flow(name="nightly")
@@ -25,37 +24,38 @@ def nightly(
     sources: SourceNames = None, retrain: Retrain = False, recrawl: Recrawl = False
 ) -> State[Any]:
     """Collects new comments, and brings vectors, predictions and metrics up to date."""
-    parameters: dict[str, dict[str, Any]] = {
-        "collect": {"sources": sources, "recrawl": recrawl},
-        "embed": {"retrain": retrain},
-        "words": {"retrain": retrain},
-        "classify": {"retrain": retrain},
-        "topics": {"retrain": retrain},
-    }
-    stages = {stage: parameters.get(stage, {}) for stage in STAGES}
 
     def night(run: Run) -> None:
-        run_stages(run, stages)
+        _run_stages(run, STAGES, sources=sources, retrain=retrain, recrawl=recrawl)
         if SCRUB in chores(run.connection):
-            record_stage(run, "scrub", _scrub)
+            record_stage(run, "scrub", erasure.scrub)
 
     return as_run("nightly", night)
 
 
-def _scrub(run: Run) -> Outcome:
-    is_embedded = not run.project.own_database_url
-    with waiting("removing erased text"):
-        erasure.scrub(run.connection, is_embedded)
-    where = "statistics, files and log" if is_embedded else "statistics"
-    return Outcome(f"removed erased text from Postgres's {where}")
+@flow(name="follow")
+def follow(sources: SourceNames = None) -> State[Any]:
+    """Collects new comments, and scores them with the current classifiers. It learns nothing."""
+    stages = ["collect", "validate", "clean", "classify"]
+    return as_run("follow", lambda run: _run_stages(run, stages, sources=sources, fit=False))
 
 
-def run_stages(run: Run, stages: dict[str, dict[str, Any]]) -> None:
-    """Those that have work, each with its parameters."""
-    for stage, given in stages.items():
-        if given.get("retrain") or STAGES[stage](run):
+def flow_named(name: str) -> Flow[..., Any]:
+    found: Flow[..., Any] = resolve_name(_OTHER_FLOWS.get(name, f"flows.{name}.flow:{name}"))
+    return found
+
+
+def _run_stages(run: Run, stages: Iterable[str], **parameters: object) -> None:
+    """Runs those that have work, each with the parameters that its flow takes."""
+    for stage in stages:
+        is_forced = parameters.get("retrain") and "retrain" in _taken_by(stage, parameters)
+        if is_forced or import_module(f"flows.{stage}.pending").has_work(run):
             run.connection.commit()
-            with suppress(StageError):  # It is on record, and later stages may have work.
-                stage_flow(stage)(**given)
+            result_of(flow_named(stage)(**_taken_by(stage, parameters), return_state=True))
         else:
             record_stage(run, stage, lambda _: IDLE)
+
+
+def _taken_by(stage: str, parameters: dict[str, object]) -> dict[str, object]:
+    names = flow_named(stage).parameters.properties
+    return {name: value for name, value in parameters.items() if name in names}

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import signal
 from pathlib import Path
 
 import psycopg
@@ -21,6 +22,9 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith("BELOWLINE_")]:
     del os.environ[name]
+
+# A shell's background job inherits an ignored SIGINT, and would hand that on to every server.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _database_numbers = itertools.count()
 

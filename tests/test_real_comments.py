@@ -8,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from belowline.cli.sources import add
+from tests.support.projects import add
 
 
 @pytest.mark.parametrize(

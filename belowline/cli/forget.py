@@ -1,108 +1,64 @@
-"""`belowline forget`."""
+"""The command that erases."""
 
 import sys
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from sqlalchemy import Connection
+from typer import Option
 
+from belowline.cli.options import (
+    current_project,
+)
 from belowline.cli.output import print_table
-from db import lock
-from db.connection import connect
 from db.errors import BelowlineError
-from db.queries import erasure, sites
-from db.queries.erasure import Target
-from db.queries.project import GIVE_BACK, chores, remember_key
-from db.secret import PSEUDONYM, at_site, is_somebody
-from flows.clean import erasure as erasing
-from flows.project import settings
-from flows.project.folder import Project
 from flows.runtime.terminal import log
 from flows.runtime.wording import counted
 
-_EXAMPLES = 5
+if TYPE_CHECKING:
+    from belowline.services.erasure import Extent
 
 
-def forget(author: str | None, comment: int | None, source: str | None, is_confirmed: bool) -> None:
-    if sum(choice is not None for choice in (author, comment, source)) != 1:
-        raise BelowlineError("Name one of --author, --comment and --source.")
-    project = Project.current()
-    with project.database() as url, connect(url) as connection:
-        if GIVE_BACK in chores(connection):
-            raise BelowlineError(
-                "An earlier release has mixed up some comments, and the wrong ones might be erased."
-                "\nRun `belowline run` first, which sorts them out."
-            )
-        if author is not None:
-            target = _author_target(project, connection, author)
-        else:
-            target = Target.of_comment(comment) if comment else Target.of_source(source or "")
-        counts = erasure.select(connection, target)
-        if not any(counts.values()) and author is None and source not in project.settings().sources:
-            raise BelowlineError("There is no such comment or source.")
-        _show(counts, erasure.examples(connection, _EXAMPLES))
-        connection.rollback()  # No night should wait while the user thinks.
-        if not (is_confirmed or _is_agreed()):
-            raise BelowlineError("Nothing was erased. --yes erases without asking.")
+def forget(
+    author: Annotated[str | None, Option(help="A name, or its pseudonym.")] = None,
+    comment: Annotated[
+        int | None, Option(min=1, max=2**63 - 1, help="Its id in `comments`.")
+    ] = None,
+    source: Annotated[str | None, Option(help="Its name in belowline.toml.")] = None,
+    is_confirmed: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+    allow_again: Annotated[
+        bool, Option("--allow-again", help="Let a forgotten source be read anew.")
+    ] = False,
+) -> None:
+    """Erase an author, a comment or a source for good."""
+    from belowline.services import erasure
 
-        lock.acquire(connection)
-        if source:
-            with project.editing_settings():
-                settings.remove_source(project.settings_path, source)
-        had_report = project.report_path.exists()
-        project.report_path.unlink(missing_ok=True)
-        project.error_log_path.unlink(missing_ok=True)  # A traceback may quote a comment.
-        erasure.select(connection, target)
-        erasing.erase(connection, target)
-        if had_report:
-            from flows.report.writing import write_report
+    def is_agreed(extent: "Extent") -> bool:
+        _show(extent)
+        return is_confirmed or _ask()
 
-            write_report(project, url, project.report_path)
-    log.info(
-        "Erased. The next run retrains the models that learned from it, and clears the last traces."
-    )
+    if allow_again:
+        if not source:
+            raise BelowlineError("--allow-again needs the --source that was forgotten.")
+        count = erasure.allow_again(current_project(), source)
+        log.info("Its %s can be collected again.", counted(count, "comment"))
+    elif erasure.forget(current_project(), author, comment, source, is_agreed):
+        log.info(
+            "Erased. The next run retrains the models that learned from it, and clears the last "
+            "traces."
+        )
+    else:
+        raise BelowlineError("Nothing was erased. --yes erases without asking.")
 
 
-def allow_again(source: str | None) -> None:
-    if not source:
-        raise BelowlineError("--allow-again needs the --source that was forgotten.")
-    with Project.current().connection() as connection:
-        lock.acquire(connection)
-        if not (count := erasure.allow_again(connection, source)):
-            raise BelowlineError(f"No source {source!r} was forgotten.")
-        connection.commit()
-    log.info("Its %s can be collected again.", counted(count, "comment"))
-
-
-def _author_target(project: Project, connection: Connection, author: str) -> Target:
-    pseudonyms = project.pseudonyms(connection, keep_names=False)
-    remember_key(connection, pseudonyms.fingerprint)
-    connection.commit()
-    if PSEUDONYM.fullmatch(author):
-        return Target.of_author(author, author)
-    if not is_somebody(author):
-        raise BelowlineError(f"{author!r} stands for no one person. Use --comment.")
-    names = {at_site(author.strip(), site) for site in sites.in_pseudonyms(connection)} - {author}
-    known = [
-        name
-        for name in (sorted({author, *names}) if names else [])
-        if erasure.has_comments_by(connection, name, pseudonyms.hidden(name))
-    ]
-    if len(known) > 1:
-        listed = ", ".join(pseudonyms.hidden(name) if name == author else name for name in known)
-        raise BelowlineError(f"Several sites have a user {author}. Name one of: {listed}.")
-    name = known[0] if known else author
-    return Target.of_author(name, pseudonyms.hidden(name))
-
-
-def _show(counts: dict[str, int], examples: list[tuple[int, str, str]]) -> None:
-    listed = ", ".join(counted(count, what) for what, count in counts.items())
+def _show(extent: "Extent") -> None:
+    listed = ", ".join(counted(count, what) for what, count in extent.counts.items())
     print(f"This erases {listed}, also from snapshots, and keeps them out from now on.")
     print("It cannot be undone. If a model has learned from them, pins are lifted.")
-    if examples:
-        print_table(["id", "outlet", "text"], examples, "The newest")
+    if extent.examples:
+        print_table(["id", "outlet", "text"], extent.examples, "The newest")
 
 
-def _is_agreed() -> bool:
+def _ask() -> bool:
     try:
         return typer.confirm("\nErase?", err=True)
     except typer.Abort:

@@ -2,11 +2,15 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from crawlers.spiders.platforms import PLATFORMS
+from db.errors import BelowlineError
+
+if TYPE_CHECKING:
+    from flows.project.folder import Project
 
 
 class Format(StrEnum):
@@ -42,3 +46,30 @@ Moderation = Annotated[
     bool, Option("--moderation-labels", help="Keep an export's spam and held comments, labelled.")
 ]
 Replace = Annotated[bool, Option("--replace", help="Overwrite what is there.")]
+
+
+def current_project() -> "Project":
+    from flows.project.folder import Project
+
+    return Project.current()
+
+
+def source_options(context: Context) -> dict[str, Any]:
+    """Returns those of a command's options that are keys of a `[sources.NAME]` table."""
+    from crawlers.records.sources import Source
+
+    given: dict[str, Any] = {
+        key: value.date() if isinstance(value, datetime) else value
+        for key, value in context.params.items()
+        if key in Source.model_fields.keys() - {"columns"}
+        and value is not False
+        and value not in (None, (), [])
+    }
+    for choice in context.params.get("columns") or []:
+        field, _, column = choice.partition("=")
+        if not column:
+            raise BelowlineError(
+                f"--column {choice} lacks a name. Write it like --column text=Body."
+            )
+        given.setdefault("columns", {})[field.strip().lower()] = column
+    return given

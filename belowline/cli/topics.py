@@ -1,12 +1,12 @@
-"""`belowline topics`."""
+"""The commands that list and curate topics."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument
 
-from belowline.cli.options import Format, FormatOption
-from db.errors import BelowlineError, first_line
+from belowline.cli.options import Format, FormatOption, current_project
+from belowline.cli.output import print_rows
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -16,17 +16,10 @@ Topic = Annotated[int, Argument(help="Its id, from `belowline topics`.", min=1, 
 @app.callback(invoke_without_command=True)
 def topics(context: typer.Context, output: FormatOption = Format.table) -> None:
     """List the topics, or curate them."""
-    if context.invoked_subcommand:
-        return
-    from belowline.cli.output import print_rows
-    from db.queries import topics
-    from flows.project.folder import Project
+    if not context.invoked_subcommand:
+        from belowline.services.topics import listed
 
-    with Project.current().connection() as connection:
-        rows = topics.listed(connection)
-    if not rows:
-        raise BelowlineError("There are no topics yet. `belowline status` says why.")
-    print_rows(["id", "name", "comments", "is_new", "words"], rows, output)
+        print_rows(*listed(current_project()), output)
 
 
 @app.command()
@@ -56,37 +49,22 @@ def restore(topic: Topic) -> None:
 @app.command()
 def drop_word(word: str) -> None:
     """Keep a word out of all topics."""
-    from db.queries import topics
-    from flows.project.folder import Project
+    from belowline.services.topics import drop_word
 
-    if len(word.split()) != 1:
-        raise BelowlineError(f"{word!r} is not one word.")
-    with Project.current().connection() as connection:
-        topics.drop_word(connection, word)
-        connection.commit()
+    drop_word(current_project(), word)
     print("Dropped. The next run finds the topics without it.")
 
 
 @app.command()
 def rebuild() -> None:
     """Find the topics anew, now."""
-    from belowline.cli.run import run_stage
+    from belowline.services.runs import run_stage
 
-    raise typer.Exit(run_stage("topics", retrain=True))
+    raise typer.Exit(run_stage(current_project(), "topics", retrain=True).status != "succeeded")
 
 
-def _curate(topic: int, **values: Any) -> None:
-    from sqlalchemy.exc import DBAPIError
+def _curate(topic: int, **values: object) -> None:
+    from belowline.services.topics import curate
 
-    from db.queries import topics
-    from flows.project.folder import Project
-
-    with Project.current().connection() as connection:
-        try:
-            exists = topics.curate(connection, topic, **values)
-        except DBAPIError as error:
-            raise BelowlineError(first_line(error)) from None
-        if not exists:
-            raise BelowlineError(f"There is no topic {topic}. `belowline topics` lists them.")
-        connection.commit()
+    curate(current_project(), topic, **values)
     print("Saved. It holds through every rebuild.")

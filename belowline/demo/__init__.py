@@ -1,1 +1,1 @@
-"""Made-up news sites, and two nights of belowline on them."""
+"""Made-up news sites for `belowline demo`."""

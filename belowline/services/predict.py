@@ -19,7 +19,7 @@ from db.validation import MAX_TEXT_CHARACTERS
 from flows.classify.batch import Scorer, load_scorer
 from flows.classify.encoder_batch import load_encoder
 from flows.classify.inputs import shape_of, title_corpus
-from flows.classify.spec import Question
+from flows.classify.spec import ClassifierSpec
 from flows.project.folder import Project
 
 COLUMNS = ["position", "comment_id", "label", "probability", "is_accepted", "reason", "text"]
@@ -77,7 +77,7 @@ def predict_file(project: Project, classifier: str, source: Source) -> Iterator[
     scorer, pseudonymise = current_scorer(project, classifier)
     rows = prepared_rows(source, pseudonymise)
     # A thread's comments may be anywhere in the file.
-    sees_threads = Question.named(classifier, project.settings()).sees_threads
+    sees_threads = ClassifierSpec.named(classifier, project.settings()).sees_threads
     while batch := list(islice(rows, None if sees_threads else _BATCH_ROWS)):
         for each, said in zip(batch, _score(scorer, batch, sees_threads), strict=True):
             if each.problem:

@@ -7,7 +7,7 @@ import stopwordsiso
 from sqlalchemy import Connection
 
 from analysis.text.sentences import best_sentence
-from belowline.services.search import Query
+from belowline.services.search_query import Query
 from db.queries import search
 
 _CANDIDATES = 300

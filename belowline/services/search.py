@@ -1,80 +1,64 @@
-"""What a search asks for: its meaning, and its words with their forms."""
+"""Finds comments by their meaning and by their words."""
 
-import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from sqlalchemy import Connection
 
-from analysis.text.cleaning import clean_text
-from analysis.text.corpus import Corpus
-from analysis.text.duplicates import bare_words
-from analysis.text.privacy import Pseudonymise
+from analysis.text.sentences import shorten
+from belowline.services.questions import find_answers
+from belowline.services.search_query import understand
+from db.connection import connect
 from db.errors import BelowlineError
-from db.queries import models, search
-from flows.classify.encoder_batch import load_encoder
-from flows.embed.batch import load_projection
+from db.queries import search
+from flows.project.folder import Project
 
-# Only the rarest words of a long query are looked for. All of them count towards its meaning.
-_MAX_WORDS = 12
-_NEIGHBOURS_TO_TRY = 20
+COLUMNS = ["comment_id", "score", "outlet", "thread_id", "date", "text"]
+_THREADS_TO_OFFER = 5
 
 
-class Query(NamedTuple):
-    vector: list[float] | None
-    words: list[tuple[list[str], float]]  # As `search.comments` takes them.
-    vectors: str  # The table of those that `vector` compares with.
-
-
-def understand(
-    connection: Connection,
-    database_url: str,
-    pseudonymise: Pseudonymise,
+def search_comments(
+    project: Project,
     text: str,
+    outlet: str | None = None,
+    thread: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
     neural: bool = False,
-) -> Query:
-    cleaned = clean_text(text, pseudonymise)
-    line = cleaned.tokens if cleaned else ""
-    typed = list(dict.fromkeys(bare_words(line)))
-    shares = search.word_shares(connection, typed)
-    rarest = sorted(typed, key=lambda word: shares.get(word, 0))[:_MAX_WORDS]
-    meant = {word: search.respelling(connection, word) or word for word in rarest}
-    forms = {word: _forms(connection, word, meant[word]) for word in rarest}
-
-    shares = search.word_shares(connection, [form for each in forms.values() for form in each])
-    written = [
-        (each, share) for each in forms.values() if (share := sum(shares.get(f, 0) for f in each))
-    ]
-    rarities = sorted(
-        ((each, math.log1p(1 / share)) for each, share in written), key=lambda pair: -pair[1]
-    )
-    words = [(each, rarity / sum(r for _, r in rarities)) for each, rarity in rarities]
-
-    if neural:
-        return Query(_sentence_vector(connection, database_url, line), words, "sentence_vectors")
-    vector = None
-    if model_id := models.current_id(connection, "doc2vec"):
-        tokens = [meant.get(token, token) for token in line.lower().split()]
-        [found] = load_projection(database_url, model_id).vectors(Corpus.of([tokens]))
-        vector = found.tolist() if found.any() else None
-    if not words and not vector:
-        raise BelowlineError(f"No comment has any word of {text[:60]!r}.")
-    return Query(vector, words, "comment_vectors")
-
-
-def _sentence_vector(connection: Connection, database_url: str, line: str) -> list[float]:
-    if not (model_id := models.current_id(connection, "encoder")):
-        raise BelowlineError(
-            "No comment is encoded yet. Set `search = true` under [neural], and run again."
+    k: int = 10,
+) -> Sequence[Any]:
+    """Returns rows of `COLUMNS`. A question gets the sentences that answer it."""
+    with project.database() as url, connect(url) as connection:
+        filters = search.Filters(
+            _outlet(connection, outlet) if outlet else None,
+            _threads(connection, thread) if thread else None,
+            since.replace(tzinfo=UTC) if since else None,
+            until.replace(tzinfo=UTC) + timedelta(days=1) if until else None,
         )
-    vector: list[float] = load_encoder(database_url, model_id).encode([line])[0][0].tolist()
-    return vector
+        pseudonymise = project.pseudonyms(connection, project.settings().keep_names).of
+        query = understand(connection, url, pseudonymise, text, neural)
+        if text.rstrip().endswith(("?", "？")) and not neural:
+            return find_answers(connection, query, filters, k)
+        return search.comments(connection, *query, filters, k)
 
 
-def _forms(connection: Connection, typed: str, meant: str) -> list[str]:
-    """With its inflections: words that are used like it and begin like it, in any language."""
-    stem = meant[: max(4, len(meant) - 2)]
-    neighbours = (
-        search.similar_words(connection, meant, _NEIGHBOURS_TO_TRY) if len(meant) >= 4 else []
+def _outlet(connection: Connection, typed: str) -> str:
+    known = search.outlets(connection)
+    if typed.casefold() not in known:
+        raise BelowlineError(
+            f"There is no outlet {typed!r}. The largest are: {', '.join([*known.values()][:10])}."
+        )
+    return known[typed.casefold()]
+
+
+def _threads(connection: Connection, typed: str) -> list[int]:
+    if ids := search.find_threads(connection, typed):
+        return ids
+    if len(like := search.threads_like(connection, typed, _THREADS_TO_OFFER)) == 1:
+        return list(like)
+    offers = "; ".join(f"{thread_id} for {shorten(title, 60)}" for thread_id, title in like.items())
+    raise BelowlineError(
+        f"No thread has the id, address or title {typed!r}. "
+        + (f"Did you mean {offers}?" if like else "The view `threads` lists them.")
     )
-    alike = (row.word for row in neighbours if row.word.startswith(stem))
-    return list(dict.fromkeys([typed, meant, *alike]))

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from db.connection import copy_rows, execute, mapping
-from db.schema.tables import classifiers, learning_curves, precision_recall
+from db.schema.tables.classifiers import classifiers, learning_curves, precision_recall
 
 
 def get(connection: Connection, name: str) -> Row[Any]:
@@ -63,10 +63,9 @@ def is_any_refit_due(connection: Connection) -> bool:
     return bool(execute(connection, query).scalar())
 
 
-def notes(connection: Connection) -> dict[str, str]:
-    return mapping(
-        connection, "SELECT name, note FROM classifiers WHERE note IS NOT NULL ORDER BY 1"
-    )
+def notes(connection: Connection, only_urgent: bool = False) -> dict[str, str]:
+    condition = "needs_attention" if only_urgent else "note IS NOT NULL"
+    return mapping(connection, f"SELECT name, note FROM classifiers WHERE {condition} ORDER BY 1")
 
 
 def save_reasons(

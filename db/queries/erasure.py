@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from db.connection import driver, execute
 from db.keys import author_mark, reject_mark
-from db.queries import forgotten, models, progress, removal, snapshots
+from db.queries import forgotten, models, removal, snapshots
 from db.queries.removal import GONE
 
 _LONG_AGO = "now() - make_interval(days => %(days)s)"
@@ -185,9 +185,8 @@ def allow_again(connection: Connection, source: str) -> int:
 
 
 def call_for_retraining(connection: Connection) -> None:
-    """Every model there is counts as tainted. Those that nothing uses lose their weights now."""
-    newest = execute(connection, "SELECT coalesce(max(id), 0) FROM models").scalar_one()
-    progress.advance(connection, models.TAINTED_UP_TO, newest)
+    """Taints every model that has learned here. Those that nothing uses lose their weights now."""
+    execute(connection, "UPDATE models SET is_tainted = true WHERE kind <> 'encoder'")
     execute(connection, "UPDATE classifiers SET pinned_model_id = NULL")
     execute(connection, "UPDATE models SET state = 'declined' WHERE state = 'candidate'")
     models.prune(connection)

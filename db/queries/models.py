@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, exists, insert, select, update
 
 from db.connection import copy_rows, driver, execute
-from db.queries.progress import position
-from db.schema.tables import OUTLIVES_PRUNING, metrics, models, tables_with
+from db.schema.tables import tables_with
+from db.schema.tables.base import OUTLIVES_PRUNING
+from db.schema.tables.models import metrics, models
 
 KEPT_FOR_ROLLBACK = 2
-# The step in `progress` that holds the newest model which may have learned from erased comments.
-TAINTED_UP_TO = "tainted models"
 _CHUNK_BYTES = 8_000_000
 _LIBRARIES = ("belowline", "gensim", "numpy", "scikit-learn", "scipy")
 
@@ -26,6 +25,9 @@ Model = Row[Any]
 def add(connection: Connection, contents: Mapping[str, Any], **columns: object) -> Model:
     """Stores a candidate. Nobody uses it until it is published."""
     versions = {library: version(library) for library in _LIBRARIES}
+    columns["is_tainted"] = exists().where(
+        models.c.id == columns.get("embedding_id"), models.c.is_tainted
+    )
     added = insert(models).values(state="candidate", library_versions=versions, **columns)
     model = connection.execute(added.returning(models)).one()
     chunks = (
@@ -90,10 +92,13 @@ def current_id(connection: Connection, kind: str) -> int | None:
 
 def tainted(connection: Connection, kind: str | None = None) -> list[int]:
     """The current ones that may have learned from comments which have been erased since."""
-    query = """SELECT id FROM models WHERE kind = coalesce(%(kind)s, kind) AND state = 'current'
-               AND least(id, embedding_id) <= %(newest)s"""
-    newest = position(connection, TAINTED_UP_TO)
-    return list(execute(connection, query, kind=kind, newest=newest).scalars())
+    query = """SELECT id FROM models
+               WHERE kind = coalesce(%(kind)s, kind) AND state = 'current' AND is_tainted"""
+    return list(execute(connection, query, kind=kind).scalars())
+
+
+def is_tainted(connection: Connection, kind: str | None = None) -> bool:
+    return bool(tainted(connection, kind))
 
 
 def retire_tainted(connection: Connection, kind: str) -> bool:
@@ -127,7 +132,7 @@ def prune(connection: Connection) -> None:
                WHERE state IN ('current', 'candidate')
                   OR id IN (SELECT pinned_model_id FROM classifiers)
                   OR (kind = 'classifier' AND state = 'retired' AND rank <= {KEPT_FOR_ROLLBACK}
-                      AND least(id, embedding_id) > {position(connection, TAINTED_UP_TO)})
+                      AND NOT is_tainted)
            )
            DELETE FROM model_chunks
            WHERE NOT EXISTS (SELECT FROM used WHERE model_id IN (id, embedding_id, encoder_id))

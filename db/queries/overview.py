@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from db.connection import execute
+from db.queries.answers import DERIVED
 from db.schema.views.shares import MONTHLY
 
 
@@ -31,12 +32,12 @@ def collapses(connection: Connection) -> Sequence[Any]:
 
 def with_chosen_labels(connection: Connection) -> list[str]:
     """The classifiers whose labels mostly count as random, and plainly are not."""
-    query = f"""SELECT subject FROM {MONTHLY} GROUP BY 1
+    query = f"""SELECT subject FROM {MONTHLY} WHERE subject <> ALL(%(derived)s) GROUP BY 1
                 HAVING sum(labelled * is_withheld::int) * 2 > sum(labelled) ORDER BY 1"""
-    return list(execute(connection, query).scalars())
+    return list(execute(connection, query, derived=list(DERIVED)).scalars())
 
 
-def last_reads(connection: Connection, sources: list[str]) -> Sequence[Any]:
+def last_source_runs(connection: Connection, sources: list[str]) -> Sequence[Any]:
     return execute(
         connection,
         """SELECT last.* FROM unnest(%(sources)s::text[]) AS name,
@@ -46,10 +47,15 @@ def last_reads(connection: Connection, sources: list[str]) -> Sequence[Any]:
     ).all()
 
 
-def last_stages(connection: Connection) -> Sequence[Any]:
-    """A run that only scores says nothing about the night's fitting."""
-    query = """SELECT DISTINCT ON (stage) s.* FROM run_stages s JOIN runs r ON r.id = run_id
-               WHERE (flow, stage) <> ('follow', 'classify') ORDER BY stage, run_id DESC"""
+def stuck_stages(connection: Connection) -> Sequence[Any]:
+    """Returns the stages of a night that failed, or lacked something, when they last ran."""
+    # A run that only scores says nothing about the night's fitting.
+    query = """SELECT * FROM (
+                   SELECT DISTINCT ON (stage) s.* FROM run_stages s JOIN runs r ON r.id = run_id
+                   WHERE (flow, stage) <> ('follow', 'classify') AND stage <> 'curves'
+                   ORDER BY stage, run_id DESC
+               ) AS last WHERE status IN ('failed', 'skipped') AND NOT is_idle
+               ORDER BY started_at"""
     return execute(connection, query).all()
 
 

@@ -40,6 +40,15 @@ def latest_revision(connection: Connection) -> int:
     return execute(connection, query).scalar() or 0
 
 
+def has_new_texts(connection: Connection, step: str) -> bool:
+    return latest_revision(connection) > position(connection, step)
+
+
+def has_changed_comments(connection: Connection, step: str) -> bool:
+    """Unlike `has_new_texts`, this also sees a change in another field, such as the rating."""
+    return position(connection, "clean") > position(connection, step)
+
+
 def comments_past(connection: Connection, step: str, batch_rows: int) -> Backlog:
     """The comments that are new or edited since the step last saw them."""
     return backlog(

@@ -4,9 +4,10 @@ from sqlalchemy import Connection
 
 from db.connection import execute
 
-# The chores that migrations leave, and the one that an erasure does.
+# Migrations leave these chores.
 REVIEW, GIVE_BACK, ADD_UP = "review raw rows", "give back overwritten comments", "add up shares"
-SCRUB = "scrub files"
+# Erasures leave these.
+SCRUB, RETRAIN = "scrub files", "retrain"
 
 
 def key_fingerprint(connection: Connection) -> str | None:
@@ -29,3 +30,15 @@ def add_chore(connection: Connection, name: str) -> None:
 
 def finish_chore(connection: Connection, name: str) -> None:
     execute(connection, "DELETE FROM chores WHERE name = %(name)s", name=name)
+
+
+def is_retraining_due(connection: Connection) -> bool:
+    """Comments may expire every night, and retraining more than weekly would cost too much."""
+    query = """SELECT FROM chores, project WHERE name = %(name)s
+               AND (retrained_at > now() - interval '7 days') IS NOT TRUE"""
+    return bool(execute(connection, query, name=RETRAIN).rowcount)
+
+
+def record_retraining(connection: Connection) -> None:
+    finish_chore(connection, RETRAIN)
+    execute(connection, "UPDATE project SET retrained_at = now()")

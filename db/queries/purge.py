@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 from db.connection import execute
 from db.queries import removal, traces
 from db.queries.removal import GONE
-from db.schema.tables import OUTLIVES_PURGE
+from db.schema.tables.base import OUTLIVES_PURGE
 
 _DELETED = "FROM comments WHERE deleted_at IS NOT NULL AND text IS NOT NULL"
 # What becomes of the rows that stay.

@@ -20,6 +20,7 @@ class Verdict(NamedTuple):
     """One expectation on one batch. `reasons` has every failing row, by its id."""
 
     expectation: str
+    cause: str
     reasons: dict[int, str]
 
 
@@ -45,12 +46,12 @@ def apply_verdicts(
     ).all()
     for source_run_id, rows_checked, bad_ids in reads:
         reasons = defaultdict(list)
-        for expectation, why in verdicts:
-            its = {raw_id: mask(why[raw_id]) for raw_id in bad_ids or [] if raw_id in why}
-            message = _SEE_REJECTS if its else None
-            _record(connection, source_run_id, expectation, message, rows_checked, len(its))
-            for raw_id, reason in its.items():
-                reasons[raw_id].append(reason)
+        for expectation, cause, why in verdicts:
+            failed = [raw_id for raw_id in bad_ids or [] if raw_id in why]
+            message = _SEE_REJECTS if failed else None
+            _record(connection, source_run_id, expectation, message, rows_checked, len(failed))
+            for raw_id in failed:
+                reasons[raw_id].append((cause, mask(why[raw_id])))
         _reject(connection, source_run_id, reasons, mask)
     progress.advance(connection, "validate", span.until)
     return len(failing)
@@ -59,7 +60,7 @@ def apply_verdicts(
 def _reject(
     connection: Connection,
     source_run_id: int,
-    reasons: Mapping[int, list[str]],
+    reasons: Mapping[int, list[tuple[str, str]]],
     mask: Callable[[Any], Any],
 ) -> None:
     rows = execute(
@@ -95,13 +96,14 @@ def _reject(
     copy_rows(
         connection,
         "rejects",
-        ["source_run_id", "position", "digest", "reason", '"row"', "first_seen_at"],
+        ["source_run_id", "position", "digest", "cause", "reason", '"row"', "first_seen_at"],
         (
             (
                 source_run_id,
                 row.position,
                 row.digest,
-                "; ".join(reasons[row.id]),
+                reasons[row.id][0][0],
+                "; ".join(reason for _, reason in reasons[row.id]),
                 row.fields and orjson.dumps(mask(row.fields)).decode(),
                 first_seen.get(row.digest, "now"),
             )
@@ -117,6 +119,20 @@ def _reject(
         new=sum(row.is_new for row in rows),
         id=source_run_id,
     )
+
+
+def causes(connection: Connection, source_run_id: int) -> dict[str, int]:
+    """Counts the rejected rows of one read by their first cause, the commonest first."""
+    query = """SELECT cause, count(*) FROM rejects WHERE source_run_id = %(id)s
+               GROUP BY 1 ORDER BY 2 DESC, 1"""
+    return mapping(connection, query, id=source_run_id)
+
+
+def count_first_seen(connection: Connection, source_run_id: int) -> int:
+    """Counts the rejected rows of one read that no earlier read has had."""
+    query = """SELECT count(*) FROM rejects JOIN source_runs s ON s.id = source_run_id
+               JOIN runs r ON r.id = run_id WHERE s.id = %(id)s AND first_seen_at > started_at"""
+    return int(execute(connection, query, id=source_run_id).scalar_one())
 
 
 def save_findings(

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from sqlalchemy import Connection, Row, func, insert, select, update
 
-from db.schema.tables import run_stages, runs, source_runs
+from db.schema.tables.runs import run_stages, runs, source_runs
 
 INTERRUPTED = "It was interrupted. What it had committed is kept."
 

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select, update
 
 from db.connection import execute, mapping
-from db.schema.tables import ROW_COUNTS, source_runs
+from db.schema.tables.runs import ROW_COUNTS, source_runs
 
 _READS_THAT_SET_THE_USUAL = 7
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, insert, update
 from db.connection import array, copy_rows, driver, execute
 from db.queries import progress
 from db.queries.progress import Backlog, Span
-from db.schema.tables import topics
+from db.schema.tables.topics import topics
 
 # A hotel's answer to a review. In a forum, the thread's author talks about topics like anyone.
 IS_RESPONSE = """(coalesce(c.author = t.author, false) AND (c.external_id ~ '-response$' IS TRUE

@@ -3,12 +3,13 @@
 import os
 import warnings
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
 
 import great_expectations as gx
 from great_expectations import expectations as gxe
-from great_expectations.core import ExpectationValidationResult as Outcome
+from great_expectations.core import ExpectationValidationResult
 from great_expectations.data_context.types.base import ProgressBarsConfig
 from great_expectations.expectations.expectation import Expectation
 
@@ -33,41 +34,54 @@ FROM {SCHEMA}.raw_comments WHERE id > {{after}} AND id <= {{until}}"""
 _ROUNDED_ID = r"^\d([.,]\d+)?[eE]\+\d+$"
 
 
-def _expectations() -> dict[str, tuple[Expectation, str]]:
-    """By name, each with the reason that a failing row gets. `{}` stands for its value."""
+class Check(NamedTuple):
+    expectation: Expectation
+    reason: str  # A failing row gets this, with its value in place of `{}`.
+    cause: str  # Summaries count rows by this, which quotes none.
+
+
+def _checks() -> dict[str, Check]:
     tomorrow = datetime.now(UTC) + timedelta(days=1)
     return {
-        "row_is_readable": (gxe.ExpectColumnValuesToBeNull(column="problem"), "{}"),
-        "text_is_present": (
+        "row_is_readable": Check(
+            gxe.ExpectColumnValuesToBeNull(column="problem"), "{}", "an unreadable form"
+        ),
+        "text_is_present": Check(
             gxe.ExpectColumnValuesToBeInSet(column="has_text", value_set=[True]),
             "the text is empty or missing",
+            "no text",
         ),
-        "text_is_not_too_long": (
+        "text_is_not_too_long": Check(
             gxe.ExpectColumnValuesToBeBetween(column="text_length", max_value=MAX_TEXT_CHARACTERS),
             f"the text has {{:,}} characters, and the limit is {MAX_TEXT_CHARACTERS:,}",
+            "too long a text",
         ),
-        "date_is_readable": (
+        "date_is_readable": Check(
             gxe.ExpectColumnValuesToBeNull(column="unreadable_date"),
             "created_at is not a date: {!r}",
+            "an unreadable date",
         ),
-        "date_is_possible": (
+        "date_is_possible": Check(
             gxe.ExpectColumnValuesToBeBetween(
                 column="created_at", min_value=EARLIEST_DATE, max_value=tomorrow
             ),
             f"created_at is before {EARLIEST_DATE.year} or in the future: {{}}",
+            "an impossible date",
         ),
         **{
-            f"{column}_is_not_rounded": (
+            f"{column}_is_not_rounded": Check(
                 gxe.ExpectColumnValuesToNotMatchRegex(column=column, regex=_ROUNDED_ID),
                 f"a spreadsheet has rounded {column} to {{}}; export ids as text",
+                "an id that a spreadsheet has rounded",
             )
             for column in ("comment_id", "thread_id")
         },
-        "split_is_known": (
+        "split_is_known": Check(
             gxe.ExpectColumnValuesToBeInSet(
                 column="split", value_set=["train", "validation", "test"]
             ),
             "split is {!r}, not train, validation or test",
+            "an unknown split",
         ),
     }
 
@@ -81,11 +95,11 @@ class RowValidator:
         # The add_postgres that it would rather have refuses URLs of Unix sockets.
         with warnings.catch_warnings(action="ignore"):
             self._database = context.data_sources.add_sql("belowline", connection_string=url)
-        self._expectations = _expectations()
+        self._checks = _checks()
         self._suite = gx.ExpectationSuite("new_rows")
-        for name, (expectation, _) in self._expectations.items():
-            expectation.meta = {"name": name}
-            self._suite.add_expectation(expectation)
+        for name, check in self._checks.items():
+            check.expectation.meta = {"name": name}
+            self._suite.add_expectation(check.expectation)
 
     def validate(self, span: Span) -> list[Verdict]:
         name = f"rows_{span.after}"
@@ -100,32 +114,24 @@ class RowValidator:
         }
         # Counting takes one scan for all expectations. Listing takes two for each.
         counts = {"result_format": "BASIC", "partial_unexpected_count": 0}
-        return [
-            self._verdict(
-                outcome
-                if outcome.success
-                else batch.validate(
-                    self._expectation_of(outcome)[1], result_format=every_failing_row
-                )
-            )
-            for outcome in batch.validate(self._suite, result_format=counts).results
-        ]
-
-    def _expectation_of(self, outcome: Outcome) -> tuple[str, Expectation, str]:
-        assert outcome.expectation_config and outcome.expectation_config.meta
-        name = outcome.expectation_config.meta["name"]
-        return name, *self._expectations[name]
-
-    def _verdict(self, outcome: Outcome) -> Verdict:
-        name, expectation, reason = self._expectation_of(outcome)
-        column = expectation.configuration.kwargs["column"]
-        failing = outcome.result.get("unexpected_index_list") or []
-        # An expectation that could not run shows only by its missing result.
-        if len(failing) != outcome.result.get("unexpected_count"):
-            raise RuntimeError(f"Expectation {name} did not run in full: {outcome.exception_info}")
-        reasons = {row["id"]: reason.format(row[column]) for row in failing}
-        return Verdict(name, reasons)
+        verdicts = []
+        for result in batch.validate(self._suite, result_format=counts).results:
+            assert result.expectation_config and result.expectation_config.meta
+            check = self._checks[name := result.expectation_config.meta["name"]]
+            if not result.success:
+                result = batch.validate(check.expectation, result_format=every_failing_row)
+            verdicts.append(Verdict(name, check.cause, _reasons(name, check, result)))
+        return verdicts
 
     def close(self) -> None:
         self._database.get_engine().dispose()
         self._database.get_execution_engine().close()
+
+
+def _reasons(name: str, check: Check, result: ExpectationValidationResult) -> dict[int, str]:
+    column = check.expectation.configuration.kwargs["column"]
+    failing = result.result.get("unexpected_index_list") or []
+    # An expectation that could not run shows only by its missing result.
+    if len(failing) != result.result.get("unexpected_count"):
+        raise RuntimeError(f"Expectation {name} did not run in full: {result.exception_info}")
+    return {row["id"]: check.reason.format(row[column]) for row in failing}

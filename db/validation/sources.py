@@ -11,15 +11,21 @@ from sqlalchemy import Row
 
 # With fewer rows than this, a share says little.
 _ENOUGH_ROWS = 20
+# Half of the new rows are always too many to reject. This share is, if that is twice the usual.
+_REJECTED_SHARE = 0.2
 
 
-def check_source(read: Row[Any], earlier: Sequence[Row[Any]]) -> dict[str, str | None]:
-    """For each expectation, what is wrong, or None if it holds."""
+def findings_for(
+    read: Row[Any], earlier: Sequence[Row[Any]], newly_rejected: int
+) -> dict[str, str | None]:
+    """Says for each expectation what is wrong, or None if it holds."""
     findings = {"some_comments_came": _nothing_came(read)}
     if findings["some_comments_came"]:
         return findings
     earlier = [one for one in earlier if one.rows_read]
-    findings["most_rows_are_valid"] = _mostly_rejected(read, earlier[0] if earlier else None)
+    findings["most_rows_are_valid"] = _many_rejected(
+        read, next(iter(earlier), None), newly_rejected
+    )
     # Such a crawl's volume varies by design. It compares each thread with its stored self instead.
     if is_incremental := read.profile.get("is_incremental"):
         findings["announced_comments_came"] = _far_fewer_than_announced(read.profile)
@@ -42,18 +48,19 @@ def _nothing_came(read: Row[Any]) -> str | None:
     if read.rows_read == read.rows_skipped and not (read.is_crawl or is_erased):
         return f"All {read.rows_read:,} rows were skipped: as spam or pingbacks, or by their date."
     if read.rows_rejected and read.rows_read == read.rows_rejected + read.rows_skipped:
-        return f"All {read.rows_rejected:,} rows were rejected. The view `rejects` says why."
+        return f"All {read.rows_rejected:,} rows were rejected."
     return None
 
 
-def _mostly_rejected(read: Row[Any], last: Row[Any] | None) -> str | None:
-    why = "were rejected. The view `rejects` says why."
+def _many_rejected(read: Row[Any], last: Row[Any] | None, newly_rejected: int) -> str | None:
     if read.rows_rejected * 2 > read.rows_read:
-        return f"{read.rows_rejected:,} of {read.rows_read:,} rows {why}"
-    # In a file that grows, the good rows of earlier nights would hide that every new one fails.
-    more = read.rows_rejected - last.rows_rejected if last else 0
-    if more >= _ENOUGH_ROWS and not read.rows_new + read.rows_changed:
-        return f"All {more:,} new rows {why}"
+        return f"{read.rows_rejected:,} of {read.rows_read:,} rows were rejected."
+    # In a file that grows, the good rows of earlier nights would hide how the new ones fare.
+    bad = max(newly_rejected, read.rows_rejected - (last.rows_rejected if last else 0))
+    new = bad + read.rows_new + read.rows_changed
+    limit = max(_REJECTED_SHARE, 2 * last.rows_rejected / last.rows_read) if last else 1
+    if bad >= _ENOUGH_ROWS and bad >= min(limit, 0.5) * new:
+        return f"{bad:,} of {new:,} new rows were rejected."
     return None
 
 

@@ -7,19 +7,22 @@ from prefect import State, flow
 
 from db.errors import BelowlineError
 from db.queries import answers, classifiers
-from flows.classify.spec import Question
+from flows.classify.spec import ClassifierSpec
+from flows.runtime.orchestration import as_stage
 from flows.runtime.parameters import ClassifierName
-from flows.runtime.run import Outcome, Run, as_stage
-from flows.runtime.terminal import waiting
+from flows.runtime.run import Outcome, Run
+from flows.runtime.terminal import bar
 
 
 @flow(name="curves")
 def curves(classifier: ClassifierName) -> State[Any]:
     """Fits the classifier with fewer labels and fewer features, and fills `learning_curves`."""
-    return as_stage("curves", lambda run: _curves(run, Question.named(classifier, run.settings)))
+    return as_stage(
+        "curves", lambda run: _curves(run, ClassifierSpec.named(classifier, run.settings))
+    )
 
 
-def _curves(run: Run, question: Question) -> Outcome:
+def _curves(run: Run, question: ClassifierSpec) -> Outcome:
     from analysis.classifiers.curves import learning_curves
     from flows.classify import examples
     from flows.classify.fitting import current_versions
@@ -34,7 +37,7 @@ def _curves(run: Run, question: Question) -> Outcome:
     labels = np.full(len(validation.ids), -1)
     if not taught.holds_none_out:
         labels[validation.rows] = validation.known.labels
-    with waiting("fitting"):
+    with bar("fitting"):
         points = learning_curves(taught.training, validation.comments, labels, embeddings)
     classifiers.replace_curves(run.connection, question.name, run.id, points)
     return Outcome(f"fitted `{question.name}` {len(points)} times", rows_in=sizes.total())

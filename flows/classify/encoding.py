@@ -10,7 +10,7 @@ from db.queries import models, progress, sentences, upkeep
 from flows.classify.encoder_batch import Sentences, encode_span, require_extra
 from flows.runtime.batch_runner import work_through
 from flows.runtime.run import Run
-from flows.runtime.terminal import waiting
+from flows.runtime.terminal import bar
 from flows.runtime.training_plan import publish
 
 BATCH_ROWS = 4000
@@ -41,7 +41,7 @@ def tend_encoder(run: Run, is_wanted: bool) -> None:
 
 
 def _store(run: Run, name: str) -> models.Model:
-    with waiting(f"fetching {name}"):
+    with bar(f"fetching {name}"):
         files = _fetch(name, run.project.folder / Path(name).expanduser())
     model = models.add(
         run.connection,

@@ -17,7 +17,7 @@ from flows.classify import examples, inputs, measuring
 from flows.classify.batch import Scorer
 from flows.classify.examples import Examples, TrainingSet
 from flows.classify.measuring import Metric, at
-from flows.classify.spec import Question
+from flows.classify.spec import ClassifierSpec
 
 _HELD_OUT = ("validation", "test")
 _THRESHOLD_FOLDS = 10
@@ -36,7 +36,7 @@ class Evaluation(NamedTuple):
 
 def evaluate(
     connection: Connection,
-    question: Question,
+    question: ClassifierSpec,
     taught: TrainingSet,
     fit: Fit,
     settings: dict[str, Any],
@@ -82,7 +82,7 @@ def evaluate(
 
 def _of_random_labels(
     connection: Connection,
-    question: Question,
+    question: ClassifierSpec,
     taught: TrainingSet,
     fit: Fit,
     encoder_id: int | None,

@@ -13,7 +13,7 @@ from analysis.classifiers.sampling import fair_order
 from db.queries import answers
 from db.queries.answers import Answers
 from flows.classify import inputs
-from flows.classify.spec import Question
+from flows.classify.spec import ClassifierSpec
 
 MAX_HELD_OUT_ROWS = 50_000
 _MAX_OUT_OF_FOLD_ROWS = 100_000
@@ -45,7 +45,7 @@ class TrainingSet(NamedTuple):
 
 def training(
     connection: Connection,
-    question: Question,
+    question: ClassifierSpec,
     sizes: Counter[str],
     classes: list[str],
     encoder_id: int | None,
@@ -83,7 +83,7 @@ def training(
 
 
 def _texts(
-    connection: Connection, question: Question, every: Answers, splits: list[str]
+    connection: Connection, question: ClassifierSpec, every: Answers, splits: list[str]
 ) -> tuple[Examples, Floats]:
     """Labelled texts and some without a label, with how many comments each stands for."""
     order = fair_order(every.labels)
@@ -106,7 +106,7 @@ def _sample(known: Answers, most: int) -> Answers:
 
 def held_out(
     connection: Connection,
-    question: Question,
+    question: ClassifierSpec,
     split: str,
     classes: list[str],
     encoder_id: int | None,

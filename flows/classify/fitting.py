@@ -17,7 +17,7 @@ from flows.classify.encoding import current_encoder
 from flows.classify.evaluation import Evaluation, evaluate
 from flows.classify.examples import TrainingSet
 from flows.classify.measuring import at
-from flows.classify.spec import Question
+from flows.classify.spec import ClassifierSpec
 from flows.runtime.run import Run
 
 _STRONGEST_WORDS, _TYPICAL_COMMENTS = 50, 10
@@ -32,7 +32,7 @@ class Versions(NamedTuple):
     encoder_id: int | None
 
 
-def current_versions(run: Run, question: Question) -> Versions:
+def current_versions(run: Run, question: ClassifierSpec) -> Versions:
     encoder_id = current_encoder(run).id if question.neural else None
     doc2vec_id = models.current_id(run.connection, "doc2vec")
     vectors = None if models.tainted(run.connection, "fasttext") else words.vectors(run.connection)
@@ -43,7 +43,7 @@ def current_versions(run: Run, question: Question) -> Versions:
 
 
 def fit_challenger(
-    run: Run, question: Question, sizes: Counter[str], label_changes: int
+    run: Run, question: ClassifierSpec, sizes: Counter[str], label_changes: int
 ) -> models.Model:
     """Stores it with its metrics and, unless it is declined, with out-of-fold predictions."""
     connection, classes = run.connection, question.classes(sizes)
@@ -95,7 +95,9 @@ def _splits_one_of_several_threads(taught: TrainingSet) -> bool:
     return bool(is_split.any() and len(np.unique(known.threads)) > 1)
 
 
-def _is_worse(run: Run, question: Question, taught: TrainingSet, evaluation: Evaluation) -> bool:
+def _is_worse(
+    run: Run, question: ClassifierSpec, taught: TrainingSet, evaluation: Evaluation
+) -> bool:
     """The current model's stored predictions are out of fold or unseen, so they compare fairly."""
     current = models.latest(run.connection, "classifier", question.name, "current")
     settings = evaluation.settings
@@ -139,7 +141,7 @@ def _save_findings(run: Run, model_id: int, fit: Fit, taught: TrainingSet) -> No
 
 
 def _save_predictions(
-    run: Run, question: Question, model: models.Model, fit: Fit, taught: TrainingSet
+    run: Run, question: ClassifierSpec, model: models.Model, fit: Fit, taught: TrainingSet
 ) -> None:
     known, _, rows, _ = taught.examples
     said = Scorer.of(model, fit.stack).as_rows(at(fit.left_out, rows), ["words"] * len(rows))

@@ -10,14 +10,15 @@ from db.queries import classifiers, models, progress, queue, upkeep
 from flows.classify.encoding import tend_encoder
 from flows.classify.lifecycle import Refreshed, refresh
 from flows.classify.monitoring import follow
+from flows.classify.pending import classifier_inputs
 from flows.classify.queueing import refill
 from flows.classify.rules import apply_rules
 from flows.classify.shares import update_chances, update_shares
-from flows.classify.spec import Question, all_questions
+from flows.classify.spec import ClassifierSpec, all_questions
+from flows.runtime.orchestration import as_stage
 from flows.runtime.parameters import Fit, Retrain
-from flows.runtime.run import IDLE, Outcome, Run, as_stage, describe_failure
+from flows.runtime.run import IDLE, Outcome, Run, describe_failure
 from flows.runtime.wording import counted
-from flows.stages import classifier_inputs
 
 
 @flow(name="classify")
@@ -72,7 +73,7 @@ def _classify(run: Run, retrain: bool) -> Outcome:
     return _outcome(run, results, failures)
 
 
-def _tend(run: Run, question: Question, label_changes: int, retrain: bool) -> Refreshed:
+def _tend(run: Run, question: ClassifierSpec, label_changes: int, retrain: bool) -> Refreshed:
     name, is_configured = question.name, question.name in run.settings.classifiers
     is_asked = name == "outlet" or is_configured or classifiers.has_labels(run.connection, name)
     if not (is_asked and question.settings.enabled):

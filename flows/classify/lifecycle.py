@@ -12,9 +12,9 @@ from db.errors import BelowlineError
 from db.queries import answers, classifiers, models, predictions
 from flows.classify import monitoring
 from flows.classify.encoder_batch import has_extra, require_extra
-from flows.classify.spec import Question
+from flows.classify.spec import ClassifierSpec
 from flows.runtime.run import Run
-from flows.runtime.terminal import waiting
+from flows.runtime.terminal import bar
 from flows.runtime.training_plan import publish
 from flows.runtime.wording import counted
 
@@ -34,7 +34,7 @@ class Refreshed(NamedTuple):
     has_model: bool
 
 
-def refresh(run: Run, question: Question, label_changes: int, retrain: bool) -> Refreshed:
+def refresh(run: Run, question: ClassifierSpec, label_changes: int, retrain: bool) -> Refreshed:
     connection, name = run.connection, question.name
     pinned_id = classifiers.get(connection, name).pinned_model_id
     current = models.latest(connection, "classifier", name, "current")
@@ -64,7 +64,7 @@ def refresh(run: Run, question: Question, label_changes: int, retrain: bool) -> 
         if question.classes(sizes):
             from flows.classify.fitting import fit_challenger
 
-            with waiting(f"fitting {name}"):
+            with bar(f"fitting {name}"):
                 challenger = fit_challenger(run, question, sizes, label_changes)
             did.append(_describe(challenger))
             successor = challenger if challenger.state == "candidate" else None
@@ -85,12 +85,15 @@ def refresh(run: Run, question: Question, label_changes: int, retrain: bool) -> 
     if is_tainted:
         classifiers.save(connection, name, pinned_model_id=None)
     model = successor or current
-    classifiers.save(connection, name, note=need or (model and _note(run, model)))
+    note = need or (model and _note(run, model))
+    # That one outlet gives no `outlet` classifier is no cause for concern.
+    is_asked_for = not question.is_derived or question.settings.min_precision
+    classifiers.save(connection, name, note=note, needs_attention=bool(note and is_asked_for))
     connection.commit()
     return Refreshed(did, rows, model is not None)
 
 
-def _is_due(run: Run, question: Question, label_changes: int) -> bool:
+def _is_due(run: Run, question: ClassifierSpec, label_changes: int) -> bool:
     last = models.latest(
         run.connection, "classifier", question.name, "current", "declined", "retired"
     )

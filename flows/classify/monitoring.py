@@ -15,14 +15,14 @@ from flows.classify import measuring
 from flows.classify.batch import ScoredBatch, score_span, score_threads
 from flows.classify.encoding import encode_backlog
 from flows.classify.examples import MAX_HELD_OUT_ROWS
-from flows.classify.spec import Question
+from flows.classify.spec import ClassifierSpec
 from flows.runtime.batch_runner import work_through
 from flows.runtime.run import Run
 
 BATCH_ROWS = 10_000
 
 
-def score_backlog(run: Run, question: Question, model: models.Model) -> int:
+def score_backlog(run: Run, question: ClassifierSpec, model: models.Model) -> int:
     """Says how many comments it scored."""
     step, labels = _step(model), Counter[str | None]()
     if model.encoder_id and model.encoder_id == models.current_id(run.connection, "encoder"):
@@ -50,7 +50,7 @@ def score_backlog(run: Run, question: Question, model: models.Model) -> int:
     return rows
 
 
-def follow(run: Run, question: Question, model: models.Model) -> int:
+def follow(run: Run, question: ClassifierSpec, model: models.Model) -> int:
     """`score_backlog`, and then the model's marks on answers that it has not learned from yet."""
     connection, classes = run.connection, model.settings["classes"]
     after = progress.position(connection, _step(model))

@@ -2,11 +2,11 @@
 
 from db.errors import BelowlineError
 from db.queries import classifiers, progress, rules
-from flows.classify.spec import Question
+from flows.classify.spec import ClassifierSpec
 from flows.runtime.run import Run
 
 
-def apply_rules(run: Run, question: Question, afresh: bool) -> None:
+def apply_rules(run: Run, question: ClassifierSpec, afresh: bool) -> None:
     """All of them, or none: without one rule, `otherwise` would mislabel its comments."""
     connection, name, otherwise = run.connection, question.name, question.settings.otherwise
     wanted = [(key, rule.label, rule.where) for key, rule in question.settings.rules.items()]

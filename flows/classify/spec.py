@@ -18,13 +18,13 @@ _USUALLY_POSITIVE = {"1", "true", "yes", "ja", "author"}
 
 
 @dataclass(frozen=True)
-class Question:
+class ClassifierSpec:
     name: str
     settings: Classifier
     neural: Neural | None
 
     @classmethod
-    def named(cls, name: str, settings: Settings) -> "Question":
+    def named(cls, name: str, settings: Settings) -> "ClassifierSpec":
         its = settings.classifiers.get(name, Classifier())
         return cls(name, its, settings.neural if its.neural else None)
 
@@ -78,11 +78,13 @@ class Question:
         return _FEWEST_A_CLASS.get(self.name, _FEWEST_A_LABEL)
 
 
-def all_questions(connection: Connection, settings: Settings) -> list[Question]:
+def all_questions(connection: Connection, settings: Settings) -> list[ClassifierSpec]:
     """Also those that had labels or settings once, so that what is left of them can be cleared."""
     others = {
         *settings.classifiers,
         *classifiers.label_changes(connection),
         *classifiers.names(connection),
     }
-    return [Question.named(name, settings) for name in (*DERIVED, *sorted(others - set(DERIVED)))]
+    return [
+        ClassifierSpec.named(name, settings) for name in (*DERIVED, *sorted(others - set(DERIVED)))
+    ]

@@ -1,19 +1,16 @@
 """Erasure, on request and by age."""
 
-import time
-
 from sqlalchemy import Connection
 
 from analysis.text.placeholders import is_placeholder
-from db.queries import erasure, models, progress, project, removal, traces, upkeep, words
+from db.queries import erasure, models, project, removal, traces, upkeep, words
 from db.queries.erasure import Target
 from db.queries.forgotten import EXPIRED
 from db.schema.tables import tables_with
 from flows.classify import shares
+from flows.runtime.run import Outcome, Run
+from flows.runtime.terminal import bar
 from flows.words.batch import count_words
-
-# With a retention period, comments expire every night. Retraining that often would cost too much.
-_SECONDS_BETWEEN_RETRAININGS = 7 * 24 * 3600
 
 
 def erase(connection: Connection, target: Target) -> None:
@@ -25,7 +22,7 @@ def erase(connection: Connection, target: Target) -> None:
     shares.update_all(connection)
     if target.about == EXPIRED:
         if was_learned:
-            progress.advance(connection, "owes retraining", 1)
+            project.add_chore(connection, project.RETRAIN)
     else:
         project.add_chore(connection, project.SCRUB)
         if was_learned:
@@ -34,19 +31,23 @@ def erase(connection: Connection, target: Target) -> None:
     upkeep.vacuum(connection, *tables_with("comment_id"), "comments", "rejects", "model_chunks")
 
 
-def scrub(connection: Connection, is_embedded: bool) -> None:
+def scrub(run: Run) -> Outcome:
     """Removes what Postgres still has of erased text, now that the models have been replaced."""
-    removal.drop_vanished_words(connection)
-    traces.renew_statistics(connection)
-    if is_embedded:
-        traces.rewrite_files(connection)
-    if not models.tainted(connection):
+    connection, is_embedded = run.connection, not run.project.own_database_url
+    with bar("removing erased text"):
+        removal.drop_vanished_words(connection)
+        traces.renew_statistics(connection)
+        if is_embedded:
+            traces.rewrite_files(connection)
+    if not models.is_tainted(connection):
         project.finish_chore(connection, project.SCRUB)
+    where = "statistics, files and log" if is_embedded else "statistics"
+    return Outcome(f"removed erased text from Postgres's {where}")
 
 
 def has_work(connection: Connection, retention_days: int | None) -> bool:
     is_any_old = retention_days is not None and erasure.has_expired(connection, retention_days)
-    return is_any_old or _is_retraining_due(connection)
+    return is_any_old or project.is_retraining_due(connection)
 
 
 def expire(connection: Connection, retention_days: int | None) -> int:
@@ -55,17 +56,8 @@ def expire(connection: Connection, retention_days: int | None) -> int:
     if retention_days is not None and erasure.has_expired(connection, retention_days):
         count = erasure.select(connection, target := Target.of_age(retention_days))["comment"]
         erase(connection, target)
-    if _is_retraining_due(connection):
+    if project.is_retraining_due(connection):
         erasure.call_for_retraining(connection)
         project.add_chore(connection, project.SCRUB)
-        progress.advance(connection, "owes retraining", 0)
-        progress.advance(connection, "retrained at", int(time.time()))
+        project.record_retraining(connection)
     return count
-
-
-def _is_retraining_due(connection: Connection) -> bool:
-    waited = time.time() - progress.position(connection, "retrained at")
-    return (
-        bool(progress.position(connection, "owes retraining"))
-        and waited > _SECONDS_BETWEEN_RETRAININGS
-    )

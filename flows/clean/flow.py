@@ -10,7 +10,8 @@ from flows.clean.batch import clean_span
 from flows.clean.erasure import expire
 from flows.clean.storing import store_clean
 from flows.runtime.batch_runner import work_through
-from flows.runtime.run import IDLE, Outcome, Run, as_stage
+from flows.runtime.orchestration import as_stage
+from flows.runtime.run import IDLE, Outcome, Run
 from flows.runtime.wording import counted
 
 BATCH_ROWS = 10_000

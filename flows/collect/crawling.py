@@ -1,15 +1,27 @@
-"""Crawls sites side by side. Sources on one host take turns, so that its delay holds."""
+"""Crawls sites side by side, each in a task. Sources on one host take turns, so its delay holds."""
 
 import time
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from itertools import chain, zip_longest
+from threading import Event
+from typing import Any
 from urllib.parse import urlsplit
+
+from prefect import State, task
+from prefect.cache_policies import NO_CACHE
+from prefect.futures import PrefectFuture, as_completed
+from prefect.task_runners import ThreadPoolTaskRunner
+from prefect.utilities.annotations import allow_failure, quote
 
 from analysis.text.placeholders import is_placeholder
 from crawlers.ingest.concurrent_crawls import SideBySide
 from crawlers.ingest.crawl_process import Crawl, StartCrawl
 from crawlers.ingest.site_loader import SiteLoader
-from flows.collect.source_run import Read
-from flows.runtime.run import Run
+from flows.collect.source_run import SourceRun
+from flows.runtime.orchestration import as_task, result_of
+from flows.runtime.run import Outcome, Run
 from flows.runtime.terminal import bar
 
 MOST_AT_ONCE = 8
@@ -17,51 +29,67 @@ MOST_AT_ONCE = 8
 _SECONDS_BETWEEN_COMMITS = 2
 
 
-def crawl_sites(run: Run, names: list[str], recrawl: bool) -> None:
-    if run.settings.dask_scheduler and names:
-        from flows.runtime.cluster import cluster
+class Crawler:
+    """Holds what the tasks of one stage share."""
 
-        with cluster(run.settings.dask_scheduler) as workers:
-            _crawl_sites(run, names, recrawl, workers.crawl)
-    else:
-        _crawl_sites(run, names, recrawl, Crawl)
+    def __init__(self, start: StartCrawl, recrawl: bool, advance: Callable[[int], None]) -> None:
+        self._start, self._recrawl, self._advance = start, recrawl, advance
+        self.stopping = Event()
 
-
-def _crawl_sites(run: Run, names: list[str], recrawl: bool, start: StartCrawl) -> None:
-    waiting = {name: _host(run, name) for name in names}
-    loaders: dict[str, tuple[Read, SiteLoader]] = {}
-    commit_at = time.monotonic() + _SECONDS_BETWEEN_COMMITS
-    with closing(SideBySide()) as crawls, bar("crawling") as advance:
-        while waiting or crawls.running:
-            busy = {_host(run, name) for name in crawls.running}
-            name = next((name for name, host in waiting.items() if host not in busy), None)
-            if name is not None and len(busy) < MOST_AT_ONCE:
-                del waiting[name]
-                read = Read(run, name)
-                with read.guarded():
-                    read.settle_outlet()
-                    loader = SiteLoader(
-                        run.connection, read.id, name, read.source, run.pseudonyms, is_placeholder
-                    )
-                    crawls.add(name, loader.start(run.project.folder, recrawl, start))
-                    loaders[name] = read, loader
-                continue
-
-            if came := crawls.next_message(_SECONDS_BETWEEN_COMMITS):
-                read, loader = loaders[came[0]]
-                if not read.has_failed:
-                    with read.guarded():
-                        advance(loader.take(came[1]))
-            is_time = time.monotonic() > commit_at
-            commit_at = time.monotonic() + _SECONDS_BETWEEN_COMMITS if is_time else commit_at
-            for name, crawl in crawls.running.items():
-                read, loader = loaders[name]
-                if read.has_failed:
-                    crawl.stop()
-                elif is_time:
-                    with read.guarded():
+    def crawl(self, read: SourceRun) -> Outcome:
+        run = read.run
+        with closing(SideBySide()) as crawls:
+            with read.writing():
+                read.settle_outlet()
+                loader = SiteLoader(
+                    run.connection, read.id, read.name, read.source, run.pseudonyms, is_placeholder
+                )
+                crawls.add(read.name, loader.start(run.project.folder, self._recrawl, self._start))
+            committed_at = time.monotonic()
+            while crawls.running and not (read.has_failed or self.stopping.is_set()):
+                came = crawls.next_message(_SECONDS_BETWEEN_COMMITS)
+                with read.writing():
+                    if came:
+                        self._advance(loader.take(came[1]))
+                    is_due = time.monotonic() - committed_at > _SECONDS_BETWEEN_COMMITS
+                    if is_due and crawls.running:
                         loader.commit()
+                        committed_at = time.monotonic()
+        return read.outcome()
 
 
-def _host(run: Run, name: str) -> str:
-    return urlsplit(run.settings.sources[name].url or "").netloc.lower().removeprefix("www.")
+@task(task_run_name="{name}", cache_policy=NO_CACHE)
+def crawl_site(name: str, crawler: Crawler) -> State[Any]:
+    return as_task(name, lambda run: crawler.crawl(SourceRun(run, name)))
+
+
+def crawl_sites(run: Run, names: list[str], recrawl: bool) -> None:
+    if not names:
+        return
+    with ExitStack() as stack:
+        start: StartCrawl = Crawl
+        if run.settings.dask_scheduler:
+            from flows.runtime.cluster import cluster
+
+            start = stack.enter_context(cluster(run.settings.dask_scheduler)).crawl
+        crawler = Crawler(start, recrawl, stack.enter_context(bar("crawling")))
+        threads = stack.enter_context(ThreadPoolTaskRunner[Any](MOST_AT_ONCE))
+        stack.callback(crawler.stopping.set)
+        futures: list[PrefectFuture[Any]] = []
+        last_on_host: dict[str, list[Any]] = {}
+        for host, name in _in_turns(run, names):
+            parameters = {"name": name, "crawler": quote(crawler)}
+            futures.append(threads.submit(crawl_site, parameters, last_on_host.get(host)))
+            last_on_host[host] = [allow_failure(futures[-1])]
+        for future in as_completed(futures):
+            future.wait()
+            result_of(future.state)
+
+
+def _in_turns(run: Run, names: list[str]) -> list[tuple[str, str]]:
+    """Pairs each source with its host. Every host's first source comes before any second one."""
+    by_host = defaultdict(list)
+    for name in names:
+        host = urlsplit(run.settings.sources[name].url or "").netloc.lower().removeprefix("www.")
+        by_host[host].append((host, name))
+    return list(filter(None, chain.from_iterable(zip_longest(*by_host.values()))))

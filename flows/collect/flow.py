@@ -1,18 +1,20 @@
-"""collect: from sites and files to raw rows."""
+"""The flow `collect`, with a task for each source."""
 
 from typing import Any
 
-from prefect import State, flow
+from prefect import State, flow, task
+from prefect.cache_policies import NO_CACHE
 
 from analysis.text.placeholders import is_placeholder
 from crawlers.ingest.file_loader import load
 from db.errors import BelowlineError
-from db.queries import runs, upkeep
-from db.queries import sources as reads
+from db.queries import runs, sources, upkeep
 from flows.collect.crawling import crawl_sites
-from flows.collect.source_run import Read
+from flows.collect.source_run import SourceRun
+from flows.runtime.attention import trouble_with
+from flows.runtime.orchestration import as_stage, as_task, result_of
 from flows.runtime.parameters import Recrawl, SourceNames
-from flows.runtime.run import Outcome, Run, as_stage
+from flows.runtime.run import Outcome, Run
 from flows.runtime.terminal import bar
 from flows.runtime.wording import counted
 
@@ -23,16 +25,21 @@ def collect(sources: SourceNames = None, recrawl: Recrawl = False) -> State[Any]
     return as_stage("collect", lambda run: _collect(run, sources, recrawl))
 
 
+@task(task_run_name="{name}", cache_policy=NO_CACHE)
+def read_file(name: str) -> State[Any]:
+    return as_task(name, lambda run: _read_file(SourceRun(run, name)))
+
+
 def _collect(run: Run, names: list[str] | None, recrawl: bool) -> Outcome:
     known = run.settings.sources
     if not known:
-        return Outcome("there is no source yet. Add one with: belowline run FILE", "skipped")
+        return Outcome("there is no source yet", "skipped", is_idle=True)
     for name in set(names or []) - known.keys():
         raise BelowlineError(f"There is no source {name!r}. There are: {', '.join(known)}.")
     wanted = list(dict.fromkeys(names or known))
     for name in wanted:
         if known[name].path:
-            _load_file(run, name)
+            result_of(read_file(name, return_state=True))
     crawl_sites(run, [name for name in wanted if known[name].url], recrawl)
 
     results = runs.sources(run.connection, run.id)
@@ -40,15 +47,19 @@ def _collect(run: Run, names: list[str] | None, recrawl: bool) -> Outcome:
     stored = sum(result.rows_new + result.rows_changed for result in results)
     upkeep.refresh_statistics(run.connection, "raw_comments", stored)
     came = f"{counted(read, 'row')} from {counted(len(results), 'source')}"
-    message = f"read {came}, {stored:,} new or changed"
-    if broken := [result.source for result in results if result.status != "succeeded"]:
-        return Outcome(f"{message}; trouble with {', '.join(broken)}", "degraded", read, stored)
-    return Outcome(message, rows_in=read, rows_out=stored)
+    troubles = [
+        f"{result.source}: {trouble_with(run.connection, result)}"
+        for result in results
+        if result.status != "succeeded"
+    ]
+    message = "; ".join([f"read {came}, {stored:,} new or changed", *troubles])
+    return Outcome(message, "degraded" if troubles else "succeeded", read, stored)
 
 
-def _load_file(run: Run, name: str) -> None:
-    read = Read(run, name)
-    with read.guarded(), bar(f"reading {name}") as advance:
+def _read_file(read: SourceRun) -> Outcome:
+    run, name = read.run, read.name
+    with read.writing(), bar(f"reading {name}") as advance:
         read.settle_outlet()
         load(run.connection, read.id, name, read.source, run.pseudonyms, is_placeholder, advance)
-        reads.save(run.connection, read.id, status="succeeded")
+        sources.save(run.connection, read.id, status="succeeded")
+    return read.outcome()

@@ -1,55 +1,64 @@
-"""One read of one source, on record in `source_runs` whatever becomes of it."""
+"""One read of one source, which is on record in `source_runs` whatever becomes of it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Lock
 
 from crawlers.ingest.file_loader import names_its_outlets, origin_of
 from crawlers.records.sources import Source
 from db.errors import BelowlineError
-from db.queries import sources
-from flows.runtime.run import Run, describe_failure
+from db.queries import runs, sources
+from flows.runtime.run import Outcome, Run, describe_failure
 from flows.runtime.terminal import log
+from flows.runtime.wording import counted
+
+# Sites are crawled in several threads, which take turns at the run's one connection.
+_CONNECTION = Lock()
 
 
-class Read:
+class SourceRun:
     def __init__(self, run: Run, name: str) -> None:
-        self._run, self.name, self.source = run, name, run.settings.sources[name]
-        self.id = sources.begin(
-            run.connection,
-            run.id,
-            name,
-            self.source.default_outlet(name),
-            self.source.background,
-            bool(self.source.url),
-        )
-        run.connection.commit()
+        self.run, self.name, self.source = run, name, run.settings.sources[name]
         self.has_failed = False
+        kind = self.source.default_outlet(name), self.source.background, bool(self.source.url)
+        with _CONNECTION:
+            self.id = sources.begin(run.connection, run.id, name, *kind)
+            run.connection.commit()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Lends the connection, and commits. An error is recorded as this source's failure."""
+        with _CONNECTION:
+            try:
+                yield
+            except Exception as error:
+                message = describe_failure(self.run, error)
+                sources.save(self.run.connection, self.id, status="failed", message=message)
+                self.has_failed = True
+            self.run.connection.commit()
 
     def settle_outlet(self) -> None:
         """Sees to it that no comment is stored a second time, under another outlet."""
-        self.source = _with_its_outlet(self._run, self.name)
+        self.source = _with_stored_outlet(self.run, self.name)
         outlet = self.source.default_outlet(self.name)
-        sources.save(self._run.connection, self.id, outlet=outlet)
-        if earlier := sources.stranded_outlet(self._run.connection, self.name, outlet):
+        sources.save(self.run.connection, self.id, outlet=outlet)
+        if earlier := sources.stranded_outlet(self.run.connection, self.name, outlet):
             raise BelowlineError(
                 f"Its comments are stored under the outlet {earlier!r}, and would be stored again "
-                f"under {outlet!r}. Undo that change in belowline.toml, or start a new "
-                "project."
+                f"under {outlet!r}. Undo that change in belowline.toml, or start a new project."
             )
 
-    @contextmanager
-    def guarded(self) -> Iterator[None]:
-        """A broken source spares the others."""
-        try:
-            yield
-        except Exception as error:
-            message = describe_failure(self._run, error)
-            sources.save(self._run.connection, self.id, status="failed", message=message)
-            self.has_failed = True
-        self._run.connection.commit()
+    def outcome(self) -> Outcome:
+        with _CONNECTION:
+            row = sources.get(self.run.connection, self.id)
+            self.run.connection.commit()
+        if row.status in ("failed", "running"):
+            return Outcome(row.message or runs.INTERRUPTED, "failed")
+        read = f"read {counted(row.rows_read, 'row')}, {row.rows_new:,} new"
+        return Outcome("; ".join(filter(None, [read, row.message])), row.status)
 
 
-def _with_its_outlet(run: Run, name: str) -> Source:
+def _with_stored_outlet(run: Run, name: str) -> Source:
     """A file with no `outlet` keeps the one that its comments have, whatever it is called now."""
     source = run.settings.sources[name]
     if source.outlet or source.background or not source.path:

@@ -13,10 +13,11 @@ from analysis.text.corpus import Corpus
 from db.queries import models, progress, upkeep, vectors
 from flows.embed.batch import Vectors, embed_span
 from flows.runtime.batch_runner import work_through
+from flows.runtime.orchestration import as_stage
 from flows.runtime.parameters import Retrain
 from flows.runtime.pool import cores
-from flows.runtime.run import IDLE, Outcome, Run, as_stage
-from flows.runtime.terminal import bar, waiting
+from flows.runtime.run import IDLE, Outcome, Run
+from flows.runtime.terminal import bar
 from flows.runtime.training_plan import Lesson, publish
 from flows.runtime.wording import counted
 
@@ -85,7 +86,7 @@ def _store_vectors(run: Run, model: models.Model, backlog: progress.Backlog) -> 
     stored = sum(work_through(run, "vectors", "embedding", backlog, batch, save))
     if is_refresh:
         upkeep.vacuum(connection, "comment_vectors")
-    with waiting("indexing vectors"):
+    with bar("indexing vectors"):
         vectors.ensure_index(connection)
     upkeep.refresh_statistics(connection, "comment_vectors", stored)
     return stored

@@ -66,6 +66,15 @@ class Project:
         return self.state / "heartbeat"
 
     @property
+    def paused_schedules_path(self) -> Path:
+        """`serve` lists here the deployments whose schedules are paused, one a line."""
+        return self.state / "paused-schedules"
+
+    def paused_schedules(self) -> list[str]:
+        path = self.paused_schedules_path
+        return path.read_text("utf-8").splitlines() if path.exists() else []
+
+    @property
     def error_log_path(self) -> Path:
         return self.state / "last-error.log"
 

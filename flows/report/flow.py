@@ -7,7 +7,8 @@ from prefect import State, flow
 from prefect.artifacts import create_markdown_artifact
 
 from flows.report.writing import write_report
-from flows.runtime.run import Outcome, Run, as_stage
+from flows.runtime.orchestration import as_stage
+from flows.runtime.run import Outcome, Run
 
 
 @flow(name="report")

@@ -17,7 +17,7 @@ from db.queries import overview
 from flows.project.folder import Project
 from flows.report import classifiers, sources, topics
 from flows.report.figures import Desk
-from flows.runtime import summary
+from flows.runtime.attention import needs_attention
 from flows.runtime.wording import counted
 
 _NAMES_IN_A_LINE = 5
@@ -44,7 +44,7 @@ def write_report(project: Project, database_url: str, path: Path) -> list[Figure
             f"belowline: {project.folder.name}",
             f"{counted(counts.comments, 'comment')} from {counted(counts.outlets, 'outlet')}, "
             f"as of {datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
-            summary.attention(connection, list(project.settings().sources)),
+            needs_attention(project, connection),
             list(_changes(public)),
             [section for section in sections if section.figures],
         )

@@ -4,14 +4,18 @@ import html
 
 import httpx
 
+from db.errors import BelowlineError
 from flows.project.folder import Project
+from flows.project.settings import from_environment
 from flows.runtime.terminal import log
 
 
-def alert(
-    project: Project, url: str | None, status: str, lines: list[str], run_id: int | None
-) -> None:
-    """Never raises: the night's own trouble is what matters."""
+def alert(project: Project, status: str, lines: list[str], run_id: int | None) -> None:
+    """Never raises, because the night's own trouble is what matters."""
+    try:
+        url = project.settings().webhook_url
+    except BelowlineError:  # Broken settings are just what the webhook should hear of.
+        url = from_environment("WEBHOOK_URL")
     if not url:
         return
     # Chat services read <...> as links and mentions.

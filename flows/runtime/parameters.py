@@ -1,4 +1,4 @@
-"""Flow parameters, as the forms in Prefect's UI show them."""
+"""Flow parameters, with the titles and descriptions that Prefect's forms show."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ from pydantic import Field
 
 SourceNames = Annotated[
     list[str] | None,
-    Field(title="Sources", description="Names from belowline.toml. Leave empty to read them all."),
+    Field(title="Sources", description="Leave this empty to read them all."),
 ]
 Retrain = Annotated[
     bool,

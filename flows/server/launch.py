@@ -21,7 +21,7 @@ from db.secret import stored_secret
 from db.server.ports import listening_socket
 from db.server.shared import SharedServer
 from flows.project.folder import Project
-from flows.runtime.terminal import waiting
+from flows.runtime.terminal import bar
 
 _USUAL_PORT = 4200
 _SECONDS_TO_START = 300
@@ -119,7 +119,7 @@ def _own(
         start()
         _configure(project, folder, _url(folder), login)
         server = PrefectServer(_url(folder), login, revive)
-        with waiting("starting Prefect"):
+        with bar("starting Prefect"):
             _import_until_up(server, folder / "log", meanwhile)
         yield server
 

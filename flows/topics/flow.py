@@ -9,13 +9,14 @@ from prefect import State, flow
 from db.queries import models, progress, upkeep
 from db.queries import topics as stored
 from flows.runtime.batch_runner import work_through
+from flows.runtime.orchestration import as_stage
 from flows.runtime.parameters import Retrain
-from flows.runtime.run import IDLE, Outcome, Run, as_stage
-from flows.runtime.terminal import waiting
+from flows.runtime.run import IDLE, Outcome, Run
+from flows.runtime.terminal import bar
 from flows.runtime.training_plan import publish
 from flows.runtime.wording import counted
-from flows.stages import has_other_dropped_words, is_tainted
 from flows.topics.batch import Assigned, assign_span
+from flows.topics.pending import has_other_dropped_words
 
 FEWEST_TEXTS = 200
 REBUILD_AT_GROWTH = 0.1
@@ -35,13 +36,13 @@ def _topics(run: Run, retrain: bool) -> Outcome:
     current = models.latest(connection, "topics", "topics", "current")
     # A candidate that is already there was interrupted while it was assigning.
     candidate = models.latest(connection, "topics", "topics", "candidate")
-    if not candidate and (retrain or is_tainted(run, "topics") or _is_due(run, current)):
+    was_tainted = models.is_tainted(connection, "topics")
+    if not candidate and (retrain or was_tainted or _is_due(run, current)):
         from flows.topics.building import build_candidate
 
-        with waiting("finding topics"):
+        with bar("finding topics"):
             candidate = build_candidate(run, current)
         connection.commit()
-    was_tainted = is_tainted(run, "topics")
     model = candidate or (None if was_tainted else current)
     rows = _assign(run, model) if model else 0
     did = [_publish(run, candidate)] if candidate else []

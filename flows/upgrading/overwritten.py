@@ -22,7 +22,7 @@ from db.queries.identity import Alias
 from db.queries.released import Move
 from db.secret import Pseudonyms
 from flows.project.folder import Project
-from flows.runtime.terminal import log, waiting
+from flows.runtime.terminal import bar, log
 from flows.runtime.wording import counted
 from flows.upgrading.sorting import Comment, Sorter
 
@@ -51,7 +51,7 @@ def give_back(project: Project, connection: Connection) -> bool:
         for version, start, reuses_ids in sorter.restarts
     ]
     try:
-        with waiting("giving back overwritten comments"), connection.begin_nested():
+        with bar("giving back overwritten comments"), connection.begin_nested():
             released.number_anew(connection, restarts)
             _store(connection, mixed, pseudonyms)
     except IntegrityError as error:

@@ -22,7 +22,7 @@ from db.keys import comment_key
 from db.queries import identity, raw, released, traces
 from db.queries.identity import Alias
 from db.queries.released import Reviewed
-from flows.runtime.terminal import log, waiting
+from flows.runtime.terminal import bar, log
 
 # Release 0.1.0 put a hash of a file's first text before its ids, if others also counted from 1.
 _PREFIX = re.compile(r"([\da-f]{8})-(.+)")
@@ -62,7 +62,7 @@ def review_raw_rows(connection: Connection, retention_days: int | None) -> None:
                     stored, files[place] if stored.has_any_columns else None, prefixes, aliases
                 )
 
-    with waiting("upgrading the stored comments"):
+    with bar("upgrading the stored comments"):
         released.save_reviewed(connection, reviewed(released.raw_rows(connection)))
         identity.save_aliases(connection, aliases.values())
         for reject in released.rejects_of_files(connection):

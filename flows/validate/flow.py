@@ -1,15 +1,18 @@
-"""validate: bad rows go to `rejects`, and each source is compared with its usual self."""
+"""The flow `validate`. Bad rows go to `rejects`, and a task compares each source with its past."""
 
 from contextlib import closing
 from functools import partial
 from typing import Any
 
-from prefect import State, flow
+from prefect import State, flow, task
+from prefect.cache_policies import NO_CACHE
 
 from analysis.text.privacy import mask_within
 from db.queries import progress, rejects, sources
-from db.validation.sources import check_source
-from flows.runtime.run import IDLE, Outcome, Run, as_stage
+from db.validation.sources import findings_for
+from flows.runtime.attention import trouble_with
+from flows.runtime.orchestration import as_stage, as_task, result_of
+from flows.runtime.run import IDLE, Outcome, Run, Status
 from flows.runtime.terminal import bar
 from flows.runtime.wording import counted
 
@@ -22,20 +25,23 @@ def validate() -> State[Any]:
     return as_stage("validate", _validate)
 
 
+@task(task_run_name="{name}", cache_policy=NO_CACHE)
+def check_source(name: str, source_run_id: int) -> State[Any]:
+    return as_task(name, lambda run: _check_source(run, source_run_id))
+
+
 def _validate(run: Run) -> Outcome:
-    reads = [read.id for read in sources.unchecked(run.connection)]
-    if not reads:
+    if not (source_runs := sources.unchecked(run.connection)):
         return IDLE
     spans, rows = rejects.to_validate(run.connection, BATCH_ROWS)
     rejected = _validate_rows(run, spans) if rows else 0
-    suspect = [name for read in reads if (name := _check_source(run, read))]
-
-    message = f"checked {counted(rows, 'new row')}, rejected {rejected:,}"
-    if suspect:
-        return Outcome(
-            f"{message}; trouble with {', '.join(suspect)}", "degraded", rows, rows - rejected
-        )
-    return Outcome(message, rows_in=rows, rows_out=rows - rejected)
+    troubles = []
+    for each in source_runs:
+        outcome = result_of(check_source(each.source, each.id, return_state=True))
+        if outcome.status in ("degraded", "failed"):
+            troubles.append(f"{each.source}: {outcome.message}")
+    message = "; ".join([f"checked {counted(rows, 'new row')}, rejected {rejected:,}", *troubles])
+    return Outcome(message, "degraded" if troubles else "succeeded", rows, rows - rejected)
 
 
 def _validate_rows(run: Run, spans: list[progress.Span]) -> int:
@@ -53,16 +59,21 @@ def _validate_rows(run: Run, spans: list[progress.Span]) -> int:
     return rejected
 
 
-def _check_source(run: Run, read_id: int) -> str | None:
-    """The source's name, if something is wrong with it."""
-    read = sources.get(run.connection, read_id)
-    findings = check_source(read, sources.earlier_reads(run.connection, read.source, read_id))
-    rejects.save_findings(run.connection, read_id, findings)
-    sources.save(run.connection, read_id, is_checked=True)
-    # A source that broke off has its cause on record. What follows from that is no news.
-    problems = list(filter(None, findings.values())) if read.status == "succeeded" else []
-    if problems:
-        status = "failed" if findings["some_comments_came"] else "degraded"
-        sources.save(run.connection, read_id, status=status, message=" ".join(problems))
-    run.connection.commit()
-    return read.source if problems else None
+def _check_source(run: Run, source_run_id: int) -> Outcome:
+    connection = run.connection
+    read = sources.get(connection, source_run_id)
+    earlier = sources.earlier_reads(connection, read.source, read.id)
+    findings = findings_for(read, earlier, rejects.count_first_seen(connection, read.id))
+    rejects.save_findings(connection, read.id, findings)
+    sources.save(connection, read.id, is_checked=True)
+    # A source that broke off has its cause on record, and what follows from that is no news.
+    outcome = Outcome("it was not read to its end", "skipped")
+    if read.status == "succeeded":
+        status: Status = "succeeded"
+        if problems := " ".join(filter(None, findings.values())):
+            status = "failed" if findings["some_comments_came"] else "degraded"
+            sources.save(connection, read.id, status=status, message=problems)
+        trouble = trouble_with(connection, sources.get(connection, read.id))
+        outcome = Outcome(trouble or "all checks hold", status)
+    connection.commit()
+    return outcome

@@ -12,14 +12,15 @@ from db.errors import BelowlineError
 from db.queries import models, progress, search, upkeep
 from db.queries import words as stored_words
 from flows.runtime.batch_runner import work_through
+from flows.runtime.orchestration import as_stage
 from flows.runtime.parameters import Retrain
 from flows.runtime.pool import cores
-from flows.runtime.run import IDLE, Outcome, Run, as_stage
-from flows.runtime.terminal import bar, waiting
+from flows.runtime.run import IDLE, Outcome, Run
+from flows.runtime.terminal import bar
 from flows.runtime.training_plan import Lesson, publish
 from flows.runtime.wording import counted
-from flows.stages import has_other_pretrained_vectors
 from flows.words.batch import count_span, count_words
+from flows.words.pending import has_other_pretrained_vectors
 
 # Large, because each batch writes a row for every word in it.
 BATCH_ROWS = 120_000
@@ -33,7 +34,7 @@ def words(retrain: Retrain = False) -> State[Any]:
 
 def _words(run: Run, retrain: bool) -> Outcome:
     comments = _count(run)
-    with waiting("indexing words"):
+    with bar("indexing words"):
         search.ensure_index(run.connection)
     run.connection.commit()
 
@@ -82,7 +83,7 @@ def _train(run: Run, lesson: Lesson) -> int:
 
 def _pretrained(path: Path) -> Learned:
     try:
-        with waiting(f"reading {path.name}"):
+        with bar(f"reading {path.name}"):
             return pretrained.starting_point(path)
     except (OSError, ValueError, EOFError) as error:
         raise BelowlineError(

@@ -190,12 +190,11 @@ def test_workers_give_what_one_process_gives(project, monkeypatch):
 def test_each_stage_runs_alone_and_leaves_a_summary(project):
     from prefect.artifacts import Artifact
 
-    from flows.nightly import stage_flow
-    from flows.stages import STAGES
+    from flows.nightly import STAGES, flow_named
 
     project.write(made_up(300), "<b>[x](y).jsonl")
     for stage in STAGES:
-        stage_flow(stage)()
+        flow_named(stage)()
     assert project.sql("SELECT flow, status FROM runs ORDER BY id") == [
         (stage, "succeeded") for stage in STAGES
     ]

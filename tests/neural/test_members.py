@@ -10,7 +10,7 @@ import tomlkit
 
 from analysis.classifiers.inputs import Comments
 from analysis.text.corpus import Corpus
-from belowline.cli import explain, explore
+from belowline.cli import classifiers, explore
 from belowline.services.predict import current_scorer, predict_file
 from flows.project.classifier_settings import Neural
 from flows.project.folder import Project
@@ -76,7 +76,7 @@ def test_every_member_is_measured_stored_and_explained(project, rude, monkeypatc
     assert deleted[2] is None
 
     capsys.readouterr()
-    explain.explain_text("label", "word1 word2 idiot word7", None, "table")
+    classifiers.explain("label", "word1 word2 idiot word7")
     assert "[+idiot]" in capsys.readouterr().out
 
     # A command's own Postgres has stopped by the time that it scores.
@@ -120,7 +120,7 @@ def test_the_default_encoder_searches_across_languages(project, capsys):
     set_neural(project, search=True)
     assert project.night().status == "succeeded"
     capsys.readouterr()
-    explore.search_comments("overpriced breakfast", None, None, None, None, True, 1, "csv")
+    explore.search("overpriced breakfast", neural=True, k=1, output="csv")
     [found] = csv.DictReader(io.StringIO(capsys.readouterr().out))
     assert found["text"] == wanted["text"]
     forget.forget(None, int(found["comment_id"]), None, is_confirmed=True)

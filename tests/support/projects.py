@@ -12,11 +12,22 @@ import psutil
 import psycopg
 import tomlkit
 
-from belowline.cli.run import run_night
-from belowline.cli.sources import add
+from belowline.cli.app import app
+from belowline.services import sources
+from belowline.services.runs import run_flow
+from flows.project.folder import Project
 from tests.support.comments import write_jsonl
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+def add(typed, given):
+    sources.add(Project.current(), typed, given)
+
+
+def command(*arguments):
+    """Runs a command in this process, and returns its exit code."""
+    return app(list(map(str, arguments)), standalone_mode=False) or 0
 
 
 class InProcess:
@@ -30,7 +41,7 @@ class InProcess:
     def night(self, rows=None, **options):
         if rows is not None:
             self.write(rows)
-        return run_night(self.database_url, **options)
+        return run_flow("nightly", **options)
 
     def configure(self, **sources_and_settings):
         sources = {k: v for k, v in sources_and_settings.items() if isinstance(v, dict)}

@@ -24,19 +24,19 @@ def plain_owner(host, database_url):
 def test_a_snapshot_stays_as_it_was_and_an_analyst_reads_only_what_is_public(project, capsys):
     project.night(reviews(400))
     before = project.sql("TABLE predictions ORDER BY 1")
-    backup.snapshot("Paper-1", None, drop=False, output="csv")
+    backup.snapshot("Paper-1", None)
     project.sql("CREATE TABLE own ()")
     backup.analyst("Ann.Example")
     theirs = capsys.readouterr().out.split()[-1]
     project.night(reviews(600))
-    backup.snapshot("later", None, drop=False, output="csv")
-    backup.snapshot("paper_1", project.folder / "out", drop=False, output="csv")
+    backup.snapshot("later", None)
+    backup.snapshot("paper_1", project.folder / "out")
     exported = parquet.read_table(project.folder / "out/predictions.parquet").sort_by("comment_id")
     assert [tuple(row.values()) for row in exported.to_pylist()] == before
     assert parquet.read_table(project.folder / "out/comments.parquet").num_rows == 400
     for name, cause in {"later": "never changes", "x; DROP": "name takes"}.items():
         with pytest.raises(BelowlineError, match=cause):
-            backup.snapshot(name, None, drop=False, output="csv")
+            backup.snapshot(name, None)
 
     with psycopg.connect(theirs, autocommit=True) as analyst:
         assert analyst.execute("TABLE snapshot_paper_1.predictions ORDER BY 1").fetchall() == before

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import psycopg
 import pytest
 
-from belowline.cli import backup as keeping
+from belowline.cli import backup as commands
 from belowline.cli.forget import forget
 from db import waiting
 from db.errors import BelowlineError
@@ -33,9 +33,9 @@ def backup(project):
 def test_a_backup_brings_back_every_kind_of_object(project, backup):
     project.sql(OWN_OBJECTS)
     before = as_postgres_sees_it(project)
-    keeping.backup(backup, replace=False)
+    commands.backup(backup, replace=False)
     project.sql("DELETE FROM people; DROP MATERIALIZED VIEW by_outlet CASCADE")
-    keeping.restore(backup, replace=True)
+    commands.restore(backup, replace=True)
     assert as_postgres_sees_it(project) == before
     assert project.value("SELECT to_regclass('internal.by_length')")
 
@@ -43,7 +43,7 @@ def test_a_backup_brings_back_every_kind_of_object(project, backup):
         "DROP SCHEMA public, internal, study CASCADE; CREATE SCHEMA public;"
         "COMMENT ON SCHEMA public IS 'standard public schema'"
     )
-    keeping.restore(backup, replace=False)
+    commands.restore(backup, replace=False)
     assert project.sql("TABLE shares ORDER BY 1") == [("north", 50), ("south", 50)]
     assert project.sql("TABLE people ORDER BY 1") == [("first",), ("lead",)]
     assert project.sql("SELECT tableoid::regclass::text FROM study.waves ORDER BY year") == [
@@ -55,15 +55,15 @@ def test_a_backup_brings_back_every_kind_of_object(project, backup):
 
 
 def test_replacing_keeps_what_the_backup_lacks(project, backup):
-    keeping.backup(backup, replace=False)
+    commands.backup(backup, replace=False)
     role = project.database_url.rpartition("/")[2]
     project.sql(OWN_OBJECTS)
     project.sql(f'CREATE ROLE {role}; GRANT INSERT ON labels, "My Notes" TO {role}')
     before = as_postgres_sees_it(project)
     project.write(made_up(30))
     project.collect()
-    keeping.snapshot("later", None, drop=False, output="csv")
-    keeping.restore(backup, replace=True)
+    commands.snapshot("later", None)
+    commands.restore(backup, replace=True)
     assert as_postgres_sees_it(project) == before
     assert project.value("SELECT total()") == 20
 
@@ -78,12 +78,12 @@ def test_replacing_keeps_what_the_backup_lacks(project, backup):
 )
 def test_a_restore_that_would_lose_an_object_changes_nothing(project, backup, made_since, cause):
     project.sql("CREATE TABLE codes (code text)")
-    keeping.backup(backup, replace=False)
-    keeping.snapshot("later", None, drop=False, output="csv")
+    commands.backup(backup, replace=False)
+    commands.snapshot("later", None)
     project.sql(made_since)
     before = as_postgres_sees_it(project)
     with pytest.raises(BelowlineError, match=cause):
-        keeping.restore(backup, replace=True)
+        commands.restore(backup, replace=True)
     assert as_postgres_sees_it(project) == before
 
 
@@ -91,13 +91,13 @@ def test_a_restore_that_would_lose_an_object_changes_nothing(project, backup, ma
     "own", ["VIEW mine AS TABLE snapshot_paper.labels", "TABLE snapshot_paper.mine ()"]
 )
 def test_a_snapshot_is_not_dropped_with_a_users_object(project, backup, own):
-    keeping.snapshot("paper", None, drop=False, output="csv")
+    commands.snapshot("paper", None)
     project.sql(f"CREATE {own}")
     with pytest.raises(BelowlineError, match="mine depends on"):
-        keeping.snapshot("paper", None, drop=True, output="csv")
+        commands.snapshot("paper", None, drop=True)
     assert project.value("SELECT count(*) FROM snapshot_paper.comments") == 20
     project.sql(f"DROP {' '.join(own.split()[:2])}")
-    keeping.snapshot("paper", None, drop=True, output="csv")
+    commands.snapshot("paper", None, drop=True)
     assert project.value("SELECT to_regnamespace('snapshot_paper')") is None
 
 
@@ -109,8 +109,8 @@ def test_a_lost_key_is_not_replaced_and_blocks_only_what_needs_it(project, backu
         with pytest.raises(BelowlineError, match="key of this project is missing"):
             needs_it()
     forget(None, 1, None, is_confirmed=True)
-    keeping.backup(backup, replace=False)
-    keeping.restore(backup, replace=True)
+    commands.backup(backup, replace=False)
+    commands.restore(backup, replace=True)
     assert not path.exists() and "secret.key" not in ZipFile(backup).namelist()
     path.write_text(key)
     assert project.night().status == "succeeded"

@@ -139,13 +139,13 @@ def test_ids_that_have_lost_digits_are_marked_for_validation(read):
 
 
 def test_what_preview_prints_loads_back_as_the_same_rows(read, capsys, monkeypatch):
-    from belowline.cli.preview import preview
+    from tests.support.projects import command
 
     monkeypatch.setenv("BELOWLINE_HOME", str(read.folder))
     review = {"hotel": "Astra", "name": "Jo", "review": "Good", "stars": 4, "response": "Thanks"}
     review |= {"date": "2024-03-01T10:00:00Z", "labels": {"a": "b"}, "trip": {"nights": 2}}
     rows = read(json.dumps([review]), "file.json")
-    preview(str(read.folder / "file.json"), {}, "jsonl")
+    command("preview", read.folder / "file.json", "--format", "jsonl")
     assert len(rows) == 2
     printed = capsys.readouterr().out.replace('"label": null, ', "")
     assert read(printed, "again.jsonl") == rows

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from belowline.cli import explain, models
 from belowline.services.predict import predict_file
 from flows.project.folder import Project
 from tests.support.comments import made_up, rude_or_not, unlabelled, write_jsonl
+from tests.support.projects import command
 
 CURRENT = "SELECT model_id FROM classifiers WHERE name = 'label'"
 FITTED = """SELECT (SELECT array_agg(md5(data) ORDER BY name) FROM internal.model_chunks
@@ -45,11 +45,11 @@ def test_a_label_column_gives_predictions_scores_and_reasons(project, capsys):
     for view in ("suspect_labels", "mistakes"):
         assert project.sql(f"SELECT text, predicted_label FROM {view}") == [(wrong["text"], "rude")]
 
-    explain.explain_text("label", "word1,but???! you IDIOT clown", None, "table")
+    command("explain", "label", "word1,but???! you IDIOT clown")
     assert "[+clown]" in capsys.readouterr().out
-    explain.explain_many("label", None, 20, "csv")
+    command("explain", "label", "--comments", 20, "--format", "csv")
     assert "\nrude,idiot," in capsys.readouterr().out
-    assert models.curves("label", "csv") == 0
+    assert command("curves", "label", "--format", "csv") == 0
     curve = project.sql("SELECT size, validation FROM learning_curves WHERE varied = 'labels'")
     assert len(curve) == 6 and curve[0][0] == 30 and curve[-1][1] == 1
 
@@ -119,13 +119,13 @@ def test_new_labels_measure_the_old_model_and_a_pin_holds_until_it_is_lifted(pro
     ) == [(first, 1, 100)]
     assert project.value(CURRENT) > first
 
-    assert models.pin("label", None, previous=True) == 0
+    assert command("rollback", "label") == 0
     assert project.sql("TABLE predictions ORDER BY 1") == published
     project.sql(give, 501, 600)
     project.night(unlabelled(rude_or_not(50, start=800)))
     assert project.sql("SELECT model_id, count(*) FROM predictions GROUP BY 1") == [(first, 850)]
     assert metric(project, "unknown_word_share", "night")[0][1] == 50
-    models.unpin("label")
+    command("unpin", "label")
     project.night()
     assert project.value("SELECT max(id) FROM models") == project.value(CURRENT)
 
@@ -163,7 +163,7 @@ def test_author_reply_reads_the_shape_of_threads_whose_author_is_unknown(project
            JOIN comments USING (thread_id, author) WHERE known_author IS NULL"""
     ) == [(40, True)]
 
-    from belowline.cli.sources import resolve
+    from belowline.services.sources import resolve
 
     random.Random(0).shuffle(unknown)
     file = write_jsonl(project.folder / "new.jsonl", unknown)

@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from belowline.cli.label import label
+from belowline.cli.classifiers import label
 from db.queries import rules
 from tests.support.comments import rude_or_not, unlabelled
 

@@ -6,7 +6,7 @@ import numpy as np
 import psycopg
 import pytest
 
-from belowline.cli.shares import shares
+from belowline.cli.classifiers import shares
 from benchmarks.coverage import Study
 from db.connection import connect
 from db.errors import BelowlineError

@@ -3,12 +3,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from belowline.cli import backup, models
-from belowline.cli.forget import allow_again, forget
-from belowline.cli.sources import add
+from belowline.cli import backup
+from belowline.cli.forget import forget
 from db.errors import BelowlineError
 from tests.support.comments import reviews, write_jsonl
 from tests.support.crawls import article, remarks
+from tests.support.projects import add, command
 
 SECRET = "xylophone"
 
@@ -36,8 +36,8 @@ def test_an_author_goes_from_everywhere_and_stays_gone(project, monkeypatch, cap
     project.night(rows)
     rows[0]["text"] += " edited"
     project.night(rows)
-    backup.snapshot("paper", None, drop=False, output="csv")
-    models.pin("outlet", None)
+    backup.snapshot("paper", None)
+    command("pin", "outlet")
     pseudonym = project.value("SELECT author FROM comments WHERE id = 1")
     project.sql(f"UPDATE internal.topics SET name = 'Mine', given_name = 'pool, {SECRET}'")
     project.sql("ANALYZE")
@@ -93,7 +93,7 @@ def test_a_comment_and_a_source_stay_gone_and_no_model_outlives_its_data(project
         assert project.value(f"SELECT count(*) FROM internal.{table}") == 0
     assert project.sql("TABLE topics") == []
 
-    allow_again("comments")
+    forget(source="comments", allow_again=True)
     project.night()
     assert project.value("SELECT count(label) FROM predictions") == 401
     with pytest.raises(BelowlineError, match="no such comment"):
@@ -125,9 +125,7 @@ def test_retention_erases_by_age_and_retrains_at_most_weekly(project):
     project.sql("UPDATE internal.comments SET created_at = '2001-01-01' WHERE id <= 150")
     project.night(rows[::-1])
     assert (project.value("SELECT count(*) FROM comments"), project.value(trained)) == (250, 2)
-    project.sql(
-        "UPDATE internal.progress SET revision = revision - 700000 WHERE step = 'retrained at'"
-    )
+    project.sql("UPDATE internal.project SET retrained_at = retrained_at - interval '8 days'")
     project.night()
     assert project.value(trained) == 3
 
@@ -140,7 +138,7 @@ def test_a_purged_comment_leaves_snapshots_and_others_can_still_be_deleted(proje
     settings = project.folder / "belowline.toml"
     settings.write_text(f"purge_deleted = true\n{settings.read_text()}")
     project.collect()
-    backup.snapshot("paper", None, drop=False, output="csv")
+    backup.snapshot("paper", None)
     gone = {"author": None, "text": "[deleted]"}
     project.write([rows[0] | gone, *rows[1:]])
     project.collect()

@@ -9,12 +9,12 @@ from itertools import count
 
 import pytest
 
-from belowline.cli.sources import add
 from crawlers.ingest import sink
 from db.queries import erasure
 from db.queries.erasure import Target
 from flows.clean import erasure as erasing
 from tests.support.exports import collect_quickly
+from tests.support.projects import add
 
 SEEDS, STEPS = int(os.environ.get("HISTORIES", 3)), 14
 COLUMNS = {

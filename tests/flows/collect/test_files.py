@@ -5,7 +5,6 @@ import gzip
 import pytest
 
 from analysis.text.placeholders import is_placeholder
-from belowline.cli.sources import add
 from crawlers.files import opening
 from crawlers.ingest.file_loader import load
 from crawlers.records.rows import RowMaker
@@ -13,8 +12,9 @@ from crawlers.records.sources import Source
 from db.connection import execute
 from db.errors import BelowlineError
 from db.queries import sources as reads
-from db.schema.tables import ROW_COUNTS
+from db.schema.tables.runs import ROW_COUNTS
 from db.secret import Pseudonyms
+from tests.support.projects import add
 
 
 @pytest.fixture

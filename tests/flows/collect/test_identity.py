@@ -7,10 +7,10 @@ import pytest
 from openpyxl import Workbook
 
 from belowline.cli.forget import forget
-from belowline.cli.sources import add
 from crawlers.ingest import sink
 from flows.project.folder import Project
 from tests.support.exports import BARE, SIGNED, collect_quickly, month, save
+from tests.support.projects import add
 
 SHAPES = {"signed": SIGNED, "bare": BARE}
 shapes = pytest.mark.parametrize("columns", SHAPES.values(), ids=SHAPES)

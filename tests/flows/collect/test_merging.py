@@ -2,10 +2,10 @@
 
 import pytest
 
-from belowline.cli.sources import add
 from crawlers.ingest import sink
 from crawlers.records.rows import RowMaker
 from db.errors import BelowlineError
+from tests.support.projects import add
 
 
 def comment(comment_id, text, **fields):

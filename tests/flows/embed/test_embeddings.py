@@ -5,9 +5,9 @@ import math
 import psycopg
 import pytest
 
-from belowline.cli.sources import add
 from db.queries import vectors
 from tests.support.comments import is_about, made_up, on_subjects, write_jsonl
+from tests.support.projects import add
 
 VECTOR_MODELS = "SELECT count(DISTINCT model_id) FROM internal.comment_vectors"
 CONTINUES = "SELECT settings->>'continues' IS NOT NULL FROM models WHERE kind = %s ORDER BY id"

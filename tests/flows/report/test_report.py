@@ -4,10 +4,9 @@ import re
 import pytest
 from playwright.sync_api import sync_playwright
 
-from belowline.cli import models
-from belowline.cli.report import report
+from belowline.cli.runs import report
 from tests.support.comments import reviews
-from tests.support.projects import CHROMIUM
+from tests.support.projects import CHROMIUM, command
 
 HOSTILE = "</script><script>alert(1)</script><img src=//evil.example/x onerror=alert(2)>{{7*7}}"
 
@@ -35,7 +34,7 @@ def test_the_report_draws_offline_and_text_stays_text(project):
     project.sql("UPDATE topics SET name = %s WHERE id = 1", HOSTILE)
     [(deleted, text)] = project.sql("SELECT comment_id, text FROM typical_comments LIMIT 1")
     project.sql("UPDATE internal.comments SET deleted_at = now() WHERE id = %s", deleted)
-    assert models.curves("outlet", "csv") == 0
+    assert command("curves", "outlet") == 0
     report(path := project.folder / "shared.html")
     source = path.read_text()
     assert text[:60] not in re.sub("</?mark>", "", source)

@@ -49,7 +49,7 @@ def test_topics_are_found_assigned_and_kept_up_to_date(project, capsys):
     ]
     assert_counts_are_right(project)
 
-    explore.search_comments("is the wifi any good?", None, None, None, None, False, 400, "csv")
+    explore.search("is the wifi any good?", k=400, output="csv")
     answers = [line.split(",")[-1] for line in capsys.readouterr().out.splitlines()[1:]]
     assert "wifi" in answers[0] and any("wifi" not in answer for answer in answers)
     assert all(answer.split()[0] in ASPECTS["internet"] for answer in answers)

@@ -1,15 +1,14 @@
-"""`belowline pin`, `rollback`, `unpin` and `curves`."""
+"""Holds a classifier at one of its models, and lets it go again."""
 
-from belowline.cli.output import print_rows
-from belowline.cli.run import run_stage
 from db.errors import BelowlineError
 from db.queries import classifiers, models
 from flows.project.folder import Project
-from flows.runtime.terminal import log
 
 
-def pin(classifier: str, model_id: int | None, previous: bool = False) -> int:
-    project = Project.current()
+def pin(
+    project: Project, classifier: str, model_id: int | None, previous: bool = False
+) -> tuple[int, bool]:
+    """Returns the pinned model, and whether it is current. If not, `classify` sees to that."""
     with project.connection() as connection:
         current = models.latest(connection, "classifier", classifier, "current")
         if current is None:
@@ -22,23 +21,12 @@ def pin(classifier: str, model_id: int | None, previous: bool = False) -> int:
             raise BelowlineError(f"The models of `{classifier}` that are kept are: {listed}.")
         classifiers.save(connection, classifier, pinned_model_id=model_id)
         connection.commit()
-        log.info("Model %s stays until: belowline unpin %s", model_id, classifier)
-        return 0 if model_id == current.id else run_stage("classify")
+    return model_id, model_id == current.id
 
 
-def unpin(classifier: str) -> None:
-    with Project.current().connection() as connection:
+def unpin(project: Project, classifier: str) -> None:
+    with project.connection() as connection:
         if classifier not in classifiers.pins(connection):
             raise BelowlineError(f"No model of {classifier!r} is pinned.")
         classifiers.save(connection, classifier, pinned_model_id=None)
         connection.commit()
-    log.info("`%s` learns again from the next run on.", classifier)
-
-
-def curves(classifier: str, output: str) -> int:
-    project = Project.current()
-    with project.connection() as connection:
-        if not (exit_code := run_stage("curves", classifier=classifier)):
-            points = classifiers.curves(connection, classifier)
-            print_rows(["varied", "size", "train", "validation"], points, output)
-    return exit_code

@@ -1,34 +1,31 @@
-"""`belowline preview`."""
+"""Reads a source's comments for a look at them, and stores nothing."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from analysis.text.markup import as_typed
-from belowline.cli.output import print_rows
-from belowline.cli.sources import resolve
+from belowline.services.sources import resolve
 from crawlers.files.reading import Reader, describe
 from crawlers.ingest.site_reader import read_site
 from crawlers.records.extra import say_what_is_left_out
 from crawlers.records.rows import Row, Skipped
-from db.errors import BelowlineError
 from db.secret import is_somebody
 from flows.project.folder import Project
 from flows.runtime.terminal import log
 from flows.runtime.wording import counted
 
 _PAGE = re.compile(r"\.x?html?(?:\.\w+)?$", re.I)
-_TABLE_ROWS = 10
-_TABLE_COLUMNS = ["outlet", "thread_id", "comment_id", "author", "created_at", "text"]
 
 
-def preview(typed: str, given: dict[str, Any], output: str) -> None:
+def preview(
+    project: Project, typed: str, given: dict[str, Any], most: int | None = None
+) -> Iterator[dict[str, Any]]:
     """Authors keep their names here: the user must see that the right field was picked."""
-    project = Project.current()
     name, source = resolve(project, typed, given)
     if source.path:
         log.info("Found %s.", describe(source))
@@ -38,12 +35,7 @@ def preview(typed: str, given: dict[str, Any], output: str) -> None:
         rows = read_site(name, source, project.folder, _kept)
     with closing(rows):
         comments = _comments(rows, is_page=not source.path or bool(_PAGE.search(source.path.name)))
-        first = next(comments, None)
-        if first is None:
-            raise BelowlineError(f"{typed} gives no comments.")
-        columns = _TABLE_COLUMNS if output == "table" else list(first)
-        shown = islice(chain([first], comments), _TABLE_ROWS if output == "table" else None)
-        print_rows(columns, ([comment[column] for column in columns] for comment in shown), output)
+        yield from islice(comments, most)
     if source.path:
         say_what_is_left_out(typed, reader.left_out)
 

@@ -1,4 +1,4 @@
-"""`belowline label`: one comment at a time, one key a label."""
+"""The labelling screen shows one comment at a time, and takes one key for a label."""
 
 import sys
 from collections import Counter
@@ -9,13 +9,14 @@ from rich.console import Console
 from rich.text import Text
 from sqlalchemy import Connection
 
+from belowline.services.labelling import choices
 from db.connection import connect
 from db.errors import BelowlineError
 from db.queries import queue
 from flows.classify.queueing import Queue
-from flows.classify.spec import Question
+from flows.classify.spec import ClassifierSpec
 from flows.project.folder import Project
-from flows.runtime.terminal import inert, waiting
+from flows.runtime.terminal import bar, inert
 from flows.runtime.wording import counted
 
 _KEYS = "123456789abcdefghijklmnoprtvwxyz"
@@ -23,13 +24,17 @@ _LABELS_BETWEEN_REFILLS = 10
 _CHARACTERS_SHOWN = 3000
 
 
-def label(classifier: str, typed_labels: str | None, only_random: bool) -> None:
-    project = Project.current()
-    question = Question.named(classifier, project.settings())
+def label(project: Project, classifier: str, typed_labels: str | None, only_random: bool) -> None:
+    spec = ClassifierSpec.named(classifier, project.settings())
     if classifier == "outlet" or not classifier.strip():
         raise BelowlineError("Name a question of your own, as in: belowline label abuse")
     with project.database() as url, connect(url) as connection:
-        labels = _choices(connection, question, typed_labels)
+        labels = choices(connection, spec, typed_labels)
+        if not 2 <= len(labels) <= len(_KEYS):
+            raise BelowlineError(
+                f"The screen takes 2 to {len(_KEYS)} labels, and `{classifier}` has {len(labels)}. "
+                "Name them with --labels A,B."
+            )
         screen = _Screen(connection, Queue(connection, url, classifier), classifier, only_random)
         try:
             screen.run(dict(zip(_KEYS, labels, strict=False)))
@@ -39,35 +44,13 @@ def label(classifier: str, typed_labels: str | None, only_random: bool) -> None:
         print(f"Saved {given}. The next `belowline run` learns from them.")
 
 
-def _choices(connection: Connection, question: Question, typed: str | None) -> list[str]:
-    settings = question.settings
-    named = [
-        *(label.strip() for label in (typed or "").split(",")),
-        *settings.labels,
-        *queue.labels_in_use(connection, question.name),
-        *(rule.label for rule in settings.rules.values()),
-        settings.positive_label,
-        settings.otherwise,
-    ]
-    labels = {label.casefold(): label for label in named if label}
-    usual = ["author", "reader"] if question.sees_threads else ["no", "yes"]
-    if labels.keys() <= set(usual):
-        labels = {label: label for label in usual} | labels
-    if not 2 <= len(labels) <= len(_KEYS):
-        raise BelowlineError(
-            f"The screen takes 2 to {len(_KEYS)} labels, and `{question.name}` has {len(labels)}. "
-            "Name them with --labels A,B."
-        )
-    return [labels[key] for key in sorted(labels)]  # So that a key means the same each time.
-
-
 class _Screen:
     def __init__(self, connection: Connection, filler: Queue, classifier: str, only_random: bool):
         self._connection, self._filler, self._name = connection, filler, classifier
         self._only_random = only_random
         self._console = Console(highlight=False)
         self._offers: list[Any] = []
-        # Each offer with its label, or None if it was skipped.
+        # This holds each offer with its label, or with None if it was skipped.
         self.history: list[tuple[Any, str | None]] = []
 
     def run(self, labels: dict[str, str]) -> None:
@@ -105,7 +88,7 @@ class _Screen:
                 self._connection.commit()
 
     def _refill(self) -> None:
-        with waiting("choosing comments"):
+        with bar("choosing comments"):
             self._filler.fill()
         self._look_up()
 

@@ -5,11 +5,11 @@ import shlex
 import shutil
 from pathlib import Path
 
-from belowline.cli.run import EXIT_CODES, print_summary, run_night
-from belowline.cli.serve import serve_deployments
-from belowline.cli.sql import print_query
+from belowline.cli.queries import print_query
+from belowline.cli.runs import EXIT_CODES, print_summary, serve_deployments
 from belowline.demo.sites import CSS_RECIPE, Sites, serving
 from belowline.demo.stories import OUTLETS
+from belowline.services.runs import run_flow
 from db.errors import BelowlineError
 from db.server.shared import SharedServer
 from flows.project import settings
@@ -47,7 +47,7 @@ def tour(folder: Path, keep_serving: bool) -> int:
             for night, news in _NIGHTS.items():
                 log.info("\nNight %s: %s.", night, news)
                 sites.set_night(night)
-                report = run_night(url)
+                report = run_flow("nightly")
                 if report.status != "succeeded":
                     print_summary(report)
                     return EXIT_CODES[report.status]
