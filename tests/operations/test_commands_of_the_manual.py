@@ -14,7 +14,7 @@ pytestmark = pytest.mark.operations
 
 DOCS = Path(__file__).parents[2] / "docs"
 # In an order in which each finds what it needs.
-PAGES = ["tutorial", "search", "labels", "sites", "keeping", "privacy"]
+PAGES = ["tutorial", "search", "labels", "shares", "sites", "keeping", "privacy"]
 COMMAND = re.compile(r"(?m)^(?:BELOWLINE_HOME=\w+ )?belowline (?!serve).*")
 
 

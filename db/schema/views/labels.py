@@ -71,8 +71,8 @@ VIEWS = [
     View(
         "suspect_labels",
         "Training labels that are probably wrong: a fit that never saw them is sure of another.",
-        f"{DISAGREEMENTS} AND origin <> 'source' AND is_out_of_fold AND probability >= 0.75 "
-        "ORDER BY p.probability DESC",
+        f"""{DISAGREEMENTS} AND origin <> 'source' AND (is_out_of_fold OR split = 'train')
+            AND probability >= 0.75 ORDER BY p.probability DESC""",
         {
             "a.classifier": "The classifier.",
             "a.comment_id": "The comment.",
