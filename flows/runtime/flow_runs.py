@@ -12,6 +12,7 @@ from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
+from db.errors import BelowlineError
 from flows.runtime.terminal import log
 
 UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
@@ -76,8 +77,17 @@ def gathering_logs() -> Iterator[None]:
             if flow_run.get_id() != own_id and not record.exc_info:
                 logger.log(record.levelno, "%s", record.getMessage())
 
+    for name in ("prefect.flow_runs", "prefect.task_runs"):
+        logging.getLogger(name).addFilter(_drop_needless_traceback)
     log.addHandler(handler := Repeater())
     try:
         yield
     finally:
         log.removeHandler(handler)
+
+
+def _drop_needless_traceback(record: logging.LogRecord) -> bool:
+    """Our own errors say all in their message, which a traceback would bury."""
+    if record.exc_info and isinstance(record.exc_info[1], BelowlineError | None):
+        record.exc_info = None
+    return True

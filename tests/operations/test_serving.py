@@ -4,7 +4,6 @@ import os
 import signal
 import threading
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 
 import httpx
 import psutil
@@ -13,35 +12,18 @@ import pytest
 
 from tests.support.comments import made_up, write_jsonl
 from tests.support.projects import eventually
-from tests.support.serving import serving
+from tests.support.serving import NEVER, serving
 
 pytestmark = pytest.mark.operations
-
-NEVER = "0 3 29 2 *"
-
-
-def deployments(served):
-    return {each["name"]: each for each in served.api.post("/deployments/filter").json()}
-
-
-def start(served, name, days_ago=0):
-    moment = (datetime.now(UTC) - timedelta(days_ago)).isoformat()
-    state = {"type": "SCHEDULED", "state_details": {"scheduled_time": moment}}
-    address = f"/deployments/{deployments(served)[name]['id']}/create_flow_run"
-    return served.api.post(address, json={"state": state}).json()["id"]
-
-
-def state_of(served, flow_run):
-    return served.api.get(f"/flow_runs/{flow_run}").json().get("state_type")
 
 
 def test_missed_nights_settings_a_cancel_and_dead_servers(cli, site):
     with serving(cli, NEVER) as served:
         os.kill(served.process.pid, signal.SIGSTOP)
-        missed = [start(served, "nightly", days_ago) for days_ago in (1, 2, 3)]
+        missed = [served.api.start("nightly", days_ago) for days_ago in (1, 2, 3)]
         os.kill(served.process.pid, signal.SIGCONT)
         ends = ["CANCELLED", "CANCELLED", "COMPLETED"]
-        eventually(lambda: sorted(state_of(served, each) for each in missed) == ends)
+        eventually(lambda: sorted(served.api.state_of(each) for each in missed) == ends)
         assert served.value("SELECT count(*) FROM runs") == 1
 
         settings = cli.folder / "belowline.toml"
@@ -51,25 +33,27 @@ def test_missed_nights_settings_a_cancel_and_dead_servers(cli, site):
             f'{before}[sources."slow.site"]\nurl = "{site.url}"\n'
             f'[schedule.sources]\nfile = "{NEVER}"\n"slow.site" = "{NEVER}"\n'
         )
-        eventually(lambda: deployments(served).keys() >= {"file", "slow_site"})
-        assert deployments(served)["file"]["schedules"][0]["schedule"]["cron"] == NEVER
+        eventually(lambda: served.api.deployments().keys() >= {"file", "slow_site"})
+        assert served.api.deployments()["file"]["schedules"][0]["schedule"]["cron"] == NEVER
         write_jsonl(cli.folder / "comments.jsonl", made_up(600))
-        quick = start(served, "file")
-        eventually(lambda: state_of(served, quick) == "COMPLETED")
+        quick = served.api.start("file")
+        eventually(lambda: served.api.state_of(quick) == "COMPLETED")
         assert served.value("SELECT count(*) FROM predictions") == 600
         assert served.value("SELECT max(run_id) FROM models") == 1
 
-        slow = start(served, "slow_site")
+        slow = served.api.start("slow_site")
         eventually(lambda: site.times_of("/"))
         children = psutil.Process(served.process.pid).children(recursive=True)
         [crawler] = [child for child in children if "crawlers.engine.child" in child.cmdline()]
         served.api.post(f"/flow_runs/{slow}/set_state", json={"state": {"type": "CANCELLING"}})
-        eventually(lambda: state_of(served, slow) == "CANCELLED")
+        eventually(lambda: served.api.state_of(slow) == "CANCELLED")
         eventually(lambda: not crawler.is_running() or crawler.status() == "zombie")
         never_answered.set()
         settings.write_text(before.replace(NEVER, "5 4 29 2 *"))
-        eventually(lambda: "file" not in deployments(served))
-        assert deployments(served)["nightly"]["schedules"][0]["schedule"]["cron"] == "5 4 29 2 *"
+        eventually(lambda: "file" not in served.api.deployments())
+        assert (
+            served.api.deployments()["nightly"]["schedules"][0]["schedule"]["cron"] == "5 4 29 2 *"
+        )
 
         # Prefect prunes when it starts, so its death is also the moment to see that.
         with psycopg.connect(f"{served.database}_prefect") as records:
@@ -86,21 +70,21 @@ def test_missed_nights_settings_a_cancel_and_dead_servers(cli, site):
                 return served.api.get(f"/flow_runs/{quick}").status_code == 404
 
         eventually(is_pruned)
-        night = start(served, "nightly")
-        eventually(lambda: state_of(served, night) == "COMPLETED")
+        night = served.api.start("nightly")
+        eventually(lambda: served.api.state_of(night) == "COMPLETED")
 
 
 def test_after_a_power_cut_during_a_night_the_next_one_runs(cli):
     # Everything is killed, so `serving` is right to complain of how it ended.
     with pytest.raises(AssertionError, match="-9"), serving(cli, NEVER) as served:
-        cut_short = start(served, "nightly")
+        cut_short = served.api.start("nightly")
         eventually(lambda: served.value("SELECT count(*) FROM run_stages"))
         serve = psutil.Process(served.process.pid)
         for process in [serve, *serve.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
     with serving(cli, NEVER) as served:
-        assert state_of(served, cut_short) == "CRASHED"
-        night = start(served, "nightly")
-        eventually(lambda: state_of(served, night) in ("COMPLETED", "CANCELLED"))
+        assert served.api.state_of(cut_short) == "CRASHED"
+        night = served.api.start("nightly")
+        eventually(lambda: served.api.state_of(night) in ("COMPLETED", "CANCELLED"))
         assert served.value("SELECT count(*) FROM predictions") == 300

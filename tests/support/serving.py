@@ -4,14 +4,16 @@ import signal
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-import httpx
 import psycopg
 
 from tests.support.comments import made_up, write_jsonl
+from tests.support.prefect_api import PrefectApi
+
+NEVER = "0 3 29 2 *"
 
 
 @contextmanager
-def serving(cli, cron):
+def serving(cli, cron=NEVER):
     write_jsonl(cli.folder / "comments.jsonl", made_up(300))
     (cli.folder / "db.py").write_text("raise SystemExit('the wrong module')")
     (cli.folder / "belowline.toml").write_text(
@@ -24,7 +26,7 @@ def serving(cli, cron):
     try:
         ui, login, database = (process.stdout.readline().split()[-1] for _ in range(3))
         with psycopg.connect(database, autocommit=True) as sql:
-            api = httpx.Client(base_url=f"{ui}/api", auth=tuple(login.split(":")))
+            api = PrefectApi(ui, login)
             yield SimpleNamespace(
                 process=process,
                 database=database,

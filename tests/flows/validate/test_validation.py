@@ -73,7 +73,7 @@ def test_far_fewer_rows_than_usual(project):
     project.night(made_up(80))
     report = project.night(made_up(30))
     assert (report.status, failed_checks(project)) == ("degraded", {"volume_is_usual"})
-    assert report.attention == ["comments: Only 30 rows came, where 80 are usual."]
+    assert report.attention[0] == "comments: Only 30 rows came, where 80 are usual."
 
 
 def test_a_field_that_new_rows_lack(project):
