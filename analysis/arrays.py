@@ -13,7 +13,7 @@ State = dict[str, Any]
 
 
 def fields_of(model: Any) -> State:
-    """Of a dataclass, without the copies that `asdict` would make."""
+    """Returns a dataclass's fields, without the copies that `asdict` would make."""
     return {field.name: getattr(model, field.name) for field in fields(model)}
 
 

@@ -14,7 +14,7 @@ from db.schema.views import VIEWS
 
 
 def add_analyst(connection: Connection, name: str) -> str | None:
-    """The new role's password. A role that exists keeps its own, and gets the right to read."""
+    """Returns the new role's password. A role that exists keeps its own, and may now read."""
     if not re.fullmatch(r"[\w.-]{1,63}", name, re.ASCII):
         raise BelowlineError("A role's name takes up to 63 of a to z, digits, _, . and -.")
     role, database = sql.Identifier(name), driver(connection)
@@ -36,7 +36,7 @@ def add_analyst(connection: Connection, name: str) -> str | None:
 
 
 def readers(connection: Connection) -> list[str]:
-    """The roles, quoted, that have been granted the view `comments`."""
+    """Returns the roles, quoted, that have been granted the view `comments`."""
     query = """SELECT DISTINCT grantee::regrole::text FROM pg_class, aclexplode(relacl)
                WHERE oid = 'public.comments'::regclass AND privilege_type = 'SELECT'
                  AND grantee NOT IN (0, relowner)"""
@@ -44,7 +44,7 @@ def readers(connection: Connection) -> list[str]:
 
 
 def share(connection: Connection, roles: list[str]) -> None:
-    """Our views and the snapshots. The user's own tables are theirs to share."""
+    """Grants our views and the snapshots. The user's own tables are theirs to share."""
     views, schemas = ", ".join(f"public.{v.name}" for v in VIEWS), snapshots.schemas(connection)
     granted = [f"USAGE ON SCHEMA {', '.join(['public', *schemas])}", f"SELECT ON {views}"]
     granted += [f"SELECT ON ALL TABLES IN SCHEMA {schema}" for schema in schemas]

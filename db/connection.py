@@ -6,6 +6,8 @@ from typing import Any, cast
 
 import psycopg
 import sqlalchemy
+from psycopg import pq
+from psycopg.conninfo import make_conninfo
 from psycopg.errors import AdminShutdown, CrashShutdown
 from sqlalchemy import Connection, CursorResult
 
@@ -29,7 +31,7 @@ def sqlalchemy_url(url: str) -> sqlalchemy.URL:
 
 
 def for_client_program(url: sqlalchemy.URL) -> tuple[str, dict[str, str]]:
-    """The address and the environment for psql or pg_dump.
+    """Returns the address and the environment for psql or pg_dump.
 
     Other users can read a command line, but not its environment, so the password goes there.
     """
@@ -51,7 +53,7 @@ def connect(url: str, schema: str | None = SCHEMA) -> Iterator[Connection]:
         connection = engine.connect()
     except sqlalchemy.exc.DBAPIError as error:
         cause = first_line(error).rpartition("FATAL:")[2].strip()
-        is_refusal = "FATAL" in first_line(error) and "database system is" not in cause
+        is_refusal = is_accepting_connections(url)
         raise (BelowlineError if is_refusal else ConnectionLostError)(
             f"Cannot connect to Postgres: {cause}\n"
             "Check BELOWLINE_DATABASE_URL"
@@ -76,12 +78,18 @@ def connect(url: str, schema: str | None = SCHEMA) -> Iterator[Connection]:
             raise
 
 
+def is_accepting_connections(url: str) -> bool:
+    """Says whether the server is up, whatever it thinks of this user and password."""
+    address = sqlalchemy_url(url).set(drivername="postgresql").render_as_string(False)
+    return pq.PGconn.ping(make_conninfo(address, connect_timeout=5).encode()) == pq.Ping.OK
+
+
 class ConnectionLostError(BelowlineError, sqlalchemy.exc.DontWrapMixin):
     pass
 
 
 def is_outage(error: BaseException | None) -> bool:
-    """Whether this, or what led to it, says that the server went away."""
+    """Says whether this, or what led to it, says that the server went away."""
     while error:
         is_gone = (
             isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08")[:2] == "08"
@@ -107,12 +115,12 @@ def execute(
 
 
 def mapping(connection: Connection, sql: str, **parameters: object) -> dict[Any, Any]:
-    """From a query's first column to its second."""
+    """Maps a query's first column to its second."""
     return dict(map(tuple, execute(connection, sql, **parameters)))
 
 
 def driver(connection: Connection) -> psycopg.Connection[Any]:
-    """The psycopg connection underneath, inside the current transaction."""
+    """Returns the psycopg connection underneath, inside the current transaction."""
     if not connection.in_transaction():
         connection.begin()
     return cast(psycopg.Connection[Any], connection.connection.driver_connection)
@@ -124,7 +132,7 @@ def copy_rows(
     columns: Sequence[str] | Mapping[str, str],
     rows: Iterable[Sequence[Any]],
 ) -> None:
-    """In binary if `columns` gives each one's type."""
+    """Sends the rows with COPY, in binary if `columns` gives each one's type."""
     form = "binary" if isinstance(columns, Mapping) else "text"
     statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN (FORMAT {form})"
     with driver(connection).cursor().copy(statement) as copy:
@@ -135,5 +143,5 @@ def copy_rows(
 
 
 def array(numbers: Iterable[float]) -> str:
-    """A literal for an array of numbers. psycopg adapts a long list item by item."""
+    """Returns a literal for an array of numbers, since psycopg adapts a long list item by item."""
     return "{" + ",".join(map(str, numbers)) + "}"

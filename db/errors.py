@@ -2,9 +2,9 @@
 
 
 class BelowlineError(Exception):
-    """Something the user can put right. The message names the cause and the next step."""
+    """The user can put this right. The message names the cause and the next step."""
 
 
 def first_line(error: BaseException) -> str:
-    """Later lines of a database's error quote rows."""
+    """Returns only the first line, because later lines of a database's error quote rows."""
     return str(getattr(error, "orig", None) or error).partition("\n")[0]

@@ -17,7 +17,7 @@ def comment_key(outlet: str, thread_id: str | None, comment_id: str) -> bytes:
 
 
 def later_key(id_key: bytes, comment_id: int) -> bytes:
-    """The key of a comment that comes with an id which another has had before it."""
+    """Returns the key of a comment that comes with an id which another has had before it."""
     return _hash(f"later\0{id_key.hex()}\0{comment_id}")
 
 

@@ -10,7 +10,7 @@ from typing import IO
 
 @contextmanager
 def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """Only its owner may read it, and nobody ever sees half of it."""
+    """Yields a file that only its owner may read, and of which nobody ever sees half."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False)  # noqa: SIM115
     try:

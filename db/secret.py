@@ -14,25 +14,13 @@ PSEUDONYM = re.compile(r"u[\da-f]{16}")
 
 # Many people go by these, so they name nobody.
 _NOBODY = {
-    *(
-        "",
-        "-",
-        "0",
-        "[deleted]",
-        "[removed]",
-        "[gelöscht]",
-        "none",
-        "null",
-        "nan",
-        "n/a",
-        "unknown",
-    ),
-    *("anonymous", "anonym", "guest", "gast", "unbekannt", "deleted user"),
+    *("", "-", "0", "[deleted]", "[removed]", "[gelöscht]", "none", "null", "nan", "n/a"),
+    *("unknown", "anonymous", "anonym", "guest", "gast", "unbekannt", "deleted user"),
 }
 
 
 def stored_secret(path: Path) -> str:
-    """The secret in this mode-600 file. Whoever asks first makes it up."""
+    """Returns the secret in this mode-600 file. Whoever asks first makes it up."""
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
             draft.write(secrets.token_hex(24))
@@ -57,11 +45,11 @@ class Pseudonyms:
         return name.strip() if self.keep_names else self._hash(plain)
 
     def of_stored(self, author: str) -> str:
-        """The pseudonym of a stored author, who has a name if `keep_names` was on at the time."""
+        """Returns a stored author's pseudonym. The author is a name if `keep_names` was on then."""
         return author if PSEUDONYM.fullmatch(author) else self.hidden(author)
 
     def hidden(self, name: str) -> str:
-        """The pseudonym, also where names are kept."""
+        """Returns the pseudonym, also where names are kept."""
         return self._hash(_plain(name))
 
     def _hash(self, plain: str) -> str:

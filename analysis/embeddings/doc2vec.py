@@ -1,4 +1,4 @@
-"""gensim's PV-DBOW, trained a night at a time.
+"""Trains gensim's PV-DBOW a night at a time.
 
 The vectors that training makes for each text are thrown away, so the model does not grow with the
 corpus. `Projection` makes the vectors that are used.
@@ -25,7 +25,7 @@ def update(
     seed: int = 0,
     advance: Callable[[int], None] = lambda _: None,
 ) -> tuple[Learned, Projection] | None:
-    """None if no word is frequent enough yet."""
+    """Trains on the shards. It returns None if no word is frequent enough yet."""
     rng = np.random.default_rng(seed)
     with prepare(before, shards, MAX_VOCABULARY, seed) as night:
         if len(night.vocabulary) < 2:

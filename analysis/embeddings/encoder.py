@@ -28,7 +28,7 @@ class Encoder:
         return Transformer(self.read_files())
 
     def encode(self, token_lines: Iterable[str]) -> tuple[Floats, Floats]:
-        """Vectors for search, and vectors for classifiers."""
+        """Returns vectors for search, and vectors for classifiers."""
         return self.transformer.encode(list(map(passage, token_lines)))
 
 
@@ -39,7 +39,7 @@ def passage(token_line: str) -> str:
 
 @dataclass(frozen=True)
 class Encoded(Corpus):
-    """Texts whose vectors for classifiers are already known."""
+    """Holds texts whose vectors for classifiers are already known."""
 
     vectors: Floats
 

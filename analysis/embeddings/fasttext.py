@@ -1,4 +1,4 @@
-"""gensim's FastText, trained a night at a time."""
+"""Trains gensim's FastText a night at a time."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -32,7 +32,7 @@ SETTINGS = {
 _WORDS_THAT_SET_THE_SCALE = 15_000
 
 
-class Vectors(NamedTuple):
+class WordTable(NamedTuple):
     words: list[str]
     counts: list[int]
     vectors: Floats
@@ -44,8 +44,8 @@ def update(
     workers: int,
     seed: int = 0,
     advance: Callable[[int], None] = lambda _: None,
-) -> tuple[Learned, Vectors, Vectors] | None:
-    """With the vectors of words and of their pieces. None if no word is frequent enough yet."""
+) -> tuple[Learned, WordTable, WordTable] | None:
+    """Trains, and returns the vectors of words and pieces, or None if words are too few."""
     with prepare(before, shards, MAX_VOCABULARY, seed) as night:
         if sum(map(is_word, night.vocabulary)) < 2:
             return None
@@ -82,13 +82,13 @@ def update(
 
     # Input vectors lean to a word's spelling, output vectors to its company. Their sum does best.
     vectors = _centred(weights["words"] + made_of @ weights["pieces"]) + _centred(weights["output"])
-    levelling = _levelling(vectors[:_WORDS_THAT_SET_THE_SCALE])
+    whitening = _whitening(vectors[:_WORDS_THAT_SET_THE_SCALE])
     kept = [row for row, word in enumerate(night.vocabulary) if is_word(word)]
     words = [night.vocabulary[row] for row in kept]
     return (
         night.learned(**weights),
-        Vectors(words, [night.counts[word] for word in words], unit(vectors[kept] @ levelling)),
-        _piece_vectors(words, weights["pieces"] @ levelling),
+        WordTable(words, [night.counts[word] for word in words], unit(vectors[kept] @ whitening)),
+        _piece_vectors(words, weights["pieces"] @ whitening),
     )
 
 
@@ -98,9 +98,9 @@ def pieces_of(word: str) -> list[str]:
 
 
 def piece_matrix(words: Sequence[str]) -> sparse.csr_array:
-    """Which buckets each word's pieces fall into."""
+    """Says which buckets each word's pieces fall into."""
     pieces = list(map(pieces_of, words))
-    buckets = _buckets(piece for its in pieces for piece in its)
+    buckets = _buckets(piece for of_word in pieces for piece in of_word)
     return ones_at(buckets, np.cumsum([0, *map(len, pieces)]), BUCKETS)
 
 
@@ -119,23 +119,23 @@ def _centred(vectors: Floats) -> Floats:
     return unit(vectors - vectors[:_WORDS_THAT_SET_THE_SCALE].mean(axis=0))
 
 
-def _levelling(vectors: Floats) -> Floats:
-    """A map that weakens the strongest directions a little, so that the finer ones count."""
+def _whitening(vectors: Floats) -> Floats:
+    """Returns a map that weakens the strongest directions, so that the finer ones count."""
     variances, directions = np.linalg.eigh(vectors.T @ vectors)
     relative = np.maximum(variances / variances[-1], 0.01)
-    levelling: Floats = directions * relative**-0.2
-    return levelling
+    whitening: Floats = directions * relative**-0.2
+    return whitening
 
 
 def _first_rate(words: int) -> float:
-    """0.1 up to a million words, and half that from sixteen million on."""
+    """The rate is 0.1 up to a million words, and half that from sixteen million on."""
     return float(np.clip(0.1 * (1e6 / words) ** 0.25, 0.05, 0.1))
 
 
-def _piece_vectors(words: list[str], by_bucket: Floats) -> Vectors:
-    """By the piece itself, so that one which no known word has gets no vector by accident."""
+def _piece_vectors(words: list[str], by_bucket: Floats) -> WordTable:
+    """Keys them by piece, so that one which no known word has gets no vector by accident."""
     uses = Counter(piece for word in words for piece in pieces_of(word))
     vectors = by_bucket[_buckets(uses)]
-    return Vectors(
+    return WordTable(
         list(uses), list(uses.values()), vectors - vectors.sum(axis=0) / max(len(uses), 1)
     )

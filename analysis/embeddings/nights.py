@@ -1,4 +1,4 @@
-"""What Doc2Vec and FastText share: training a gensim model a night at a time.
+"""Trains a gensim model a night at a time, for Doc2Vec and FastText alike.
 
 Each night builds a fresh model from the word counts so far, and copies the known words' weights
 into it. gensim's own vocabulary update crashes Doc2Vec, and would need the model as a pickle.
@@ -27,7 +27,7 @@ Lines = tuple[Sequence[str], Sequence[str]]
 
 @dataclass(frozen=True)
 class Learned:
-    """What one night hands to the next. The first `known` words are the vocabulary."""
+    """Holds what one night hands to the next. The first `known` words are the vocabulary."""
 
     words: list[str] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)
@@ -52,7 +52,7 @@ class Shard(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Night:
+class TrainingRound:
     before: Learned
     shards: list[Shard]
     counts: Counter[str]
@@ -65,7 +65,7 @@ class Night:
 
     @property
     def epochs(self) -> int:
-        """Ten for a million words. A large corpus repeats itself enough to need only two."""
+        """A million words get ten. A large corpus repeats itself enough to need only two."""
         words = sum(shard.words for shard in self.shards)
         most = _MAX_NIGHTLY_EPOCHS if self.before.known else 20
         return int(np.clip(round(10 * (1e6 / words) ** 0.5), 2, most))
@@ -104,7 +104,9 @@ class Night:
 
 
 @contextmanager
-def prepare(before: Learned, shards: Iterable[Lines], max_words: int, seed: int) -> Iterator[Night]:
+def prepare(
+    before: Learned, shards: Iterable[Lines], max_words: int, seed: int
+) -> Iterator[TrainingRound]:
     """Counts the new words and writes the shards out. One shard is all that is held in memory."""
     counts = Counter(dict(zip(before.words, before.counts, strict=True)))
     rng = np.random.default_rng(seed)
@@ -116,7 +118,7 @@ def prepare(before: Learned, shards: Iterable[Lines], max_words: int, seed: int)
             path = Path(folder, str(number))
             path.write_text("".join(f"{lines[i]}\n" for i in rng.permutation(len(lines))), "utf-8")
             written.append(Shard(path, len(lines), sum(line.count(" ") + 1 for line in lines)))
-        yield Night(before, written, counts, _vocabulary(before, counts)[:max_words])
+        yield TrainingRound(before, written, counts, _vocabulary(before, counts)[:max_words])
 
 
 def _vocabulary(before: Learned, counts: Counter[str]) -> list[str]:

@@ -64,7 +64,7 @@ def _read(path: Path) -> tuple[list[str], Floats]:
 
 
 def _resized(vectors: Floats) -> Floats:
-    """Its main components, or padded with zeros."""
+    """Cuts the vectors to their main components, or pads them with zeros."""
     vectors = fasttext.unit(vectors)
     vectors = vectors - vectors.mean(axis=0)
     missing = fasttext.DIMENSIONS - vectors.shape[1]

@@ -28,8 +28,8 @@ class Projection:
     """Word-wise parts are in the eigenbasis of the Hessian, where a Newton step is a division."""
 
     words: list[str]
-    gradients: Floats  # What one occurrence of each word adds.
-    keep_chances: Floats  # How likely sub-sampling is to keep each word.
+    gradients: Floats  # This is what one occurrence of each word adds.
+    keep_chances: Floats  # This is how likely sub-sampling is to keep each word.
     curvatures: Floats
     basis: Floats
 
@@ -74,11 +74,11 @@ class Projection:
         return numbered(self.words)
 
     def features(self, corpus: Corpus) -> Floats:
-        """Unit vectors in this version's own basis. A text with no known word gets zeros."""
+        """Returns unit vectors in this version's basis. A text with no known word gets zeros."""
         return self._in_blocks(corpus, lambda block: block)
 
     def vectors(self, corpus: Corpus) -> Floats:
-        """`features` in the basis that all versions share, as far as they have not drifted."""
+        """Returns `features` in the basis that all versions share, but for their drift."""
         # BLAS adds in an order that varies with the batch. Unit vectors scaled like this and
         # rounded have whole sums below 2**24, which single precision gets right in any order.
         back = np.rint(self.basis.T * 2**12).astype(np.float32) / 2**23

@@ -22,7 +22,7 @@ class Card(NamedTuple):
 
 @dataclass
 class Figure:
-    """A chart, cards, or else a table of its rows."""
+    """A figure shows a chart, cards, or else a table of its rows."""
 
     title: str
     note: str

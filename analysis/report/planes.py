@@ -8,7 +8,7 @@ from analysis.arrays import Floats
 
 
 def on_a_plane(vectors: Floats, groups: Sequence[str] | None = None) -> Floats:
-    """Along the directions in which the groups differ most, and else those in which all do."""
+    """Projects on the directions in which the groups differ most, or else all vectors do."""
     centred = vectors - vectors.mean(axis=0)
     spread = centred.T @ centred / len(centred)
     if groups is not None:

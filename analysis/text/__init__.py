@@ -1,1 +1,1 @@
-"""From a published comment to plain text and tokens."""
+"""Turns a published comment into plain text and tokens."""

@@ -27,7 +27,7 @@ class CleanText(NamedTuple):
 
 
 def readable(published: str, pseudonymise: Pseudonymise) -> Readable | None:
-    """All that scoring needs. None for a placeholder such as "[deleted]"."""
+    """Returns all that scoring needs, or None for a placeholder such as "[deleted]"."""
     plain = to_plain_text(published)
     text = normalise(plain.text)
     if is_placeholder(text):
@@ -38,7 +38,7 @@ def readable(published: str, pseudonymise: Pseudonymise) -> Readable | None:
 
 
 def stands_in(published: str) -> bool:
-    """Whether `readable` would find a placeholder in it."""
+    """Says whether `readable` would find a placeholder in it."""
     return is_placeholder(normalise(to_plain_text(published).text))
 
 

@@ -15,7 +15,7 @@ from analysis.arrays import Integers
 
 @dataclass(frozen=True)
 class Corpus:
-    spellings: list[str]  # The distinct tokens.
+    spellings: list[str]  # These are the distinct tokens.
     tokens: Integers  # All texts' tokens in a row, as places in `spellings`.
     bounds: Integers  # Text i is tokens[bounds[i] : bounds[i + 1]].
 
@@ -41,7 +41,7 @@ class Corpus:
 
     @cached_property
     def terms(self) -> list[str]:
-        """Each spelling in lower case."""
+        """Returns each spelling in lower case."""
         return list(map(str.lower, self.spellings))
 
     def lines(self) -> list[str]:
@@ -63,7 +63,7 @@ class Corpus:
         return self.with_tokens(self.tokens[places], bounds)
 
     def with_tokens(self, tokens: Integers, bounds: Integers) -> "Corpus":
-        """Other texts made of the same spellings. Those that they do not use are dropped."""
+        """Returns other texts of the same spellings. Those that they do not use are dropped."""
         is_used = np.zeros(len(self.spellings), bool)
         is_used[tokens] = True
         spellings = [self.spellings[place] for place in np.flatnonzero(is_used).tolist()]
@@ -79,11 +79,11 @@ class Corpus:
         return counts
 
     def look_up(self, vocabulary: Mapping[str, int]) -> Integers:
-        """Each token's number in a lower-case vocabulary, or -1."""
+        """Returns each token's number in a lower-case vocabulary, or -1."""
         return numbers_in(vocabulary, self.terms)[self.tokens]
 
     def matrix(self, columns: Integers, width: int) -> sparse.csr_array:
-        """A row for each text, given a column for each token."""
+        """Returns a row for each text, given a column for each token."""
         return ones_at(columns, self.bounds, width)
 
 

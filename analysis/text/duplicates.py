@@ -1,4 +1,4 @@
-"""Which comments say the same thing: exactly, as retweets do, or nearly, as pasted slogans do."""
+"""Finds comments that say the same: exactly, as retweets do, or nearly, as pasted slogans do."""
 
 import re
 from array import array
@@ -19,8 +19,8 @@ _BANDS, _HASHES_A_BAND = 5, 3
 _RETWEET = re.compile(r"^rt @\S+")
 
 
-class Wording(NamedTuple):
-    """A comment as far as duplicates go. Comments with one `group_key` repeat each other."""
+class GroupMember(NamedTuple):
+    """Holds what makes a comment a duplicate. Those with one `group_key` repeat each other."""
 
     comment_id: int
     group_key: int
@@ -28,7 +28,7 @@ class Wording(NamedTuple):
 
 
 def bare_words(token_line: str) -> list[str]:
-    """Words and emoji in lower case, without mentions, links and punctuation."""
+    """Returns words and emoji in lower case, without mentions, links and punctuation."""
     return list(filter(is_word, _RETWEET.sub("", token_line.lower()).split()))
 
 
@@ -38,7 +38,7 @@ def exact_key(words: Sequence[str], text: str) -> int:
 
 
 def buckets(words: Sequence[str]) -> list[int]:
-    """MinHash bands. Texts that share one are worth comparing."""
+    """Returns MinHash bands. Texts that share one are worth comparing."""
     if len(words) < MIN_WORDS_FOR_NEAR:
         return []
     sketch = RMinHash(num_perm=_BANDS * _HASHES_A_BAND, seed=0)
@@ -48,28 +48,28 @@ def buckets(words: Sequence[str]) -> list[int]:
 
 
 def join_groups(
-    comments: Iterable[tuple[Wording, list[int]]], owners: Mapping[int, Wording]
+    comments: Iterable[tuple[GroupMember, list[int]]], owners: Mapping[int, GroupMember]
 ) -> tuple[list[int], dict[int, int]]:
-    """Each comment's group, and the buckets that comments starting a group now own.
+    """Returns each comment's group, and the buckets that the first comments of groups now own.
 
     Only a group's first comment owns buckets, so groups do not drift by chains of small edits.
     """
     owners = dict(owners)
     groups, claimed = [], {}
-    for comment, its_buckets in comments:
+    for comment, own_buckets in comments:
         original = None
-        if taken := owners.keys() & its_buckets:
+        if taken := owners.keys() & own_buckets:
             rivals = sorted({owners[bucket] for bucket in taken})
             original = next((rival for rival in rivals if _is_near(comment, rival)), None)
         groups.append((original or comment).group_key)
         if original is None:
-            for bucket in its_buckets:
+            for bucket in own_buckets:
                 if owners.setdefault(bucket, comment) is comment:
                     claimed[bucket] = comment.comment_id
     return groups, claimed
 
 
-def _is_near(one: Wording, other: Wording) -> bool:
+def _is_near(one: GroupMember, other: GroupMember) -> bool:
     if one.group_key == other.group_key:
         return True
     ours, theirs = (set(_word_pairs(bare_words(each.tokens))) for each in (one, other))

@@ -34,7 +34,7 @@ _LOOKS_LIKE_MARKDOWN = (
     r"|(?<=\w)\*{2,}(?=\w)"  # f**k
     r"|^>(?=[\d=:;.<_])"  # >50%, >:(
     r"|^[-+](?= )|(?:(?<=^\d)|(?<=^\d\d)|(?<=^\d{3})|(?<=^\d{4}))[.)](?= )"  # "1. Mai" keeps its 1
-    r"|(?<=\]):"  # a footnote is no link definition
+    r"|(?<=\]):"  # A footnote is no link definition.
 )
 _SHIELDS = {
     has_html: re.compile(rf"({_CODE})|{_LOOKS_LIKE_MARKDOWN}|<(?!https?://{tag})", re.M | re.I)
@@ -66,7 +66,7 @@ def to_plain_text(published: str) -> PlainText:
 
 
 def as_typed(published: str) -> str:
-    """For showing: plain text, after what it quotes in lines that start with ">"."""
+    """Returns plain text to show, after what it quotes in lines that start with ">"."""
     plain = to_plain_text(published)
     quoted = "".join(f"> {line}\n" for line in normalise(plain.quoted).splitlines())
     return f"{quoted}\n{normalise(plain.text)}".strip()

@@ -19,7 +19,7 @@ _PLACEHOLDER = re.compile(
 
 
 def normalise(text: str) -> str:
-    """NFC, single spaces, no empty lines, nothing invisible."""
+    """Returns the text in NFC, with single spaces, no empty lines and nothing invisible."""
     if not text.isprintable():
         text = _INVISIBLE.sub("", text)
     lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())

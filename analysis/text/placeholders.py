@@ -4,7 +4,7 @@ _LONGEST = 200
 
 
 def is_placeholder(published: str) -> bool:
-    """Whether this only stands in for a deleted comment, as "[removed]" does."""
+    """Says whether this only stands in for a deleted comment, as "[removed]" does."""
     from analysis.text.cleaning import stands_in
 
     return len(published) < _LONGEST and stands_in(published)

@@ -9,7 +9,7 @@ Pseudonymise = Callable[[str], str | None]
 _NAME = r"\w(?:[\w.-]*\w)?"
 _PERSON = re.compile(
     r"(?<![\w.+@-])(?P<email>[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,})"
-    # Not a time or a price: "@5pm", "@20".
+    # A time or a price, such as "@5pm" or "@20", is no mention.
     rf"|(?<![\w@])@(?![\d.]+(?:[ap]m)?\b)(?P<handle>{_NAME}(?:@{_NAME})?)"
     r"|(?<![\w.])(?P<prefix>/?u/)(?P<user>[\w-]{3,})"
 )
@@ -53,7 +53,7 @@ def mask_people(text: str, pseudonymise: Pseudonymise) -> str:
 
 
 def mask_within(value: Any, pseudonymise: Pseudonymise) -> Any:
-    """`mask_people` on every string in a JSON value."""
+    """Applies `mask_people` to every string in a JSON value."""
     if isinstance(value, str):
         return mask_people(value, pseudonymise)
     if isinstance(value, dict):

@@ -11,12 +11,12 @@ _BREAK = re.compile(
 )
 _USUAL_TOKENS = 30
 
-# Each thing that is looked for, with its weight, and how far each word stands for it.
+# Each thing that is looked for has a weight, and says how far each word stands for it.
 Wanted = Sequence[tuple[float, Mapping[str, float]]]
 
 
 def best_sentence(text: str, wanted: Wanted) -> tuple[float, str]:
-    """With its fit, from 0 to 1 if the weights add up to 1. A very long one fits a little less."""
+    """Returns its fit too, from 0 to 1 if the weights add up to 1. Long ones fit a little less."""
 
     def fit(sentence: str) -> float:
         terms = token_line(sentence).lower().split()

@@ -45,7 +45,7 @@ def _in_pairs(run: regex.Match[str]) -> str:
 
 
 def token_line(text: str) -> str:
-    """What is stored for the models: tokens between single spaces, links cut to `//host`."""
+    """Returns what the models read: tokens between single spaces, links cut to `//host`."""
     return " ".join(filter(None, map(_piece_of_line, text.split())))
 
 
@@ -57,11 +57,11 @@ def _piece_of_line(piece: str) -> str:
 
 
 def as_prose(token_line: str) -> str:
-    """About what the text was, for models that bring a tokeniser of their own."""
+    """Rebuilds the text roughly, for models that bring a tokeniser of their own."""
     return _NEEDLESS_SPACE.sub("", _NEXT_PAIR.sub("", token_line)).strip()
 
 
 @lru_cache(_REMEMBERED)
 def is_word(token: str) -> bool:
-    """True of words, numbers, hashtags and emoji; not of mentions, links and punctuation."""
+    """Words, numbers, hashtags and emoji count. Mentions, links and punctuation do not."""
     return not (token.startswith(("@", "//")) or _PUNCTUATION.fullmatch(token))

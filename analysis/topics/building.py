@@ -1,4 +1,4 @@
-"""From a sample of texts to topics that are worth showing."""
+"""Finds the topics in a sample of texts that are worth showing."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -15,14 +15,14 @@ from analysis.topics.layout import places_on_a_map
 from analysis.topics.model import TopicModel
 from analysis.topics.sample import Sample
 
-# Rarer words have too little company to form topics, and join those of the commoner ones.
+# Rarer words have too few contexts to form topics, and join those of the commoner ones.
 WORDS_IN_THE_GRAPH = 6000
 WORDS_SHOWN = 20
 _FEWEST_WORDS = 5
 _CANDIDATE_WORDS = 60
-# In NPMI, for each factor of e in a word's use.
+# A word that is e times as common counts as fitting this much better, in NPMI.
 _COMMONNESS_BONUS = 0.045
-# Words of one part of speech keep the same company, but do not occur together.
+# Words of one part of speech share their contexts, but do not occur together.
 _COHERENT, _HARDLY_COHERENT = 0.12, 0.02
 _LEAST_DEGREE, _LEAST_LIKENESS = 0.25, 0.2
 _WORDS_AT_ONCE = 20_000
@@ -30,10 +30,10 @@ _EXAMPLES = 6
 
 
 class Topic(NamedTuple):
-    id: int | None  # None for a new one.
+    id: int | None  # A new topic has none.
     words: list[str]
     coherence: float
-    examples: list[int]  # Rows of the sample.
+    examples: list[int]  # These are rows of the sample.
     place: list[float]
 
 
@@ -49,14 +49,14 @@ def build(
     earlier: TopicModel | None,
     known: Sequence[Known],
 ) -> tuple[TopicModel, list[Topic]] | None:
-    """The model's topics are places in the list. None if there are no topics."""
+    """Returns the model and its topics in the same order, or None if there are no topics."""
     size = min(len(sample.words), WORDS_IN_THE_GRAPH)
     if size < _FEWEST_WORDS:
         return None
     core = sample.words[:size]
     vectors = np.pad(word_vectors[1], [(0, 1), (0, 0)])[numbers_in(numbered(word_vectors[0]), core)]
-    company = graph.company(sample, size)
-    links = graph.links(company[:size], vectors)
+    contexts = graph.context_vectors(sample, size)
+    links = graph.links(contexts[:size], vectors)
     labels = communities(links, _earlier_labels(earlier, core))
     ids = recognise(labels, numbered(core), known)
 
@@ -73,7 +73,9 @@ def build(
         return None
 
     columns = [each.label for each in shown]
-    degrees = sparse.vstack([degrees * (degrees >= _LEAST_DEGREE), *_rarer_words(company, members)])
+    degrees = sparse.vstack(
+        [degrees * (degrees >= _LEAST_DEGREE), *_rarer_words(contexts, members)]
+    )
     membership = degrees.tocsr()[:, columns].astype(np.float32)
     rarities = np.sqrt(np.log1p(len(sample) / sample.texts_with), dtype=np.float32)
     model = TopicModel(
@@ -98,7 +100,7 @@ def _earlier_labels(earlier: TopicModel | None, words: list[str]) -> Integers:
 def _described(
     label: int, labels: Integers, strengths: Floats, affinities: sparse.csr_array
 ) -> _Community:
-    """Its words in an order that reads as one subject: each next one fits those before it."""
+    """Orders its words so that they read as one subject: each fits those before it."""
     words = np.flatnonzero(labels == label)
     words = words[np.argsort(-strengths[words], kind="stable")[:_CANDIDATE_WORDS]]
     fit, roots = affinities[words][:, words].toarray(), np.sqrt(strengths[words])
@@ -127,21 +129,21 @@ def _worth_showing(
 
 
 def _rarer_words(
-    company: sparse.csr_array, members: sparse.csr_array
+    contexts: sparse.csr_array, members: sparse.csr_array
 ) -> Iterator[sparse.csr_array]:
-    """Each joins the community whose company is most like its own, if any is."""
+    """Each joins the community whose contexts are most like its own, if any is."""
     size, count = members.shape
-    centres = company[:size].T @ members
+    centres = contexts[:size].T @ members
     centres = (centres / np.sqrt(np.maximum((centres**2).sum(axis=0), 1e-9))).tocsr()
-    for start in range(size, company.shape[0], _WORDS_AT_ONCE):
-        likeness = (company[start : start + _WORDS_AT_ONCE] @ centres).toarray()
+    for start in range(size, contexts.shape[0], _WORDS_AT_ONCE):
+        likeness = (contexts[start : start + _WORDS_AT_ONCE] @ centres).toarray()
         best, degrees = likeness.argmax(axis=1), likeness.max(axis=1)
         joins = np.flatnonzero(degrees >= _LEAST_LIKENESS)
         yield sparse.csr_array((degrees[joins], (joins, best[joins])), (len(best), count))
 
 
 def _examples(sample: Sample, shown: list[_Community]) -> list[list[int]]:
-    """The texts that are densest in each topic's first words."""
+    """Returns the texts that are densest in each topic's first words."""
     words = [each.words[:10] for each in shown]
     topics = ones_at(np.concatenate(words), np.cumsum([0, *map(len, words)]), len(sample.words))
     hits = (topics @ sample.presence.T).tocsr()

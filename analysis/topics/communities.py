@@ -15,7 +15,7 @@ _LEAST_OVERLAP = 0.3
 
 class Known(NamedTuple):
     id: int
-    words: list[str]  # The most telling first.
+    words: list[str]  # The most telling come first.
     is_curated: bool
 
 
@@ -32,7 +32,7 @@ def communities(links: sparse.csr_array, earlier: Integers) -> Integers:
 
 
 def recognise(labels: Integers, words: Mapping[str, int], known: Sequence[Known]) -> dict[int, int]:
-    """From community to topic id. A curated topic always has one: `labels` is changed to fit."""
+    """Maps communities to topic ids. A curated topic always has one: `labels` is changed to fit."""
     ids, reserved = {}, np.zeros(len(labels), bool)
     for topic in (topic for topic in known if topic.is_curated):
         places = numbers_in(words, topic.words)
@@ -58,7 +58,7 @@ def recognise(labels: Integers, words: Mapping[str, int], known: Sequence[Known]
 
 
 def _shares(labels: Integers, places: Integers) -> Floats:
-    """How much of a topic each community holds. Its first words count most."""
+    """Says how much of a topic each community holds. The topic's first words count most."""
     weights = 1 / np.arange(2, len(places) + 2)
     shares: Floats = np.bincount(labels[places], weights * (places >= 0)) / weights.sum()
     return shares

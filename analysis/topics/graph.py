@@ -1,4 +1,4 @@
-"""Links each word to the few that keep the same company."""
+"""Links each word to the few that keep the same contexts."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,14 +12,14 @@ WINDOW = 5
 _NEIGHBOURS = 10
 _CONTEXTS_A_WORD = 100
 _WORDS_AT_ONCE = 500
-# A word is part of its own company, so that two which stand together are alike too.
+# A word is one of its own contexts, so that two which stand together are alike too.
 _OWN_WEIGHT = 0.3
 _LEAST_COSINE = 0.2
 _PASSAGE = 20
 
 
-def company(sample: Sample, contexts: int) -> sparse.csr_array:
-    """Unit rows of all words by the commonest: Poisson weights of pairs within the window."""
+def context_vectors(sample: Sample, contexts: int) -> sparse.csr_array:
+    """Returns a unit row for each word, of its Poisson weights with the commonest words nearby."""
     places = np.flatnonzero(sample.tokens >= 0)
     words = sample.tokens[places]
     # Texts are moved apart, so that no pair spans two.
@@ -41,7 +41,7 @@ def company(sample: Sample, contexts: int) -> sparse.csr_array:
 
 
 def links(rows: sparse.csr_array, vectors: Floats) -> sparse.csr_array:
-    """Symmetric, words by words. `vectors` are of length 1, or 0 where a word has none."""
+    """Returns a symmetric matrix of words. `vectors` have length 1, or 0 where a word has none."""
     size, columns = rows.shape[0], rows.T.tocsr()
     count = min(_NEIGHBOURS, size - 1)
 
@@ -62,13 +62,15 @@ def links(rows: sparse.csr_array, vectors: Floats) -> sparse.csr_array:
 
 
 def affinities(sample: Sample, size: int) -> sparse.csr_array:
-    """NPMI of the commonest words in short passages, where it is surely positive."""
+    """Returns the NPMI of the commonest words in short passages, where it is surely positive."""
     tokens = np.where(sample.tokens < size, sample.tokens, -1)
     places = np.arange(len(tokens)) - np.repeat(sample.bounds[:-1], np.diff(sample.bounds))
     # Two tilings, so that a pair which one of them cuts is still seen.
     shifts = 0, _PASSAGE // 2
     starts = (np.flatnonzero((places % _PASSAGE == shift) | (places == 0)) for shift in shifts)
-    passages = sparse.vstack([present(tokens, np.append(its, len(tokens)), size) for its in starts])
+    passages = sparse.vstack(
+        [present(tokens, np.append(each, len(tokens)), size) for each in starts]
+    )
     cells = (passages.T.tocsr() @ passages).tocoo()
     total, uses = passages.shape[0] / 2, passages.sum(axis=0) / 2
     # Less a standard error, since the pairs that look best are those that were lucky.
@@ -79,7 +81,7 @@ def affinities(sample: Sample, size: int) -> sparse.csr_array:
 
 
 def _strongest(rows: Integers, weights: Floats, count: int) -> Integers:
-    """The places of each row's largest positive weights."""
+    """Returns the places of each row's largest positive weights."""
     positive = np.flatnonzero(weights > 0)
     order = positive[np.lexsort((-weights[positive], rows[positive]))]
     ranks = np.arange(len(order)) - np.searchsorted(rows[order], rows[order])

@@ -1,4 +1,4 @@
-"""Where topics lie on the word map."""
+"""Places topics on the word map."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -11,7 +11,7 @@ _FEWEST_FOR_TSNE = 30
 
 
 def places_on_a_map(vectors: Floats) -> Floats:
-    """Alike ones lie close, each in a cell of its own in a honeycomb whose cells are 1 wide."""
+    """Gives each a cell in a honeycomb whose cells are 1 wide, with similar ones close together."""
     count = len(vectors)
     width = int(np.ceil(np.sqrt(1.5 * count)))
     rows, columns = np.divmod(np.arange(width * -(-count // width)), width)

@@ -1,4 +1,4 @@
-"""How far each word belongs to each topic, and through that each text."""
+"""Says how far each word belongs to each topic, and through that each text."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,8 +21,8 @@ _LEAST_WEIGHT = 0.04
 class TopicModel:
     words: list[str]
     rarities: Floats
-    communities: Integers  # Of the first words, those in the graph. The next build starts here.
-    # Words by topics, as the parts of a sparse array.
+    communities: Integers  # The graph's words have one each. The next build starts here.
+    # These three are the parts of a sparse array of words by topics.
     degrees: Floats
     topics: Integers
     bounds: Integers
@@ -37,7 +37,7 @@ class TopicModel:
         return sparse.csr_array((self.degrees, self.topics, self.bounds), shape)
 
     def weights(self, texts: Corpus) -> sparse.csr_array:
-        """Texts by topics. A row adds up to 1, its largest first, or is empty."""
+        """Returns texts by topics. A row adds up to 1, its largest first, or is empty."""
         presence = present(texts.look_up(self.vocabulary), texts.bounds, len(self.words))
         is_counted = np.fromiter(map(is_word, texts.terms), bool, len(texts.terms))
         lengths = np.diff(np.append(0, np.cumsum(is_counted[texts.tokens]))[texts.bounds])

@@ -5,7 +5,7 @@ _STEM = 4
 
 
 def name_for(words: list[str]) -> str:
-    """Without a second form of one word."""
+    """Joins the first words, without a second form of any."""
     by_stem: dict[str, str] = {}
     for word in words:
         by_stem.setdefault(word.removesuffix("s")[:_STEM], word)

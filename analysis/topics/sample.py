@@ -14,7 +14,7 @@ from analysis.arrays import Floats, Integers
 from analysis.text.corpus import Corpus, numbered, ones_at
 
 FEWEST_USES = 5
-# Of all texts. A word like "hotel" in reviews of hotels tells no topic from another.
+# A word in a larger share of texts, like "hotel" in reviews of hotels, tells no topics apart.
 _LARGEST_SHARE = 0.45
 _LETTERS = regex.compile(r"#?\p{L}[\p{L}\p{M}\p{N}*]+")
 # Pairs that every word is credited with, as if it fell at random. They quiet rare words.
@@ -24,7 +24,7 @@ _CLUMPS_LIKE_A_SUBJECT = 5.0
 
 @dataclass(frozen=True)
 class Sample:
-    words: list[str]  # The commonest first.
+    words: list[str]  # The commonest come first.
     tokens: Integers  # Places in `words`, or -1.
     bounds: Integers
 
@@ -51,7 +51,7 @@ class Sample:
 
     @cached_property
     def presence(self) -> sparse.csr_array:
-        """Texts by words."""
+        """Says which text has which word."""
         return present(self.tokens, self.bounds, len(self.words))
 
     @cached_property
@@ -67,7 +67,7 @@ def present(tokens: Integers, bounds: Integers, width: int) -> sparse.csr_array:
 
 
 def _clumping(presence: sparse.csr_array, threads: Integers) -> Floats:
-    """How much likelier than by chance two texts with a word are in one thread."""
+    """Says how much likelier than by chance two texts with a word are in one thread."""
     thread_of_text = np.unique(threads, return_inverse=True)[1]
     counts = ones_at(thread_of_text, np.arange(len(threads) + 1), len(threads)).T @ presence
     uses, sizes = counts.sum(axis=0, dtype=float), counts.sum(axis=1, dtype=float)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from belowline.cli.options import Format, FormatOption, Replace, current_project
+from belowline.cli.options import FormatOption, OutputFormat, Replace, current_project
 from belowline.cli.output import print_rows
 from flows.runtime.terminal import inert, log
 
@@ -16,7 +16,7 @@ def snapshot(
         Path | None, Option(metavar="FOLDER", help="Write it as Parquet files.")
     ] = None,
     drop: Annotated[bool, Option("--drop", help="Delete it.")] = False,
-    output: FormatOption = Format.table,
+    output: FormatOption = OutputFormat.table,
 ) -> None:
     """Freeze comments, labels, predictions and topics as they are now."""
     from belowline.services import snapshots

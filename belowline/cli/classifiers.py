@@ -10,8 +10,8 @@ from belowline.cli.options import (
     Classifier,
     Columns,
     Encoding,
-    Format,
     FormatOption,
+    OutputFormat,
     current_project,
     source_options,
 )
@@ -28,7 +28,7 @@ def predict(
     context: typer.Context,
     classifier: Classifier,
     file: Annotated[str, Argument(help="A file of comments.")],
-    output: FormatOption = Format.table,
+    output: FormatOption = OutputFormat.table,
     columns: Columns = None,
     encoding: Encoding = None,
 ) -> None:
@@ -56,7 +56,7 @@ def explain(
         str | None, Option(help="Add up this file's comments, not stored ones.")
     ] = None,
     count: Annotated[int, Option("--comments", min=1, max=100_000, help="How many.")] = 200,
-    output: FormatOption = Format.table,
+    output: FormatOption = OutputFormat.table,
 ) -> None:
     """Show the words that move a prediction."""
     from belowline.services.explain import explain_many, explain_text
@@ -94,7 +94,7 @@ def shares(
     by: Annotated[str, Option(metavar="KEYS", help="Such as outlet,month or topic.")] = "",
     differences: Annotated[bool, Option("--differences", help="Compare the groups.")] = False,
     trend: Annotated[bool, Option("--trend", help="Each group's change in a year.")] = False,
-    output: FormatOption = Format.table,
+    output: FormatOption = OutputFormat.table,
 ) -> None:
     """Estimate how common each label is, with 95% intervals."""
     from belowline.services.shares import shares
@@ -102,7 +102,7 @@ def shares(
     print_rows(*shares(current_project(), classifier, by, differences, trend), output)
 
 
-def curves(classifier: Classifier, output: FormatOption = Format.table) -> None:
+def curves(classifier: Classifier, output: FormatOption = OutputFormat.table) -> None:
     """Show whether more labels would help, and whether a classifier overfits."""
     from belowline.services.runs import run_stage
     from db.queries import classifiers

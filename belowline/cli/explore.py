@@ -5,21 +5,23 @@ from typing import Annotated
 
 from typer import Option
 
-from belowline.cli.options import DAY, Count, Format, FormatOption, current_project
+from belowline.cli.options import DAY, Count, FormatOption, OutputFormat, current_project
 from belowline.cli.output import print_rows
 from flows.runtime.terminal import log
 
 _CHARACTERS_IN_A_TABLE = 300
 
 
-def similar(word: str, k: Count = 10, output: FormatOption = Format.table) -> None:
+def similar(word: str, k: Count = 10, output: FormatOption = OutputFormat.table) -> None:
     """Show the words that are used most like a word."""
     from belowline.services.words import similar
 
     print_rows(*similar(current_project(), word, k), output)
 
 
-def analogy(a: str, b: str, c: str, k: Count = 10, output: FormatOption = Format.table) -> None:
+def analogy(
+    a: str, b: str, c: str, k: Count = 10, output: FormatOption = OutputFormat.table
+) -> None:
     """A is to B as C is to what?"""
     from belowline.services.words import analogy
 
@@ -38,7 +40,7 @@ def search(
         bool, Option("--neural", help="Go by the sentence encoder, in any language.")
     ] = False,
     k: Count = 10,
-    output: FormatOption = Format.table,
+    output: FormatOption = OutputFormat.table,
 ) -> None:
     """Find comments by meaning and by their words. A question gets the sentences that answer it."""
     from analysis.text.sentences import shorten

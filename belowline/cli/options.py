@@ -13,13 +13,13 @@ if TYPE_CHECKING:
     from flows.project.folder import Project
 
 
-class Format(StrEnum):
+class OutputFormat(StrEnum):
     table = "table"
     csv = "csv"
     jsonl = "jsonl"
 
 
-FormatOption = Annotated[Format, Option("--format", help="How to print the rows.")]
+FormatOption = Annotated[OutputFormat, Option("--format", help="How to print the rows.")]
 Outlet = Annotated[str | None, Option(help="The outlet of rows that name none.")]
 Columns = Annotated[
     list[str] | None, Option("--column", metavar="FIELD=NAME", help="As in text=Body. Repeatable.")

@@ -64,7 +64,7 @@ def _for_people(value: Any) -> str:
 
 
 def _as_text(value: Any) -> str:
-    if type(value) in (str, int):  # Most cells of an export.
+    if type(value) in (str, int):  # Most cells of an export are.
         return str(value)
     if isinstance(value, dict | list | bool):
         return _as_json(value)

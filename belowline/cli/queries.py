@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
 from belowline.cli.output import MAX_TABLE_ROWS, print_rows
 from db.connection import connect, driver, for_client_program, sqlalchemy_url
@@ -24,9 +25,10 @@ def print_query(database_url: str, query: str, output: str) -> None:
         try:
             _print_results(driver(connection), query, output)
         except psycopg.Error as error:
-            connection.invalidate()  # It may be in the middle of a COPY.
+            is_copying = driver(connection).info.transaction_status == TransactionStatus.ACTIVE
+            connection.invalidate()
             hint = error.diag.message_hint or error.diag.message_detail
-            if "COPY" in str(error) and not error.sqlstate:
+            if is_copying and not error.sqlstate:
                 raise BelowlineError("Leave COPY out, and add --format csv to the query.") from None
             lines = [f"Postgres says: {error.diag.message_primary or error}", hint]
             raise BelowlineError("\n".join(filter(None, lines))) from None

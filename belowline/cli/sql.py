@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from belowline.cli.options import Format, FormatOption, current_project
+from belowline.cli.options import FormatOption, OutputFormat, current_project
 
 
 def demo(
@@ -23,7 +23,7 @@ def demo(
 
 def sql(
     query: Annotated[str | None, Argument(help="Without one, psql opens.")] = None,
-    output: FormatOption = Format.table,
+    output: FormatOption = OutputFormat.table,
 ) -> None:
     """Run a query, or open psql."""
     from belowline.cli.queries import open_psql, print_query

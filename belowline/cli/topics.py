@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from belowline.cli.options import Format, FormatOption, current_project
+from belowline.cli.options import FormatOption, OutputFormat, current_project
 from belowline.cli.output import print_rows
 
 app = typer.Typer(rich_markup_mode=None)
@@ -14,7 +14,7 @@ Topic = Annotated[int, Argument(help="Its id, from `belowline topics`.", min=1, 
 
 
 @app.callback(invoke_without_command=True)
-def topics(context: typer.Context, output: FormatOption = Format.table) -> None:
+def topics(context: typer.Context, output: FormatOption = OutputFormat.table) -> None:
     """List the topics, or curate them."""
     if not context.invoked_subcommand:
         from belowline.services.topics import listed

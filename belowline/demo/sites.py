@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from belowline.demo.stories import OUTLETS, Article, Comment, Outlet, articles
+from belowline.demo.stories import OUTLETS, Article, MadeUpComment, Outlet, articles
 
 CSS_RECIPE = {
     "threads": "a.headline",
@@ -91,7 +91,7 @@ def _article(article: Article, page: int) -> str:
     return head + "".join(map(_comment, shown)) + _next_page("more", page, len(article.comments))
 
 
-def _comment(comment: Comment) -> str:
+def _comment(comment: MadeUpComment) -> str:
     parent = f' data-parent="c{comment.parent}"' if comment.parent else ""
     return (
         f'<div class="comment" id="c{comment.number}"{parent}><b class="name">{comment.author}</b> '

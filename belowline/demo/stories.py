@@ -74,7 +74,7 @@ OUTLETS = [
 
 
 @dataclass
-class Comment:
+class MadeUpComment:
     number: int
     author: str
     posted: str
@@ -87,11 +87,11 @@ class Article:
     number: int
     title: str
     author: str
-    comments: list[Comment] = field(default_factory=list)
+    comments: list[MadeUpComment] = field(default_factory=list)
 
 
 def articles(outlet: Outlet, night: int) -> list[Article]:
-    """The site on its first or second night. By the second it has grown, and changed a little."""
+    """Returns the site on its first or second night. By the second it has grown and changed."""
     written = [_article(outlet, number) for number in range(1, sum(_THREADS_A_NIGHT[:night]) + 1)]
     _soil(written)
     if night > 1:
@@ -118,7 +118,7 @@ def _article(outlet: Outlet, number: int) -> Article:
         if parent and rng.random() < 0.2:
             answered = article.comments[parent - 1]
             html = f"<blockquote>The {subject}?</blockquote><p>@{answered.author} {text}</p>"
-        article.comments.append(Comment(place, author, posted.isoformat(), html, parent))
+        article.comments.append(MadeUpComment(place, author, posted.isoformat(), html, parent))
     return article
 
 
@@ -146,7 +146,7 @@ def _pick(rng: random.Random, choices: str) -> str:
 
 
 def _soil(written: list[Article]) -> None:
-    """The dirt that real sites have."""
+    """Adds the flaws that real sites have."""
     written[1].comments[2].html = ""
     written[2].comments[3].posted = "2024-02-31T12:00:00"
     written[3].comments[4].html = "[removed]"

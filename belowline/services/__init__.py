@@ -1,1 +1,1 @@
-"""What people can do with a project. Each function takes a project and returns values."""
+"""Services do what people ask of a project. Each takes a project and returns values."""

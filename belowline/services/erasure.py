@@ -20,7 +20,7 @@ _EXAMPLES = 5
 
 
 class Extent(NamedTuple):
-    """What an erasure would take."""
+    """Holds what an erasure would take."""
 
     counts: dict[str, int]
     examples: list[tuple[int, str, str]]

@@ -13,14 +13,14 @@ from db.queries import search
 _CANDIDATES = 300
 _NEIGHBOURS, _LEAST_SIMILARITY = 20, 0.55
 _STOP_WORD_WEIGHT = 0.1
-# Of the best answer's fit.
+# An answer is shown if it fits at least this share as well as the best one.
 _LEAST_FIT = 0.5
 
 
 def find_answers(
     connection: Connection, query: Query, filters: search.Filters, k: int
 ) -> list[Any]:
-    """Rows as `search.comments` gives them, each with its best sentence in place of its text."""
+    """Returns rows as `search.comments` does, each with its best sentence in place of its text."""
     typed = {forms[0] for forms, _ in query.words}
     lists = (stopwordsiso.stopwords(code) for code in ["en", "de", *sorted(stopwordsiso.langs())])
     stop_words = max(lists, key=lambda words: len(typed & words))

@@ -9,7 +9,7 @@ from db.queries.project import SCRUB, chores
 from flows.project.folder import Project
 from flows.runtime import summary
 from flows.runtime.attention import needs_attention
-from flows.runtime.summary import Summary, Table
+from flows.runtime.summary import Summary, SummaryTable
 from flows.server.launch import prefect_server
 
 _SLOW_TO_IMPORT = ("flows.nightly", "db.validation.rows", "flows.embed.flow", "flows.classify.flow")
@@ -19,7 +19,7 @@ _RUNS_SHOWN = 5
 class Overview(NamedTuple):
     comments: int
     outlets: int
-    tables: list[Table]
+    tables: list[SummaryTable]
     attention: list[str]
 
 
@@ -54,8 +54,10 @@ def overview_of(project: Project) -> Overview:
         models = overview.current_models(connection)
         tables = [
             summary.source_table(source_runs)._replace(title="Sources, as last read"),
-            Table("Last runs", ["run", "flow", "status", "started", "seconds"], runs),
-            Table("Current models", ["id", "kind", "subject", "trained", "comments"], models),
+            SummaryTable("Last runs", ["run", "flow", "status", "started", "seconds"], runs),
+            SummaryTable(
+                "Current models", ["id", "kind", "subject", "trained", "comments"], models
+            ),
             summary.score_table(connection),
         ]
         comments, outlets = overview.comment_counts(connection)

@@ -1,4 +1,4 @@
-"""What a search asks for: its meaning, and its words with their forms."""
+"""Works out what a search asks for: its meaning, and its words with their forms."""
 
 import math
 from typing import NamedTuple
@@ -21,7 +21,7 @@ _NEIGHBOURS_TO_TRY = 20
 
 class Query(NamedTuple):
     vector: list[float] | None
-    words: list[tuple[list[str], float]]  # As `search.comments` takes them.
+    words: list[tuple[list[str], float]]  # `search.comments` takes them in this form.
     vectors: str  # The table of those that `vector` compares with.
 
 
@@ -71,7 +71,7 @@ def _sentence_vector(connection: Connection, database_url: str, line: str) -> li
 
 
 def _forms(connection: Connection, typed: str, meant: str) -> list[str]:
-    """With its inflections: words that are used like it and begin like it, in any language."""
+    """Adds a word's inflections, which are used like it and begin like it in any language."""
     stem = meant[: max(4, len(meant) - 2)]
     neighbours = (
         search.similar_words(connection, meant, _NEIGHBOURS_TO_TRY) if len(meant) >= 4 else []

@@ -1,4 +1,4 @@
-"""What objects a database holds, by Postgres's own names for them."""
+"""Lists the objects that a database holds, by Postgres's own names for them."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -9,7 +9,7 @@ from db.connection import array, execute, mapping
 
 _IDENTITY = "type || ' ' || identity"
 _IS_IN_A_USUAL_SCHEMA = "schema !~ '^pg_|^information_schema$'"
-# Those that are neither part of another object nor of an extension.
+# This selects those that are neither part of another object nor of an extension.
 _TABLES_FUNCTIONS_AND_TYPES = f"""(
     SELECT tableoid, oid, relowner FROM pg_class WHERE relkind NOT IN ('i', 'I')
     UNION ALL SELECT tableoid, oid, proowner FROM pg_proc
@@ -21,7 +21,7 @@ WHERE id >= 16384 AND {_IS_IN_A_USUAL_SCHEMA} AND NOT EXISTS (
 
 
 def identities(connection: Connection) -> set[str]:
-    """Those of all objects, such as "table public.notes"."""
+    """Returns the identities of all objects, such as "table public.notes"."""
     query = f"""SELECT {_IDENTITY} FROM (
                     SELECT classid, objid FROM pg_depend WHERE objid >= 16384
                     UNION SELECT tableoid, oid FROM pg_namespace
@@ -46,7 +46,7 @@ def identify(connection: Connection, objects: Mapping[int, tuple[int, int]]) -> 
 
 
 def main_objects(connection: Connection) -> dict[tuple[str, str], bool]:
-    """Tables, views, functions and types, by kind and name, and whether this role owns each."""
+    """Says whether this role owns each table, view, function and type, by kind and name."""
     query = f"SELECT type, identity, pg_has_role(owner, 'USAGE') FROM {_TABLES_FUNCTIONS_AND_TYPES}"
     return {(kind, name): is_owned for kind, name, is_owned in execute(connection, query)}
 

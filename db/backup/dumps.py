@@ -1,4 +1,4 @@
-"""pg_dump archives without the rows of belowline's tables, and their replay in one transaction.
+"""Makes pg_dump archives without the rows of our tables, and replays them in a transaction.
 
 pg_restore would write through a connection of its own, so here it only prints the SQL.
 """
@@ -29,13 +29,13 @@ _COPY = re.compile(rb"COPY .* FROM stdin;\n")
 _FIRST_ENTRY = (b"-- Name: ", b"-- Data for Name: ")
 
 
-class Entry(NamedTuple):
-    """One line of an archive's table of contents."""
+class DumpEntry(NamedTuple):
+    """Holds one line of an archive's table of contents."""
 
     number: int
-    catalog_id: int  # 0 for what is no object by itself, such as a table's rows.
+    catalog_id: int  # It is 0 for what is no object by itself, such as a table's rows.
     object_id: int
-    kind: str  # The first word of it.
+    kind: str  # Only its first word is kept.
     depends_on: list[int]
 
 
@@ -44,7 +44,7 @@ class Dump:
     path: Path
     postgres_version: int
     vector_schema: str
-    # By entry, the names that tell whether a database has the object already.
+    # These names tell, by entry, whether a database has the object already.
     identities: Mapping[int, str]
 
     @classmethod
@@ -92,10 +92,10 @@ class Dump:
         grants = [e for e in self._entries() if e.kind == "ACL" and remade & set(e.depends_on)]
         self._replay(connection, grants, [])
 
-    def _entries(self) -> list[Entry]:
+    def _entries(self) -> list[DumpEntry]:
         return _entries(self.path, self.postgres_version)
 
-    def _replay(self, connection: Connection, entries: list[Entry], options: list[str]) -> None:
+    def _replay(self, connection: Connection, entries: list[DumpEntry], options: list[str]) -> None:
         chosen = self.path.with_suffix(".list")
         chosen.write_text("".join(f"{entry.number};\n" for entry in entries))
         options = [*options, "--no-tablespaces", "--no-table-access-method", "--file=-"]
@@ -108,12 +108,14 @@ class Dump:
             _execute_script(connection, script, relocated)
 
 
-def _entries(path: Path, postgres_version: int) -> list[Entry]:
+def _entries(path: Path, postgres_version: int) -> list[DumpEntry]:
     program = client_program("pg_restore", postgres_version)
     with _output_of(program, ["--list", "--verbose", str(path)]) as output:
         listed = _ENTRY.findall(output.read().decode())
     return [
-        Entry(int(number), int(catalog_id), int(object_id), kind, list(map(int, others.split())))
+        DumpEntry(
+            int(number), int(catalog_id), int(object_id), kind, list(map(int, others.split()))
+        )
         for number, catalog_id, object_id, kind, others in listed
     ]
 
@@ -150,13 +152,13 @@ def _output_of(
     program: Path, arguments: list[str], variables: Mapping[str, str] | None = None
 ) -> Iterator[IO[bytes]]:
     environment = {**os.environ, **(variables or {})}
-    with TemporaryFile() as said:
+    with TemporaryFile() as errors:
         with subprocess.Popen(
-            [program, *arguments], stdout=subprocess.PIPE, stderr=said, env=environment
+            [program, *arguments], stdout=subprocess.PIPE, stderr=errors, env=environment
         ) as process:
             assert process.stdout
             yield process.stdout
         if process.returncode:
-            said.seek(0)
-            cause = said.readline().decode(errors="replace").strip()
+            errors.seek(0)
+            cause = errors.readline().decode(errors="replace").strip()
             raise BelowlineError(cause or f"{program.name} was stopped.")

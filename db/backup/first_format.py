@@ -20,7 +20,7 @@ _CHILDREN = """SELECT child FROM unnest(%(names)s::text[]) AS child
 
 
 def tables_to_keep(connection: Connection, manifest: dict[str, Any]) -> dict[str, str]:
-    """The backup's tables whose definitions it has lost and the database still has.
+    """Returns the backup's tables whose definitions it has lost and the database still has.
 
     Those have generated columns, or inherit. Each maps to a temporary table for its rows.
     """

@@ -1,1 +1,1 @@
-"""What each stage reads and writes. Callers commit, so a batch and its progress go together."""
+"""The queries of all stages. Callers commit, so a batch and its progress go together."""

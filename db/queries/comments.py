@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from db.connection import array, copy_rows, driver, execute, mapping
 
 
-class Thread(NamedTuple):
+class StoredThread(NamedTuple):
     key: bytes
     outlet: str
     external_id: str
@@ -17,12 +17,12 @@ class Thread(NamedTuple):
     url: str | None
     author: str | None
 
-    def updated_by(self, newer: "Thread") -> "Thread":
-        return Thread._make(new or old for new, old in zip(newer, self, strict=True))
+    def updated_by(self, newer: "StoredThread") -> "StoredThread":
+        return StoredThread._make(new or old for new, old in zip(newer, self, strict=True))
 
 
 class Comment(NamedTuple):
-    """One version of a comment. Without a text, it is a placeholder for a deleted one."""
+    """Holds one version of a comment. Without a text, it is a placeholder for a deleted one."""
 
     id: int
     revision: int
@@ -48,7 +48,7 @@ class Comment(NamedTuple):
 
 
 class Links(NamedTuple):
-    """What depends on the comments that are already stored."""
+    """Holds what depends on the comments that are already stored."""
 
     outlet: str
     thread_id: int | None
@@ -65,16 +65,18 @@ def outlet_spellings(connection: Connection, names: Iterable[str]) -> dict[str, 
     return {name: spellings[key] for name, key in keys.items()}
 
 
-def save_threads(connection: Connection, threads: Sequence[Thread]) -> dict[bytes, int]:
-    """Each thread's id. A field that is missing this time keeps its stored value."""
+def save_threads(connection: Connection, threads: Sequence[StoredThread]) -> dict[bytes, int]:
+    """Returns each thread's id. A field that is missing this time keeps its stored value."""
     keys = [thread.key for thread in threads]
     stored = execute(
         connection,
-        f"SELECT {', '.join(Thread._fields)} FROM threads WHERE key = ANY(%(keys)s)",
+        f"SELECT {', '.join(StoredThread._fields)} FROM threads WHERE key = ANY(%(keys)s)",
         keys=keys,
     )
-    known = {row.key: Thread._make(row) for row in stored}
-    copy_rows(connection, "threads", Thread._fields, (t for t in threads if t.key not in known))
+    known = {row.key: StoredThread._make(row) for row in stored}
+    copy_rows(
+        connection, "threads", StoredThread._fields, (t for t in threads if t.key not in known)
+    )
     driver(connection).cursor().executemany(
         """UPDATE threads SET title = %(title)s, url = %(url)s, author = %(author)s
            WHERE key = %(key)s""",
@@ -88,7 +90,7 @@ def save_threads(connection: Connection, threads: Sequence[Thread]) -> dict[byte
 
 
 def bucket_owners(connection: Connection, buckets: Iterable[int]) -> Sequence[Any]:
-    """Rows of bucket, comment id, group key and tokens."""
+    """Returns rows of bucket, comment id, group key and tokens."""
     return execute(
         connection,
         """SELECT b.bucket, c.* FROM duplicate_buckets b,
@@ -201,7 +203,7 @@ def regroup(connection: Connection, group_keys: set[int | None]) -> None:
 
 
 def save_file_labels(connection: Connection, labels: Mapping[int, Mapping[str, str]]) -> None:
-    rows = [(comment_id, *label) for comment_id, its in labels.items() for label in its.items()]
+    rows = [(comment_id, *label) for comment_id in labels for label in labels[comment_id].items()]
     if rows := [row for row in rows if row[2]]:
         comment_ids, classifiers, values = map(list, zip(*rows, strict=True))
         execute(
@@ -231,7 +233,7 @@ def withdraw_file_labels(connection: Connection, blanks: Sequence[tuple[int, str
 
 
 def save_background(connection: Connection, rows: Sequence[tuple[int, int, int, str]]) -> None:
-    """Rows of id, revision, text key and tokens. A text that is already there is left out."""
+    """Takes rows of id, revision, text key and tokens. A text that is already there is left out."""
     if rows:
         execute(connection, "CREATE TEMP TABLE incoming (LIKE background_texts) ON COMMIT DROP")
         copy_rows(connection, "incoming", ["id", "revision", "text_key", "tokens"], rows)

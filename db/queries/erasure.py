@@ -20,21 +20,25 @@ _OLD_BACKGROUND = f"""SELECT key FROM source_runs s JOIN runs ON runs.id = s.run
       AND EXISTS (SELECT FROM source_runs WHERE is_background)"""
 
 
+def _names(column: str) -> str:
+    """Returns the condition that this column has the name or the pseudonym of a target's author."""
+    return f"({column} = %(pseudonym)s OR lower({column}) = lower(%(name)s))"
+
+
 class Target(NamedTuple):
-    """Conditions on `raw_comments` and on `rejects`, with their parameters."""
+    """Holds conditions on `raw_comments` and on `rejects`, with their parameters."""
 
     about: str
     raw_rows: str
     rejected_rows: str
     values: dict[str, object]
-    author: str | None = None  # The pseudonym.
+    author: str | None = None  # This is the pseudonym.
     source: str | None = None
 
     @classmethod
     def of_author(cls, name: str, pseudonym: str) -> "Target":
-        is_theirs = "({0} = %(pseudonym)s OR lower({0}) = lower(%(name)s))".format
         values: dict[str, object] = {"name": name.strip(), "pseudonym": pseudonym}
-        return cls("author", is_theirs("author"), is_theirs("row ->> 'author'"), values, pseudonym)
+        return cls("author", _names("author"), _names("row ->> 'author'"), values, pseudonym)
 
     @classmethod
     def of_comment(cls, comment_id: int) -> "Target":
@@ -47,8 +51,8 @@ class Target(NamedTuple):
 
     @classmethod
     def of_source(cls, name: str) -> "Target":
-        its = "source_run_id IN (SELECT id FROM source_runs WHERE source = %(name)s)"
-        return cls(f"source {name}", its, its, {"name": name}, source=name)
+        from_source = "source_run_id IN (SELECT id FROM source_runs WHERE source = %(name)s)"
+        return cls(f"source {name}", from_source, from_source, {"name": name}, source=name)
 
     @classmethod
     def of_age(cls, days: int) -> "Target":
@@ -107,7 +111,7 @@ def examples(connection: Connection, count: int) -> list[tuple[int, str, str]]:
 
 
 def erase(connection: Connection, target: Target, is_placeholder: Callable[[str], bool]) -> bool:
-    """What `select` has marked, without a commit. Says whether a model may have learned from it."""
+    """Erases what `select` has marked, and says whether a model may have learned from it."""
     # A row that could not be parsed has the digest of every other that failed in the same way.
     rejected = execute(connection, "SELECT digest FROM gone_rejects WHERE has_content").scalars()
     marks = [*map(reject_mark, rejected), *([author_mark(target.author)] if target.author else [])]
@@ -139,8 +143,7 @@ def erase(connection: Connection, target: Target, is_placeholder: Callable[[str]
 
 
 def _unname_threads(connection: Connection, target: Target) -> None:
-    as_threads = target.raw_rows.replace("author", "thread_author")
-    of_rejects = target.rejected_rows.replace("author", "thread_author")
+    as_threads, of_rejects = _names("thread_author"), _names("row ->> 'thread_author'")
     for statement in (
         f"UPDATE threads SET author = NULL WHERE {target.raw_rows}",
         f"UPDATE raw_comments SET thread_author = NULL WHERE {as_threads}",

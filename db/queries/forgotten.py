@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from db.connection import copy_rows, driver, execute
 from db.keys import place_mark, signature_mark, text_mark
 
-# What a mark is about if its comment was past the retention period.
+# A mark is about this if its comment was past the retention period.
 EXPIRED = "age"
 # These outrank the other reasons, and `--allow-again` does not lift them.
 ON_REQUEST = ["author", "comment"]
@@ -83,7 +83,7 @@ def lift(connection: Connection, about: str) -> int:
 
 
 def among(connection: Connection, marks: list[bytes]) -> dict[bytes, list[Mark]]:
-    """Those that are on record."""
+    """Returns those of the marks that are on record."""
     query = f"SELECT mark, {', '.join(Mark._fields)} FROM forgotten WHERE mark = ANY(%b::bytea[])"
     found = defaultdict(list)
     for mark, *rest in driver(connection).execute(query, [marks], binary=True):

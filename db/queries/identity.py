@@ -24,7 +24,7 @@ _KEYS = """ARRAY(SELECT substr(%(keys)b, start, 16)
 
 
 class Version(NamedTuple):
-    """One raw row of a comment."""
+    """Holds one raw row of a comment."""
 
     digest: int
     content_hash: int
@@ -39,15 +39,15 @@ class Version(NamedTuple):
 class StoredComment:
     id: int
     key: bytes
-    versions: list[Version] = field(default_factory=list)  # The oldest first.
+    versions: list[Version] = field(default_factory=list)  # The oldest comes first.
 
 
 class Bearer(NamedTuple):
-    """A comment that has had an id, and the numbering in which it had it."""
+    """Holds a comment that has had an id, and the numbering in which it had it."""
 
     comment: StoredComment
     numbering: int
-    alias_hash: int | None = None  # None for the id that its own key is made of.
+    alias_hash: int | None = None  # It is None for the id that the comment's own key is made of.
 
 
 class Alias(NamedTuple):
@@ -60,7 +60,7 @@ class Alias(NamedTuple):
 
 
 class Twin(NamedTuple):
-    """A version that has the content of a row."""
+    """Holds a version that has the content of a row."""
 
     comment_id: int
     key: bytes
@@ -79,7 +79,7 @@ def comments_with(connection: Connection, keys: Iterable[bytes]) -> dict[bytes, 
     )
     found: dict[bytes, StoredComment] = {}
     for row in rows.fetchall():
-        version = tuple.__new__(Version, row[2:])  # Twice as fast as `_make`.
+        version = tuple.__new__(Version, row[2:])  # This is twice as fast as `_make`.
         if (key := row[0]) in found:
             found[key].versions.append(version)
         else:
@@ -94,7 +94,7 @@ def has_aliases(connection: Connection) -> bool:
 def aliases_of(
     connection: Connection, id_keys: list[bytes], hashes: Iterable[int], numbering: int | None
 ) -> list[Alias]:
-    """Those with these ids, in this numbering and in any where an id has the hash beside it.
+    """Returns those with these ids, in this numbering and in any where an id has its hash.
 
     Every file of a thousand may have an id 1. Of the other numberings, one stands for all.
     """
@@ -138,7 +138,7 @@ def save_aliases(connection: Connection, aliases: Collection[Alias]) -> None:
 def twins(
     connection: Connection, hashes: Iterable[int], until: int, most: int | None = None
 ) -> dict[int, list[Twin]]:
-    """By content hash, up to `most` of the versions that have it, among the revisions so far."""
+    """Returns, by content hash, up to `most` versions that have it, among the revisions so far."""
     # Few rows have any, and one walk through the index finds out which.
     stored = """SELECT DISTINCT content_hash FROM raw_comments
                 WHERE content_hash = ANY(ARRAY(SELECT unnest(%(hashes)s::bigint[])))"""
@@ -147,7 +147,7 @@ def twins(
 
 
 def near_twins(connection: Connection, hashes: Iterable[int], until: int) -> dict[int, list[Twin]]:
-    """By content hash, versions with the same thread, author and minute, whatever their text."""
+    """Returns, by content hash, versions with the same thread, author and minute, and any text."""
     near = f"BETWEEN wanted & ~{TEXT_BITS}::bigint AND wanted | {TEXT_BITS}"
     return _twins(connection, hashes, near, until, _MOST_NEAR_BY)
 
@@ -171,7 +171,7 @@ def _twins(
 
 
 def versions_in_full(connection: Connection, keys: Iterable[bytes]) -> Iterator[dict[str, Any]]:
-    """The key, author, date and text of each version of these comments, the oldest first."""
+    """Yields the key, author, date and text of each version of these comments, the oldest first."""
     cursor = driver(connection).cursor(row_factory=dict_row, binary=True)
     yield from cursor.execute(
         f"""SELECT key, author, text, created_at, date_precision, is_date_relative
@@ -183,7 +183,7 @@ def versions_in_full(connection: Connection, keys: Iterable[bytes]) -> Iterator[
 def parent_keys(
     connection: Connection, id_keys: list[bytes], numberings: list[int], are_taken: list[bool]
 ) -> list[bytes | None]:
-    """The key of each reply's parent: the comment that has the parent's id in the same numbering.
+    """Returns the key of each reply's parent: the comment with that id in the same numbering.
 
     A reply is given by its parent's id key, its numbering, and whether that reuses ids. If it
     does, the first comment to have had the parent's id may be a stranger.

@@ -41,7 +41,7 @@ def add(connection: Connection, contents: Mapping[str, Any], **columns: object) 
 
 
 def load(connection: Connection, model_id: int, part: str = "") -> dict[str, Any]:
-    """The contents whose names start with `part`, without that start."""
+    """Returns the contents whose names start with `part`, without that start."""
     chunks = driver(connection).execute(
         """SELECT name, data FROM model_chunks WHERE model_id = %s AND starts_with(name, %s)
            ORDER BY name, number""",
@@ -85,13 +85,13 @@ def latest(connection: Connection, kind: str, subject: str, *states: str) -> Mod
 
 
 def current_id(connection: Connection, kind: str) -> int | None:
-    """For the kinds that have one subject: all but classifiers."""
+    """This is for the kinds that have one subject, which are all but classifiers."""
     is_current = (models.c.kind == kind) & (models.c.state == "current")
     return connection.execute(select(models.c.id).where(is_current)).scalar()
 
 
 def tainted(connection: Connection, kind: str | None = None) -> list[int]:
-    """The current ones that may have learned from comments which have been erased since."""
+    """Returns the current models that may have learned from comments which are erased now."""
     query = """SELECT id FROM models
                WHERE kind = coalesce(%(kind)s, kind) AND state = 'current' AND is_tainted"""
     return list(execute(connection, query, kind=kind).scalars())
@@ -102,7 +102,7 @@ def is_tainted(connection: Connection, kind: str | None = None) -> bool:
 
 
 def retire_tainted(connection: Connection, kind: str) -> bool:
-    """For when too little is left to train their successors on. Says whether there were any."""
+    """Retires those that have no successor for want of data, and says whether there were any."""
     for model_id in (ids := tainted(connection, kind)):
         set_state(connection, model_id, "retired")
         prune(connection)
@@ -114,7 +114,7 @@ def set_state(connection: Connection, model_id: int, state: str) -> None:
 
 
 def publish(connection: Connection, model: Model) -> None:
-    """The one switch: at the commit, readers get this model and its predictions together."""
+    """Makes the switch. At the commit, readers get this model and its predictions together."""
     if current := latest(connection, model.kind, model.subject, "current"):
         set_state(connection, current.id, "retired")
     set_state(connection, model.id, "current")
@@ -150,7 +150,7 @@ def prune(connection: Connection) -> None:
 
 
 def with_weights(connection: Connection, classifier: str) -> list[int]:
-    """The versions that have been current and can be again, oldest first."""
+    """Returns the versions that have been current and can be again, oldest first."""
     ids = """SELECT id FROM models WHERE kind = 'classifier' AND subject = %(name)s
              AND state IN ('current', 'retired')
              AND EXISTS (SELECT FROM model_chunks WHERE model_id = id) ORDER BY id"""
@@ -165,7 +165,7 @@ def add_metrics(
 
 
 def drop_held_out_scores(connection: Connection, model_id: int) -> None:
-    """Of the whole model, before it is measured on more labels."""
+    """Drops those of the whole model, before it is measured on more labels."""
     execute(
         connection,
         """DELETE FROM metrics WHERE model_id = %(id)s AND member IS NULL

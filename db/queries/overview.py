@@ -20,7 +20,7 @@ def headline_scores(connection: Connection) -> Sequence[Any]:
 
 
 def collapses(connection: Connection) -> Sequence[Any]:
-    """Each classifier's latest clear fall on new labels in the last week, refitted or not."""
+    """Returns each classifier's latest clear fall on new labels in the last week."""
     query = """
         SELECT DISTINCT ON (subject) subject, s.run_id, n, -value AS fall
         FROM metrics s JOIN models m ON m.id = model_id JOIN runs r ON r.id = s.run_id
@@ -31,7 +31,7 @@ def collapses(connection: Connection) -> Sequence[Any]:
 
 
 def with_chosen_labels(connection: Connection) -> list[str]:
-    """The classifiers whose labels mostly count as random, and plainly are not."""
+    """Returns the classifiers whose labels mostly count as random, and plainly are not."""
     query = f"""SELECT subject FROM {MONTHLY} WHERE subject <> ALL(%(derived)s) GROUP BY 1
                 HAVING sum(labelled * is_withheld::int) * 2 > sum(labelled) ORDER BY 1"""
     return list(execute(connection, query, derived=list(DERIVED)).scalars())

@@ -1,4 +1,4 @@
-"""How far each step has come. Work is found by asking for what lies past that point."""
+"""Records how far each step has come. Work is found by asking for what lies past that point."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from db.connection import execute
 
 
 class Span(NamedTuple):
-    """The revisions above `after`, up to and including `until`."""
+    """Covers the revisions above `after`, up to and including `until`."""
 
     after: int
     until: int
@@ -50,7 +50,7 @@ def has_changed_comments(connection: Connection, step: str) -> bool:
 
 
 def comments_past(connection: Connection, step: str, batch_rows: int) -> Backlog:
-    """The comments that are new or edited since the step last saw them."""
+    """Returns the comments that are new or edited since the step last saw them."""
     return backlog(
         connection,
         "SELECT revision, octet_length(tokens) FROM comments WHERE revision > %(after)s",

@@ -1,4 +1,4 @@
-"""What the database knows of the project as a whole."""
+"""Reads and writes the project's key fingerprint and its chores."""
 
 from sqlalchemy import Connection
 
@@ -11,7 +11,7 @@ SCRUB, RETRAIN = "scrub files", "retrain"
 
 
 def key_fingerprint(connection: Connection) -> str | None:
-    """That of the secret key which has made the stored pseudonyms; None before the first run."""
+    """Identifies the key that has made the stored pseudonyms. Before the first run it is None."""
     return execute(connection, "SELECT key_fingerprint FROM project").scalar()
 
 

@@ -8,7 +8,7 @@ from db.queries.removal import GONE
 from db.schema.tables.base import OUTLIVES_PURGE
 
 _DELETED = "FROM comments WHERE deleted_at IS NOT NULL AND text IS NOT NULL"
-# What becomes of the rows that stay.
+# These statements blank the rows that stay.
 _BLANKING = [
     """UPDATE raw_comments SET text = '[deleted]', title = NULL, author = NULL, extra = NULL,
            labels = NULL

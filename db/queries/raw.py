@@ -107,7 +107,7 @@ def to_clean(connection: Connection, batch_rows: int) -> Backlog:
 
 
 def read(connection: Connection, span: Span) -> list[Any]:
-    # Plain named tuples: every field of every row is read by name.
+    # Plain named tuples are quickest here, as every field of every row is read by name.
     cursor = driver(connection).cursor(row_factory=namedtuple_row, binary=True)
     return cursor.execute(
         """SELECT r.*, s.source, s.is_background, runs.started_at AS seen_at FROM raw_comments r

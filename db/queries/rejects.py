@@ -1,4 +1,4 @@
-"""What validation finds, and the rows that it turns away."""
+"""Stores what validation finds, and the rows that it rejects."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -17,7 +17,7 @@ _SEE_REJECTS = "The view `rejects` has the rows, each with its reason."
 
 
 class Verdict(NamedTuple):
-    """One expectation on one batch. `reasons` has every failing row, by its id."""
+    """Holds one expectation's result on one batch. `reasons` has every failing row, by its id."""
 
     expectation: str
     cause: str

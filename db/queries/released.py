@@ -45,7 +45,7 @@ class Reviewed(NamedTuple):
 
 
 class Move(NamedTuple):
-    """The comment that a raw row is really a version of."""
+    """Names the comment that a raw row is really a version of."""
 
     revision: int
     comment_id: int
@@ -54,14 +54,14 @@ class Move(NamedTuple):
 
 
 def as_row(stored: Any, make: Callable[..., Row]) -> Row:
-    """A raw row as its reader gave it, but for its labels and `extra`."""
+    """Returns a raw row as its reader gave it, but for its labels and `extra`."""
     fields = {name: getattr(stored, name) for name in _FIELDS}
     fields["created_at"] = stored.created_at and stored.created_at.astimezone(UTC)
     return make(**fields)
 
 
 def raw_rows(connection: Connection) -> Iterator[Any]:
-    """File by file."""
+    """Yields all raw rows, file by file."""
     with driver(connection).cursor("reviewing", row_factory=namedtuple_row, binary=True) as cursor:
         cursor.itersize = _ROWS_AT_ONCE
         yield from cursor.execute(
@@ -77,7 +77,7 @@ def first_of_prefixed_files(connection: Connection) -> list[tuple[str, str]]:
 
 
 def save_reviewed(connection: Connection, rows: Iterator[Reviewed]) -> None:
-    """Also takes what is withheld out of `comments` and the snapshots."""
+    """Saves them, and takes what is withheld out of `comments` and the snapshots."""
     execute(
         connection,
         """CREATE TEMP TABLE reviewed ON COMMIT DROP AS
@@ -108,14 +108,13 @@ def save_reviewed(connection: Connection, rows: Iterator[Reviewed]) -> None:
                 FROM narrowed WHERE narrowed.id = c.id AND extra ?| names"""
             for table in ["comments", *snapshots.tables_with(connection, "extra")]
         ),
-        # A purged comment has no raw row left to go by.
-        *(
-            f"""UPDATE {table} SET extra = nullif(extra - %(names)s::text[], '{{}}')
-                WHERE id IN (SELECT id FROM comments WHERE text IS NULL)"""
-            for table in snapshots.tables_with(connection, "extra")
-        ),
     ]:
-        execute(connection, statement, names="%" in statement and withheld_names(connection))
+        execute(connection, statement)
+    for table in snapshots.tables_with(connection, "extra"):
+        # A purged comment has no raw row left to go by.
+        purged = f"""UPDATE {table} SET extra = nullif(extra - %(names)s::text[], '{{}}')
+                     WHERE id IN (SELECT id FROM comments WHERE text IS NULL)"""
+        execute(connection, purged, names=withheld_names(connection))
 
 
 def withheld_names(connection: Connection) -> list[str]:
@@ -161,7 +160,7 @@ def read_again(connection: Connection, sources: Iterable[str]) -> None:
 
 
 def versions_that_share_ids(connection: Connection) -> list[Any]:
-    """The raw rows of the comments whose content has changed, and of any that have had it too.
+    """Returns the raw rows of comments whose content has changed, and of any that have had it.
 
     `unchanged` is how many rows of its file came with each and were not stored, and `rows_before`
     how many the file had at the read before.
@@ -258,7 +257,7 @@ def moving(connection: Connection, moves: Iterable[Move]) -> Iterator[None]:
 
 
 def numberings(connection: Connection) -> dict[int, int]:
-    """While `moving`, those of the raw rows by their old revisions."""
+    """Returns, during `moving`, the numberings of the raw rows by their old revisions."""
     return mapping(connection, "SELECT id, numbering FROM moved")
 
 

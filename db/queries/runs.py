@@ -12,7 +12,7 @@ INTERRUPTED = "It was interrupted. What it had committed is kept."
 
 
 def close_interrupted(connection: Connection) -> list[UUID]:
-    """For the holder of the lock, who knows that no other run is alive. Returns Prefect's ids."""
+    """Closes the runs that the lock's holder knows to be dead, and returns Prefect's ids."""
     for table in (run_stages, source_runs):
         stale = update(table).where(table.c.status == "running")
         connection.execute(stale.values(status="failed", message=INTERRUPTED))

@@ -14,7 +14,7 @@ from db.schema.functions import SEARCH_SETTINGS
 # cut keeps the largest comments within the size of a tsvector.
 _LEXEMES = "array_to_tsvector(string_to_array(rtrim(lower(left(tokens, 100000))), ' '))"
 INDEX = "comments_full_text"
-# What having all of the query's words counts for, beside a cosine of at most 1.
+# Having all of the query's words counts for this much, beside a cosine of at most 1.
 WORDS_WEIGHT = 0.5
 _CANDIDATES = 500
 
@@ -34,7 +34,7 @@ _FILTERS = """c.deleted_at IS NULL
 
 
 def ensure_index(connection: Connection) -> None:
-    """Built after the first load, so that it need not be filled row by row."""
+    """Builds it after the first load, so that it need not be filled row by row."""
     if upkeep.index_note(connection, INDEX) is None:
         execute(connection, f"CREATE INDEX {INDEX} ON comments USING gin ({_LEXEMES})")
 
@@ -66,7 +66,7 @@ def analogy(connection: Connection, a: str, b: str, c: str, k: int) -> Sequence[
 
 
 def respelling(connection: Connection, term: str) -> str | None:
-    """For a word that the vocabulary lacks, the commonest one that it may be a typo of."""
+    """Returns the commonest word that this may be a typo of, if the vocabulary lacks it."""
     return execute(
         connection,
         """SELECT word FROM respellings(%(term)s)
@@ -77,7 +77,7 @@ def respelling(connection: Connection, term: str) -> str | None:
 
 
 def word_shares(connection: Connection, words: list[str]) -> dict[str, float]:
-    """Each one's share of all words written. One that nobody has written is left out."""
+    """Returns each one's share of all words written. One that nobody has written is left out."""
     return mapping(
         connection,
         """SELECT word, sum(count)::float8 / (SELECT sum(words) FROM outlets)::float8
@@ -91,7 +91,7 @@ def outlets(connection: Connection) -> dict[str, str]:
 
 
 def find_threads(connection: Connection, wanted: str) -> list[int]:
-    """By belowline's id, or else by the source's id, address or title."""
+    """Looks by belowline's id, or else by the source's id, address or title."""
     for condition in (
         "id = CASE WHEN %(wanted)s ~ '^[0-9]{1,18}$' THEN %(wanted)s END::bigint",
         "%(wanted)s IN (external_id, url) OR lower(title) = lower(%(wanted)s)",
@@ -103,7 +103,7 @@ def find_threads(connection: Connection, wanted: str) -> list[int]:
 
 
 def threads_like(connection: Connection, part: str, count: int) -> dict[int, str]:
-    """The titles that have this in them."""
+    """Returns the titles that have this in them."""
     query = """SELECT id, title FROM threads WHERE strpos(lower(title), lower(%(part)s)) > 0
                ORDER BY length(title), id LIMIT %(count)s"""
     return mapping(connection, query, part=part, count=count)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from db.connection import array, copy_rows, driver, execute
-from db.queries.vectors import halfvecs
+from db.queries.vectors import from_halfvec, halfvecs
 
 
 def save(
@@ -32,21 +32,15 @@ def save(
 
 
 def features(connection: Connection, model_id: int, ids: Iterable[int]) -> NDArray[Any] | None:
-    """In the order of `ids`, and zeros for a comment with no text. None if any is missing."""
-    rows = (
-        driver(connection)
-        .execute(
-            """SELECT halfvec_send(features), coalesce(tokens, '') = ''
+    """Returns them in the order of `ids`, or None if any is missing. An empty text has zeros."""
+    query = """SELECT halfvec_send(features), coalesce(tokens, '') = ''
                FROM unnest(%s::bigint[]) WITH ORDINALITY AS wanted (id, n)
                JOIN comments c USING (id) LEFT JOIN sentence_vectors v
-                   ON (comment_id, v.revision, model_id) = (c.id, c.revision, %s) ORDER BY n""",
-            [array(map(int, ids)), model_id],
-            binary=True,
-        )
-        .fetchall()
-    )
-    size = max((len(vector) for vector, _ in rows if vector), default=0)
-    if not size or not all(vector or is_empty for vector, is_empty in rows):
+                   ON (comment_id, v.revision, model_id) = (c.id, c.revision, %s) ORDER BY n"""
+    cursor = driver(connection).execute(query, [array(map(int, ids)), model_id], binary=True)
+    rows = cursor.fetchall()
+    first = next((vector for vector, _ in rows if vector), None)
+    if not first or not all(vector or is_empty for vector, is_empty in rows):
         return None
-    stored = np.frombuffer(b"".join(vector or bytes(size) for vector, _ in rows), ">f2")
-    return stored.reshape(len(rows), -1)[:, 2:].astype(np.float16)  # Without pgvector's header.
+    zeros = np.zeros_like(from_halfvec(first))
+    return np.array([from_halfvec(vector) if vector else zeros for vector, _ in rows])

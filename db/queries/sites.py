@@ -6,7 +6,7 @@ from db.connection import execute
 
 
 def settle(connection: Connection, name: str, source: str, first_comment: int) -> str | None:
-    """The site of an export; None for one that keeps the pseudonyms that release 0.1.0 gave it.
+    """Returns an export's site, or None if it keeps the pseudonyms that release 0.1.0 gave it.
 
     Exports that begin with the same comment are of one site. `name` is for one that is not known.
     """

@@ -33,7 +33,7 @@ def listed(connection: Connection) -> Sequence[Any]:
 
 
 def take(connection: Connection, schema: str) -> None:
-    """In one transaction that sees one moment, and without a commit."""
+    """Copies the views as they are at one moment, and does not commit."""
     execute(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
     execute(connection, f"CREATE SCHEMA {schema}")
     for table in TABLES:
@@ -48,7 +48,7 @@ def take(connection: Connection, schema: str) -> None:
 
 
 def tables_with(connection: Connection, column: str = "ctid") -> list[str]:
-    """The snapshots' tables that have this column, with their schemas. By default, all."""
+    """Returns the snapshots' tables that have this column, with their schemas. By default, all."""
     query = """SELECT schema || '.' || name FROM snapshots, unnest(%(tables)s::text[]) AS name
                JOIN pg_attribute ON attname = %(column)s
                WHERE attrelid = to_regclass(schema || '.' || name)"""
@@ -56,7 +56,7 @@ def tables_with(connection: Connection, column: str = "ctid") -> list[str]:
 
 
 def copies_of(connection: Connection, view: str) -> list[str]:
-    """The snapshots' copies of this view. A user may have dropped some."""
+    """Returns the snapshots' copies of this view. A user may have dropped some."""
     return [table for table in tables_with(connection) if table.endswith(f".{view}")]
 
 

@@ -39,7 +39,7 @@ def save(connection: Connection, source_run_id: int, **values: object) -> None:
 
 
 def counts(connection: Connection, source_run_id: int) -> tuple[Counter[str], Counter[str]]:
-    """What `save_counts` has saved."""
+    """Returns what `save_counts` has saved."""
     read = get(connection, source_run_id)
     return Counter({name: getattr(read, name) for name in ROW_COUNTS}), Counter(read.profile)
 
@@ -55,7 +55,7 @@ def save_counts(
 
 
 def earlier_reads(connection: Connection, source: str, before: int) -> Sequence[Row[Any]]:
-    """The latest first."""
+    """Returns the last few, the latest first."""
     return connection.execute(
         select(source_runs)
         .where(source_runs.c.source == source, source_runs.c.id < before)
@@ -65,7 +65,7 @@ def earlier_reads(connection: Connection, source: str, before: int) -> Sequence[
 
 
 def stranded_outlet(connection: Connection, source: str, outlet: str) -> str | None:
-    """The outlet that the source gave its comments until now, if that was another one."""
+    """Returns the outlet that the source gave its comments until now, if that was another one."""
     return execute(
         connection,
         """SELECT outlet FROM (
@@ -81,7 +81,7 @@ def stranded_outlet(connection: Connection, source: str, outlet: str) -> str | N
 
 
 def last_outlet(connection: Connection, source: str) -> str | None:
-    """The outlet that the source's rows had when it was last read, if that still has comments."""
+    """Returns the outlet of the source's last read, if that outlet still has comments."""
     query = """SELECT outlet FROM (
                    SELECT outlet FROM source_runs WHERE source = %(source)s AND rows_read > 0
                    ORDER BY id DESC LIMIT 1
@@ -97,7 +97,7 @@ def with_comments_from_files(connection: Connection) -> set[str]:
 
 
 def stored_comments(connection: Connection) -> dict[str, int]:
-    """By the source that first brought them."""
+    """Counts them by the source that first brought them."""
     query = """SELECT source, count(*) FROM raw_comments JOIN source_runs s ON s.id = source_run_id
                WHERE is_new GROUP BY 1"""
     return mapping(connection, query)

@@ -14,21 +14,15 @@ Ids = NDArray[np.int64]
 
 
 def in_span(connection: Connection, span: Span) -> tuple[list[int], list[int], list[str]]:
-    """Ids, revisions and token lines."""
-    rows = (
-        driver(connection)
-        .execute(
-            """SELECT id, revision, coalesce(tokens, '') FROM comments
-           WHERE revision > %s AND revision <= %s ORDER BY revision""",
-            span,
-        )
-        .fetchall()
-    )
+    """Returns ids, revisions and token lines."""
+    query = """SELECT id, revision, coalesce(tokens, '') FROM comments
+               WHERE revision > %s AND revision <= %s ORDER BY revision"""
+    rows = driver(connection).execute(query, span).fetchall()
     return [row[0] for row in rows], [row[1] for row in rows], [row[2] for row in rows]
 
 
 def token_lines(connection: Connection, ids: Iterable[int]) -> list[str]:
-    """In the order of `ids`."""
+    """Returns them in the order of `ids`."""
     ids = list(map(int, ids))
     query = """SELECT * FROM (SELECT id, tokens FROM comments
                               UNION ALL SELECT id, tokens FROM background_texts) AS texts
@@ -38,13 +32,13 @@ def token_lines(connection: Connection, ids: Iterable[int]) -> list[str]:
 
 
 def training_ids(connection: Connection, after: int) -> Ids:
-    """The texts for embeddings that are new or edited since revision `after`."""
+    """Returns the texts for embeddings that are new or edited since revision `after`."""
     query = "SELECT array_agg(id ORDER BY id) FROM embedding_texts WHERE revision > %(after)s"
     return np.array(execute(connection, query, after=after).scalar() or [], np.int64)
 
 
 def sample_training_ids(connection: Connection, until: int, size: int, seed: int) -> Ids:
-    """Drawn at random from those up to revision `until`, at a cost that only `size` sets."""
+    """Draws at random from those up to revision `until`, at a cost that only `size` sets."""
     last = execute(connection, "SELECT last_value FROM comment_ids").scalar() or 0
     drawn = 1 + np.random.default_rng(seed).choice(last, min(last, 3 * size), replace=False)
     found = execute(
@@ -58,7 +52,7 @@ def sample_training_ids(connection: Connection, until: int, size: int, seed: int
 
 
 def titles(connection: Connection, ids: Iterable[int]) -> list[str]:
-    """Of the comments' threads, in the order of `ids`."""
+    """Returns the titles of the comments' threads, in the order of `ids`."""
     ids = list(map(int, ids))
     query = """SELECT c.id, t.title FROM comments c JOIN threads t ON t.id = c.thread_id
                WHERE c.id = ANY(%(ids)s::bigint[]) AND t.title IS NOT NULL"""
@@ -67,7 +61,7 @@ def titles(connection: Connection, ids: Iterable[int]) -> list[str]:
 
 
 def of_threads(connection: Connection, threads: Iterable[int], only_training: bool) -> list[Any]:
-    """Thread by thread, each in order of time. A negative thread is the comment of that id alone.
+    """Returns whole threads, each in order of time. A negative thread is that one comment.
 
     Rows of id, tokens, thread, key, parent's key and seconds.
     """
@@ -89,7 +83,7 @@ def of_threads(connection: Connection, threads: Iterable[int], only_training: bo
 
 
 def sample_with_titles(connection: Connection, count: int) -> list[Any]:
-    """Token lines and their threads' titles. The sample is the same each time."""
+    """Returns token lines and their threads' titles. The sample is the same each time."""
     query = """SELECT tokens, t.title FROM (
                    SELECT tokens, thread_id FROM comments
                    WHERE tokens <> '' AND duplicate_of IS NULL AND deleted_at IS NULL

@@ -1,4 +1,4 @@
-"""Topics, their curation, and the comments that have them."""
+"""Reads and writes topics, their curation, and the comments that have them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -18,7 +18,7 @@ _ASSIGNMENT = ["model_id", "comment_id", "outlet", "week", "rating", "topic_ids"
 
 
 def sample_ids(connection: Connection, newest: int, others: int) -> list[int]:
-    """Training comments. The others come by whole threads, much the same ones at each build."""
+    """Returns the newest training comments, and others by whole threads that change little."""
     drawn = [
         execute(connection, f"SELECT id FROM training_comments ORDER BY {order} LIMIT {count}")
         for order, count in {"id DESC": newest, "hashint8(coalesce(thread_id, id))": others}.items()
@@ -27,7 +27,7 @@ def sample_ids(connection: Connection, newest: int, others: int) -> list[int]:
 
 
 def texts(connection: Connection, ids: Iterable[int]) -> list[Any]:
-    """Rows of id, tokens, thread and language, without responses."""
+    """Returns rows of id, tokens, thread and language, without responses."""
     query = f"""SELECT c.id, tokens, coalesce(thread_id, -c.id), language FROM {WITH_THREAD}
                 WHERE c.id = ANY(%s::bigint[]) AND NOT {IS_RESPONSE} ORDER BY 1"""
     return driver(connection).execute(query, [array(sorted(ids))]).fetchall()
@@ -39,7 +39,7 @@ def training_count(connection: Connection, after: int) -> int:
 
 
 def known(connection: Connection) -> Sequence[Any]:
-    """Also those that are no longer found, since they may come back."""
+    """This includes those that are no longer found, since they may come back."""
     return execute(
         connection,
         """SELECT id, name, words, name <> given_name OR is_hidden OR merged_into IS NOT NULL
@@ -62,14 +62,14 @@ def add(connection: Connection, name: str) -> int:
 
 
 def publish(connection: Connection, model_id: int, found: Mapping[int, dict[str, Any]]) -> None:
-    """Without a commit. A name is given only to a topic that the user has not renamed."""
+    """Shows the found topics, without a commit. One that the user has renamed keeps its name."""
     connection.execute(update(topics).values(is_found=False, is_new=False))
     for topic_id, values in found.items():
         name = values.pop("name")
-        its = update(topics).where(topics.c.id == topic_id)
-        connection.execute(its.values(is_found=True, **values))
+        change = update(topics).where(topics.c.id == topic_id)
+        connection.execute(change.values(is_found=True, **values))
         connection.execute(
-            its.where(topics.c.name == topics.c.given_name).values(name=name, given_name=name)
+            change.where(topics.c.name == topics.c.given_name).values(name=name, given_name=name)
         )
     execute(connection, "SELECT count_topics(%(id)s, NULL, 1)", id=model_id)
 
@@ -86,14 +86,14 @@ def forget_lost(connection: Connection, every: bool) -> None:
 
 
 def changed_past(connection: Connection, step: str, batch_rows: int) -> Backlog:
-    """In any field, because the counts go by date and rating."""
+    """Returns the comments that changed in any field, because counts go by date and rating."""
     rows = f"""SELECT id, octet_length(text) FROM raw_comments
                WHERE id > %(after)s AND id <= {progress.position(connection, "clean")}"""
     return progress.backlog(connection, rows, progress.position(connection, step), batch_rows)
 
 
 def to_assign(connection: Connection, span: Span) -> list[Any]:
-    """Rows of id, outlet, week, rating and tokens; no tokens for a comment that is not counted."""
+    """Returns rows of id, outlet, week, rating and tokens. An uncounted one has no tokens."""
     query = f"""SELECT c.id, c.outlet,
                        date_trunc('week', created_at AT TIME ZONE 'UTC')::date::text, rating,
                        CASE WHEN NOT {IS_RESPONSE} THEN tokens END
@@ -105,7 +105,7 @@ def to_assign(connection: Connection, span: Span) -> list[Any]:
 def assign(
     connection: Connection, model: Any, ids: list[int], rows: Iterable[Sequence[Any]]
 ) -> None:
-    """In place of what the comments `ids` had. A candidate is counted when it is published."""
+    """Replaces the topics of the comments `ids`. A candidate is counted when it is published."""
     is_counted = model.state == "current"
     withdraw(connection, model.id, ids, is_counted)
     copy_rows(connection, "comment_topics", _ASSIGNMENT, ((model.id, *row) for row in rows))
@@ -131,7 +131,7 @@ def listed(connection: Connection) -> Sequence[Any]:
 
 
 def curate(connection: Connection, topic_id: int, **values: object) -> bool:
-    """Whether there is such a topic."""
+    """Says whether there is such a topic."""
     return (
         connection.execute(update(topics).where(topics.c.id == topic_id).values(values)).rowcount
         > 0

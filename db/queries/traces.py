@@ -1,4 +1,4 @@
-"""Where Postgres itself keeps deleted text: its statistics, its tables' files and its log."""
+"""Removes deleted text from Postgres's statistics, its tables' files and its log."""
 
 import time
 

@@ -41,7 +41,7 @@ def clear(connection: Connection, *tables: str) -> None:
 
 
 def index_note(connection: Connection, index: str) -> str | None:
-    """The index's comment, or None if there is no such index."""
+    """Returns the index's comment, or None if there is no such index."""
     query = """SELECT coalesce(obj_description(oid), '') FROM pg_class
                WHERE oid = to_regclass(%(name)s)"""
     return execute(connection, query, name=index).scalar()

@@ -1,10 +1,10 @@
 """Stored comment vectors. They serve search; classifiers compute their own."""
 
-import struct
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+from pgvector import HalfVector
 from sqlalchemy import Connection
 
 from db.connection import array, copy_rows, execute
@@ -16,9 +16,14 @@ FEWEST_ROWS_FOR_AN_INDEX = 100_000
 
 
 def halfvecs(vectors: NDArray[np.floating]) -> Iterator[bytes]:
-    """pgvector's binary form, which a binary COPY takes as if it were `bytea`."""
-    header = struct.pack(">hh", vectors.shape[1], 0)
-    return (header + row.tobytes() for row in vectors.astype(">f2"))
+    """Yields pgvector's binary form, which a binary COPY takes as if it were `bytea`."""
+    return (HalfVector(row).to_binary() for row in vectors.astype(np.float16))
+
+
+def from_halfvec(sent: bytes) -> NDArray[np.float16]:
+    """Reads what `halfvec_send` gives."""
+    vector: NDArray[np.float16] = HalfVector.from_binary(sent).to_numpy()
+    return vector
 
 
 def save(
@@ -45,7 +50,7 @@ def save(
 
 
 def sample(connection: Connection, size: int, seed: int) -> tuple[list[str], NDArray[np.float32]]:
-    """Token lines and stored vectors of about this many random comments."""
+    """Returns token lines and stored vectors of about this many random comments."""
     last = rough_count(connection)
     drawn = 1 + np.random.default_rng(seed).choice(last, min(last, size), replace=False)
     rows = execute(
@@ -55,7 +60,7 @@ def sample(connection: Connection, size: int, seed: int) -> tuple[list[str], NDA
            WHERE v.comment_id = ANY(%(ids)s::bigint[]) AND c.id = ANY(%(ids)s::bigint[])""",
         ids=array(drawn.tolist()),
     ).all()
-    vectors = [np.frombuffer(stored, ">f2", offset=4) for _, stored in rows]
+    vectors = [from_halfvec(stored) for _, stored in rows]
     return [tokens for tokens, _ in rows], np.array(vectors, np.float32)
 
 

@@ -8,9 +8,9 @@ from sqlalchemy import Connection
 
 from db.connection import copy_rows, driver, execute
 from db.queries.progress import Span
-from db.queries.vectors import halfvecs
+from db.queries.vectors import from_halfvec, halfvecs
 
-# How many times each word occurs, by outlet.
+# This says how many times each word occurs, by outlet.
 Usage = Mapping[str, Mapping[str, int]]
 
 
@@ -21,21 +21,21 @@ def replace_vectors(
     counts: Sequence[int],
     vectors: NDArray[np.floating],
 ) -> None:
-    """Not TRUNCATE, which would wait for every reader."""
+    """This deletes the old ones, because TRUNCATE would wait for every reader."""
     execute(connection, f"DELETE FROM {table}")
     rows = zip(keys, counts, halfvecs(vectors), strict=True)
     copy_rows(connection, table, {"word": "text", "count": "int8", "embedding": "bytea"}, rows)
 
 
 def lines_by_outlet(connection: Connection, span: Span) -> list[tuple[str, str]]:
-    """Outlet and token line of each comment."""
+    """Returns the outlet and token line of each comment."""
     query = """SELECT outlet, tokens FROM comments
                WHERE revision > %s AND revision <= %s AND tokens <> ''"""
     return driver(connection).execute(query, span).fetchall()
 
 
 def take_replaced_lines(connection: Connection) -> list[tuple[str, str]]:
-    """Outlet and token line of each text that was counted and has been edited since."""
+    """Returns the outlet and token line of each text that was counted and has been edited since."""
     return driver(connection).execute("DELETE FROM words_to_uncount RETURNING *").fetchall()
 
 
@@ -66,6 +66,5 @@ def vectors(connection: Connection) -> tuple[list[str], NDArray[np.float32]] | N
     rows = driver(connection).execute(query, binary=True).fetchall()
     if not rows:
         return None
-    # The first two numbers of each are pgvector's header.
-    stored = np.frombuffer(b"".join(row[1] for row in rows), ">f2").reshape(len(rows), -1)[:, 2:]
-    return [row[0] for row in rows], stored.astype(np.float32)
+    stored = np.array([from_halfvec(vector) for _, vector in rows], np.float32)
+    return [word for word, _ in rows], stored

@@ -1,4 +1,4 @@
-"""What happens when labels and topics are written, by belowline or through the views."""
+"""These triggers fire when labels and topics are written, by belowline or through the views."""
 
 from sqlalchemy import Connection
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import psycopg
 
-from db.errors import BelowlineError
+from db.connection import is_accepting_connections
+from db.errors import BelowlineError, first_line
 from db.secret import stored_secret
 from db.server.ports import listening_socket
 from db.server.programs import DEFAULT_VERSION, postgres_programs
@@ -53,7 +54,7 @@ class EmbeddedPostgres:
     def running(self) -> Iterator[str]:
         """Yields the database's URL."""
         with self._shared.in_use():
-            with self._shared.door():
+            with self._shared.exclusively():
                 if not (self._home / "data").exists():
                     self._create()
                 self._wait_until_ready()
@@ -98,25 +99,26 @@ class EmbeddedPostgres:
                     break
                 starts_left -= 1
                 self._shared.start(self._spawn_server)
+            was_up = is_accepting_connections(self._url())
             try:
                 psycopg.connect(self._url(), connect_timeout=5).close()
                 return
             except psycopg.OperationalError as error:
-                if "password" in str(error) and self._shared.is_running():
+                if was_up and is_accepting_connections(self._url()) and self._shared.is_running():
                     raise BelowlineError(
-                        f"Postgres refuses the password in {self._home / 'password'}. "
-                        "Put the right one there."
+                        f"Postgres refuses the password in {self._home / 'password'}, or another "
+                        f"connection: {first_line(error)}"
                     ) from error
                 time.sleep(0.02)
         raise self._failure()
 
-    def _spawn_server(self, sign_of_life: int) -> subprocess.Popen[bytes]:
+    def _spawn_server(self, server_lock: int) -> subprocess.Popen[bytes]:
         # No server is alive, but the number in a leftover file may be another process's by now.
         (self._home / "data" / "postmaster.pid").unlink(missing_ok=True)
         with listening_socket(self.folder / "port") as probe:
             settings = _SETTINGS | {"port": probe.getsockname()[1]}
         options = [f"--{name}={value}" for name, value in settings.items()]
-        return self._spawn("postgres", "-D{home}/data", *options, inherit=(sign_of_life,))
+        return self._spawn("postgres", "-D{home}/data", *options, inherit=(server_lock,))
 
     def _spawn(
         self,

@@ -19,17 +19,17 @@ DEFAULT_VERSION = 18
 
 
 def client_program(name: str, server_version: int) -> Path:
-    """pg_dump or pg_restore, which must be as new as the server: the machine's, or else ours."""
+    """Finds a pg_dump or pg_restore that is as new as the server: the machine's, or else ours."""
     version = max(server_version, DEFAULT_VERSION)
     if installed := shutil.which(name):
-        said = subprocess.run([installed, "--version"], capture_output=True, text=True).stdout
-        if re.search(rf"\) {version}\b", said):
+        output = subprocess.run([installed, "--version"], capture_output=True, text=True).stdout
+        if re.search(rf"\) {version}\b", output):
             return Path(installed)
     return postgres_programs(str(version)) / name
 
 
 def postgres_programs(major_version: str) -> Path:
-    """The folder that holds `postgres`, `initdb` and `psql`."""
+    """Returns the folder that holds `postgres`, `initdb` and `psql`."""
     # Postgres will not run as root, and no other user can read root's own cache.
     is_root = os.geteuid() == 0
     cache = Path("/var/cache/belowline") if is_root else platformdirs.user_cache_path("belowline")
@@ -66,7 +66,7 @@ def _fetch(major_version: str, prefix: Path) -> None:
     try:
         with tempfile.TemporaryDirectory(dir=prefix.parent) as downloads:
             asyncio.run(install(Path(downloads)))
-    except Exception as error:  # rattler's errors share no base class
+    except Exception as error:  # The errors of rattler share no base class.
         raise BelowlineError(
             f"Postgres could not be fetched from conda-forge: {str(error).splitlines()[0]}\n"
             "Check the network, or set BELOWLINE_DATABASE_URL to a server of your own. With that, "

@@ -38,11 +38,11 @@ class SharedServer:
     def in_use(self) -> Iterator[None]:
         """Keeps the server, once started, from being stopped."""
         self.folder.mkdir(exist_ok=True)
-        with self.door(), locked(self.folder / "users.lock", fcntl.LOCK_SH) as seat:
+        with self.exclusively(), locked(self.folder / "users.lock", fcntl.LOCK_SH) as user_lock:
             guard = subprocess.Popen(
-                [sys.executable, "-I", "-S", __file__, self.folder, str(seat)],
+                [sys.executable, "-I", "-S", __file__, self.folder, str(user_lock)],
                 stdin=subprocess.PIPE,
-                pass_fds=[seat],
+                pass_fds=[user_lock],
                 start_new_session=True,
             )
         try:
@@ -51,7 +51,7 @@ class SharedServer:
             guard.communicate()
 
     @contextmanager
-    def door(self) -> Iterator[None]:
+    def exclusively(self) -> Iterator[None]:
         with locked(self.folder / "door.lock"):
             yield
 
@@ -59,21 +59,21 @@ class SharedServer:
         return _is_held(self.folder / "server.lock")
 
     def start(self, spawn: Callable[[int], subprocess.Popen[bytes]]) -> subprocess.Popen[bytes]:
-        """Call this inside `door`. `spawn` must let the server inherit the descriptor it gets."""
-        with locked(self.folder / "server.lock") as sign_of_life:
-            server = spawn(sign_of_life)
+        """Call this `exclusively`. `spawn` must let the server inherit the descriptor it gets."""
+        with locked(self.folder / "server.lock") as server_lock:
+            server = spawn(server_lock)
         (self.folder / "server.pid").write_text(str(server.pid))
         return server
 
-    def _leave(self, seat: int) -> None:
-        with self.door():
-            os.close(seat)
+    def _leave(self, user_lock: int) -> None:
+        with self.exclusively():
+            os.close(user_lock)
             if _is_held(self.folder / "users.lock"):
                 return
-            for farewell in (signal.SIGINT, signal.SIGKILL):
+            for stop_signal in (signal.SIGINT, signal.SIGKILL):
                 if self.is_running():
                     with suppress(ProcessLookupError, FileNotFoundError):
-                        os.kill(int((self.folder / "server.pid").read_text()), farewell)
+                        os.kill(int((self.folder / "server.pid").read_text()), stop_signal)
                 deadline = time.monotonic() + _SECONDS_TO_STOP
                 while self.is_running() and time.monotonic() < deadline:
                     time.sleep(0.01)

@@ -1,4 +1,4 @@
-"""Raw rows to clean comments."""
+"""Turns a batch of raw rows into clean comments."""
 
 import json
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from db.connection import connect
 from db.errors import BelowlineError
 from db.keys import comment_key, thread_key
 from db.queries import identity, raw
-from db.queries.comments import Comment, Thread
+from db.queries.comments import Comment, StoredThread
 from db.queries.progress import Span
 from flows.project.folder import Project
 
@@ -30,9 +30,9 @@ class Cleaned(NamedTuple):
 
 class CleanBatch(NamedTuple):
     comments: list[Cleaned]
-    threads: list[Thread]
+    threads: list[StoredThread]
     labels: dict[int, dict[str, str]]
-    # Comment, classifier and source, where a known comment has come with a blank label.
+    # These name comment, classifier and source where a known comment has come with a blank label.
     blank_labels: list[tuple[int, str, str]]
     relative_dates: set[int]
     background: list[tuple[int, int, int, str]]
@@ -72,7 +72,7 @@ def clean_rows(connection: Connection, span: Span, pseudonymise: Pseudonymise) -
 
 
 def _parent_keys(connection: Connection, rows: list[Any]) -> dict[int, bytes | None]:
-    """By revision, the key of the comment that each reply answers."""
+    """Returns, by revision, the key of the comment that each reply answers."""
 
     def id_key(row: Any, external_id: str) -> bytes:
         return comment_key(row.outlet, row.thread_external_id, external_id)
@@ -125,18 +125,18 @@ def _cleaned(row: Any, parent_key: bytes | None, pseudonymise: Pseudonymise) -> 
     )
 
 
-def _threads(rows: list[Any], pseudonymise: Pseudonymise) -> list[Thread]:
-    """Each thread once, with the last value that any of its rows gives for each field."""
+def _threads(rows: list[Any], pseudonymise: Pseudonymise) -> list[StoredThread]:
+    """Returns each thread once, with the last value that any of its rows gives for each field."""
     mentions = [
         (row.outlet, row.thread_external_id, row.thread_title, row.thread_url, row.thread_author)
         for row in rows
         if row.thread_external_id
     ]
-    threads: dict[bytes, Thread] = {}
+    threads: dict[bytes, StoredThread] = {}
     for outlet, external_id, title, url, author in dict.fromkeys(mentions):
         key = thread_key(outlet, external_id)
         shown_id, title, url = (_masked(text, pseudonymise) for text in (external_id, title, url))
-        thread = Thread(key, outlet, shown_id or external_id, title, url, author)
+        thread = StoredThread(key, outlet, shown_id or external_id, title, url, author)
         threads[key] = threads.get(key, thread).updated_by(thread)
     return list(threads.values())
 

@@ -14,7 +14,7 @@ from flows.words.batch import count_words
 
 
 def erase(connection: Connection, target: Target) -> None:
-    """What `erasure.select` has marked. It commits."""
+    """Erases what `erasure.select` has marked, and commits."""
     was_learned = erasure.erase(connection, target, is_placeholder)
     uncounted = count_words(words.take_replaced_lines(connection), sign=-1)
     words.add_usage(connection, uncounted)

@@ -1,4 +1,4 @@
-"""clean: from valid raw rows to comments and threads."""
+"""The flow `clean`, which also purges deleted comments and erases expired ones."""
 
 from functools import partial
 from typing import Any

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from analysis.text.duplicates import Wording, join_groups
+from analysis.text.duplicates import GroupMember, join_groups
 from db.queries import comments
 from flows.clean.batch import CleanBatch, Cleaned
 
@@ -30,13 +30,13 @@ def store_clean(connection: Connection, batch: CleanBatch) -> None:
 
 
 def _duplicate_groups(connection: Connection, long_enough: list[Cleaned]) -> dict[int, int]:
-    """Group keys by revision."""
+    """Returns the group keys by revision."""
     wanted = {bucket for each in long_enough for bucket in each.buckets}
-    owners = {row[0]: Wording(*row[1:]) for row in comments.bucket_owners(connection, wanted)}
-    wordings = (
-        (Wording(each.comment.id, each.text_key or 0, each.comment.tokens or ""), each.buckets)
+    owners = {row[0]: GroupMember(*row[1:]) for row in comments.bucket_owners(connection, wanted)}
+    members = (
+        (GroupMember(each.comment.id, each.text_key or 0, each.comment.tokens or ""), each.buckets)
         for each in long_enough
     )
-    groups, claimed = join_groups(wordings, owners)
+    groups, claimed = join_groups(members, owners)
     comments.claim_buckets(connection, claimed)
     return dict(zip((each.comment.revision for each in long_enough), groups, strict=True))

@@ -1,4 +1,4 @@
-"""Comments to vectors."""
+"""Makes the vectors of a batch of comments."""
 
 from functools import lru_cache
 from typing import NamedTuple

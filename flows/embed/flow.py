@@ -1,4 +1,4 @@
-"""embed: updates Doc2Vec with the new training texts, and stores a vector for each comment."""
+"""The flow `embed`, which redoes all vectors once they have drifted too far."""
 
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from flows.runtime.parameters import Retrain
 from flows.runtime.pool import cores
 from flows.runtime.run import IDLE, Outcome, Run
 from flows.runtime.terminal import bar
-from flows.runtime.training_plan import Lesson, publish
+from flows.runtime.training_plan import TrainingPlan, publish
 from flows.runtime.wording import counted
 
 MAX_DRIFT = 0.1
@@ -33,31 +33,31 @@ def embed(retrain: Retrain = False) -> State[Any]:
 
 
 def _embed(run: Run, retrain: bool) -> Outcome:
-    lesson = Lesson.plan(run, "doc2vec", "comments", afresh=retrain)
-    done = [lesson.describe("Doc2Vec")] if lesson.is_worthwhile and _train(run, lesson) else []
+    plan = TrainingPlan.make(run, "doc2vec", "comments", afresh=retrain)
+    done = [plan.describe("Doc2Vec")] if plan.is_worthwhile and _train(run, plan) else []
     if models.retire_tainted(run.connection, "doc2vec"):
         upkeep.clear(run.connection, "comment_vectors")
     model = models.latest(run.connection, "doc2vec", "comments", "current")
     if model is None:
-        return Outcome(lesson.what_is_needed("Doc2Vec"), "skipped")
+        return Outcome(plan.what_is_needed("Doc2Vec"), "skipped")
     backlog = progress.comments_past(run.connection, "vectors", BATCH_ROWS)
     stored = _store_vectors(run, model, backlog)
-    progress.advance(run.connection, "embed", lesson.revision)
+    progress.advance(run.connection, "embed", plan.revision)
     if not backlog.rows and not done:
         return IDLE
     message = ", ".join([*done, f"stored {counted(stored, 'vector')}"])
     return Outcome(message, rows_in=backlog.rows, rows_out=stored)
 
 
-def _train(run: Run, lesson: Lesson) -> bool:
-    with bar("training Doc2Vec", lesson.rows) as advance:
-        result = doc2vec.update(lesson.learned(), lesson.shards(), cores(), lesson.seed, advance)
+def _train(run: Run, plan: TrainingPlan) -> bool:
+    with bar("training Doc2Vec", plan.rows) as advance:
+        result = doc2vec.update(plan.learned(), plan.shards(), cores(), plan.seed, advance)
     if result is None:
         return False
     learned, projection = result
-    model = lesson.store(learned, doc2vec.SETTINGS, nest("projection", projection.state()))
+    model = plan.store(learned, doc2vec.SETTINGS, nest("projection", projection.state()))
     # Once stored vectors are too far from what the model makes now, all of them are redone.
-    if _drift(run, model, projection) > MAX_DRIFT or lesson.continues is None:
+    if _drift(run, model, projection) > MAX_DRIFT or plan.continues is None:
         progress.advance(run.connection, "vectors", 0)
     publish(run, model)
     return True

@@ -80,7 +80,7 @@ class Project:
 
     @property
     def own_database_url(self) -> str | None:
-        """That of the user's own Postgres, if the project is not on the embedded one."""
+        """Returns the URL of the user's own Postgres, if the project is not on the embedded one."""
         return os.environ.get("BELOWLINE_DATABASE_URL") or None
 
     @property
@@ -105,14 +105,14 @@ class Project:
             yield
 
     def settings(self) -> "Settings":
-        """Read anew each time, so that a scheduled run has the latest."""
+        """Reads them anew each time, so that a scheduled run has the latest."""
         from flows.project import settings
 
         exists = self.settings_path.exists()
         return settings.load(self.settings_path) if exists else settings.Settings()
 
     def has_settings(self) -> bool:
-        """Other than those that a new project starts with."""
+        """Says whether it has other settings than those that a new project starts with."""
         from flows.project.settings import starter_text
 
         return self.settings_path.read_text("utf-8") != starter_text()
@@ -121,7 +121,7 @@ class Project:
         return bool(os.environ.get("BELOWLINE_SECRET_KEY")) or self.key_path.exists()
 
     def secret_key(self, connection: Connection) -> str:
-        """The key of this database. Only a database that has none yet gets a new one.
+        """Returns the key of this database. Only a database that has none yet gets a new one.
 
         With another key, every author would silently become somebody else.
         """
@@ -158,7 +158,7 @@ class Project:
             yield url
 
     def finish_upgrade(self, connection: Connection) -> None:
-        """For the holder of the lock. It does not commit."""
+        """Only the holder of the lock may call this. It does not commit."""
         if chores(connection) & {REVIEW, GIVE_BACK, ADD_UP}:
             from flows.upgrading import finish_upgrade
 

@@ -1,4 +1,4 @@
-"""belowline.toml: reading it, with its mistakes named, and adding sources to it."""
+"""Reads belowline.toml, names its mistakes, and adds sources to it."""
 
 import difflib
 import os
@@ -40,7 +40,7 @@ def from_environment(name: str) -> str | None:
     return os.environ.get(f"BELOWLINE_{name}") or None
 
 
-class Words(Strict):
+class WordSettings(Strict):
     pretrained: Path | None = None
 
 
@@ -50,7 +50,7 @@ class Settings(Strict):
     retention_days: int | None = Field(default=None, ge=1, le=36_500)
     dask_scheduler: str | None = Field(default_factory=lambda: from_environment("DASK_SCHEDULER"))
     webhook_url: str | None = Field(default_factory=lambda: from_environment("WEBHOOK_URL"))
-    words: Words = Words()
+    words: WordSettings = WordSettings()
     neural: Neural = Neural()
     schedule: Schedule = Field(default_factory=Schedule)
     sources: dict[str, Source] = Field(default_factory=dict)
@@ -86,7 +86,7 @@ def load(path: Path) -> Settings:
     sources = {
         name: s.model_copy(update={"path": located(s.path)}) for name, s in settings.sources.items()
     }
-    words = Words(pretrained=located(settings.words.pretrained))
+    words = WordSettings(pretrained=located(settings.words.pretrained))
     return settings.model_copy(update={"sources": sources, "words": words})
 
 
@@ -129,7 +129,7 @@ def _explain_one(mistake: ErrorDetails) -> str:
 
 
 def _keys_at(path: list[str]) -> dict[str, Any]:
-    """Those of the table that the path leads to, each with its type."""
+    """Returns the keys of the table that the path leads to, each with its type."""
     kind: Any = Settings
     for step in path:
         kind = get_args(kind)[1] if get_origin(kind) is dict else _keys_of(kind)[step]

@@ -4,14 +4,14 @@ from functools import partial
 
 from analysis.report import charts
 from analysis.report.page import Card, Figure, Section
-from flows.report.figures import Desk, flattened, marked, wide
+from flows.report.figures import FigureQuery, flattened, marked, wide
 
 _MOST_CLASSES = 12
 _WORDS_SHOWN = 12
 
 
-def overview(desk: Desk) -> Figure:
-    return desk.figure(
+def overview(queries: FigureQuery) -> Figure:
+    return queries.figure(
         "Classifiers",
         "Balanced accuracy on unseen threads, with its 95% interval. The grey mark is chance.",
         """SELECT subject AS classifier, value, low, high, chance FROM metrics
@@ -21,8 +21,8 @@ def overview(desk: Desk) -> Figure:
     )
 
 
-def section(desk: Desk, name: str) -> Section:
-    figure = partial(desk.figure, name=name, most=_MOST_CLASSES)
+def section(queries: FigureQuery, name: str) -> Section:
+    figure = partial(queries.figure, name=name, most=_MOST_CLASSES)
     over_time = figure(
         "Scores over time",
         "Each model on unseen threads with its 95% interval, and on labels that came later.",

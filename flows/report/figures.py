@@ -21,7 +21,7 @@ _QUOTE_CHARACTERS = 240
 
 
 @dataclass(frozen=True)
-class Desk:
+class FigureQuery:
     connection: Connection
 
     def figure(
@@ -43,7 +43,7 @@ def wide(figure: Figure) -> Figure:
 
 
 def flattened(figure: Figure, groups: str | None = None) -> Figure:
-    """With `x` and `y` in place of each row's `embedding`. A plane needs three points."""
+    """Puts `x` and `y` in place of each row's `embedding`. A plane needs three points."""
     rows = figure.rows = figure.rows if len(figure.rows) >= 3 else []
     if rows:
         vectors = np.array([row.pop("embedding") for row in rows])
@@ -54,7 +54,7 @@ def flattened(figure: Figure, groups: str | None = None) -> Figure:
 
 
 def marked(text: str, words: Collection[str]) -> list[str]:
-    """Pieces of the text, of which every second is one of the words."""
+    """Returns pieces of the text, of which every second is one of the words."""
     choices = "|".join(map(re.escape, words)) or "(?!)"
     return re.split(rf"(?i)(?<!\w)({choices})(?!\w)", shorten(text, _QUOTE_CHARACTERS))
 

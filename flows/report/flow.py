@@ -1,4 +1,4 @@
-"""report: writes the HTML report, and shows its key charts in Prefect."""
+"""The flow `report`, which also shows the key charts in Prefect."""
 
 from base64 import b64encode
 from typing import Any

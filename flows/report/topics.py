@@ -5,26 +5,26 @@ from typing import Any
 from analysis.report import charts
 from analysis.report.page import Card, Figure, Section
 from analysis.text.sentences import best_sentence
-from flows.report.figures import Desk, flattened, marked, wide
+from flows.report.figures import FigureQuery, flattened, marked, wide
 
 _LARGEST = """WITH largest AS (SELECT id AS topic_id, comments AS size FROM topics
                               ORDER BY comments DESC, id LIMIT 25)"""
 
 
-def largest(desk: Desk) -> Figure:
+def largest(queries: FigureQuery) -> Figure:
     query = "SELECT name AS topic, comments FROM topics ORDER BY comments DESC, id LIMIT 15"
-    return desk.figure("Largest topics", "", query, charts.bars("topic", "comments"))
+    return queries.figure("Largest topics", "", query, charts.bars("topic", "comments"))
 
 
-def section(desk: Desk) -> Section:
-    rising = desk.figure(
+def section(queries: FigureQuery) -> Section:
+    rising = queries.figure(
         "Rising",
         "Shares in percent, against the 26 weeks before.",
         """SELECT name AS topic, since, comments, round(100 * share::numeric, 1)::float8 AS share,
                round(100 * usual_share::numeric, 1)::float8 AS usual_share
            FROM rising_topics LIMIT 15""",
     )
-    trends = desk.figure(
+    trends = queries.figure(
         "Week by week",
         "The 25 largest topics in the latest 52 weeks. Weeks with under 30 comments are left out.",
         f"""{_LARGEST},
@@ -35,7 +35,7 @@ def section(desk: Desk) -> Section:
            FROM weeks WHERE age <= 52 ORDER BY size DESC, topic_id, week""",
         charts.topic_trends(),
     )
-    outlets = desk.figure(
+    outlets = queries.figure(
         "By outlet",
         "The 25 largest topics in the 20 largest outlets.",
         f"""{_LARGEST},
@@ -48,7 +48,7 @@ def section(desk: Desk) -> Section:
     )
     for figure, column in ((trends, "week"), (outlets, "outlet")):
         figure.rows = figure.rows if len({row[column] for row in figure.rows}) > 1 else []
-    every = desk.figure(
+    every = queries.figure(
         "All topics",
         "The largest first. Rename, merge or hide one with the command belowline topics.",
         """SELECT id, name, comments, is_new, words[:10], rating,
@@ -62,14 +62,14 @@ def section(desk: Desk) -> Section:
     return Section("Topics", list(map(wide, [rising, every, trends, outlets])))
 
 
-def maps(desk: Desk) -> Section:
-    words = desk.figure(
+def maps(queries: FigureQuery) -> Section:
+    words = queries.figure(
         "Word map",
         "Each cluster is a topic. Scroll to zoom in on its words, and drag to move.",
         "SELECT topic_id, name AS topic, word, rank, x, y FROM topic_words",
         charts.word_map(),
     )
-    threads = desk.figure(
+    threads = queries.figure(
         "Thread map",
         "Up to 600 threads by the mean of their comments' vectors, coloured by outlet.",
         """SELECT outlet, left(coalesce(title, external_id), 120) AS thread, embedding

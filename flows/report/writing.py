@@ -16,7 +16,7 @@ from db.private import private_file
 from db.queries import overview
 from flows.project.folder import Project
 from flows.report import classifiers, sources, topics
-from flows.report.figures import Desk
+from flows.report.figures import FigureQuery
 from flows.runtime.attention import needs_attention
 from flows.runtime.wording import counted
 
@@ -28,15 +28,15 @@ def write_report(project: Project, database_url: str, path: Path) -> list[Figure
     with connect(database_url) as connection, connect(database_url, schema=None) as public:
         # A night that publishes meanwhile must not give two models to one page.
         execute(public, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        desk = Desk(public)
-        key_charts = [classifiers.overview(desk), topics.largest(desk)]
+        queries = FigureQuery(public)
+        key_charts = [classifiers.overview(queries), topics.largest(queries)]
         names = [m.subject for m in overview.current_models(connection) if m.kind == "classifier"]
         sections = [
             Section("At a glance", key_charts),
-            sources.section(desk),
-            *(classifiers.section(desk, name) for name in sorted(names)),
-            topics.section(desk),
-            topics.maps(desk),
+            sources.section(queries),
+            *(classifiers.section(queries, name) for name in sorted(names)),
+            topics.section(queries),
+            topics.maps(queries),
         ]
         sections = [Section(title, [f for f in figures if f.rows]) for title, figures in sections]
         counts = overview.comment_counts(connection)
@@ -54,7 +54,7 @@ def write_report(project: Project, database_url: str, path: Path) -> list[Figure
 
 
 def _chart_library() -> str:
-    """Vega, Vega-Lite and Vega-Embed. Bundling them takes seconds, so it is done once."""
+    """Returns Vega, Vega-Lite and Vega-Embed. Bundling them takes seconds, so it is done once."""
     path = platformdirs.user_cache_path("belowline") / f"vega-{version('vl-convert-python')}.js"
     if path.exists():
         return path.read_text("utf-8")
@@ -66,7 +66,7 @@ def _chart_library() -> str:
 
 
 def _changes(public: Connection) -> Iterator[str]:
-    """Since the night before the last. A source with its own schedule has runs in between."""
+    """Says what has changed since the night before the last, also in the runs between nights."""
     before = """coalesce((SELECT id FROM runs WHERE flow = 'nightly'
                           ORDER BY id DESC OFFSET 1 LIMIT 1), 0)"""
     counts = f"""SELECT sum(rows_new)::int8, sum(rows_changed)::int8 FROM source_runs

@@ -1,1 +1,1 @@
-"""What every stage shares: the run and its lock, the batch runner, the summary and alerts."""
+"""All stages share the run and its lock, the batch runner, the summary and alerts."""

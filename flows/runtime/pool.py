@@ -22,7 +22,7 @@ _MAX_WORKERS = 8
 
 
 def cores() -> int:
-    """Within a container's limits."""
+    """Counts the cores, within a container's limits."""
     return int(joblib.cpu_count())
 
 
@@ -37,7 +37,7 @@ class Pool(NamedTuple):
 
 @contextmanager
 def local_pool(batches: int) -> Iterator[Pool | None]:
-    """None where this process alone is quicker."""
+    """Yields None where this process alone is quicker."""
     workers = min(cores(), _MAX_WORKERS, batches)
     if workers <= 1 or batches < _FEWEST_BATCHES_FOR_A_POOL:
         yield None

@@ -21,7 +21,7 @@ Status = Literal["succeeded", "degraded", "failed", "skipped"]
 
 
 class Outcome(NamedTuple):
-    """What a stage or a task did, or why it did not."""
+    """Holds what a stage or a task did, or why it did not."""
 
     message: str
     status: Status = "succeeded"

@@ -10,7 +10,7 @@ from flows.project.folder import Project
 from flows.runtime.attention import needs_attention
 
 
-class Table(NamedTuple):
+class SummaryTable(NamedTuple):
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
@@ -20,8 +20,8 @@ class Summary(NamedTuple):
     run_id: int
     status: str
     headline: str
-    stages: Table
-    tables: list[Table]
+    stages: SummaryTable
+    tables: list[SummaryTable]
     attention: list[str]
     next_query: str | None
     has_collapse: bool  # This says whether a classifier's score has collapsed in this run.
@@ -47,7 +47,7 @@ def of_run(project: Project, connection: Connection, run_id: int) -> Summary:
         run_id,
         status,
         f"Run {run_id} {verdict} after {sum(row.seconds or 0 for row in stages):,.1f} s of work.",
-        Table(
+        SummaryTable(
             "Stages",
             ["stage", "status", "seconds", "what it did"],
             [(row.stage, row.status, round(row.seconds or 0, 1), row.message) for row in stages],
@@ -59,15 +59,15 @@ def of_run(project: Project, connection: Connection, run_id: int) -> Summary:
     )
 
 
-def source_table(sources: Sequence[Any]) -> Table:
+def source_table(sources: Sequence[Any]) -> SummaryTable:
     counts = ["read", "new", "changed", "unchanged", "skipped", "rejected"]
     rows = [
         [row.source, row.status, *(getattr(row, f"rows_{n}") for n in counts)] for row in sources
     ]
-    return Table("Sources", ["source", "status", *counts], rows)
+    return SummaryTable("Sources", ["source", "status", *counts], rows)
 
 
-def score_table(connection: Connection) -> Table:
+def score_table(connection: Connection) -> SummaryTable:
     rows = [
         (
             row.subject,
@@ -80,4 +80,4 @@ def score_table(connection: Connection) -> Table:
         for row in overview.headline_scores(connection)
     ]
     columns = ["classifier", "metric", "value", "95% interval", "chance", "comments"]
-    return Table("Scores on unseen threads", columns, rows)
+    return SummaryTable("Scores on unseen threads", columns, rows)

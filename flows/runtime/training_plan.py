@@ -1,4 +1,4 @@
-"""What `embed` and `words` share: choosing a night's texts, and storing the model it gives."""
+"""Chooses a night's texts for `embed` or `words`, and stores the model that they give."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ SHARD_ROWS = 100_000
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingPlan:
     run: Run
     kind: str
     subject: str
@@ -29,7 +29,7 @@ class Lesson:
     replayed_ids: texts.Ids
 
     @classmethod
-    def plan(cls, run: Run, kind: str, subject: str, afresh: bool) -> "Lesson":
+    def make(cls, run: Run, kind: str, subject: str, afresh: bool) -> "TrainingPlan":
         connection = run.connection
         revision = progress.latest_revision(connection)
         afresh |= bool(models.tainted(connection, kind))
@@ -70,7 +70,7 @@ class Lesson:
             )
 
     def store(self, learned: Learned, settings: Mapping[str, Any], also: State) -> models.Model:
-        """As a candidate, and without a commit."""
+        """Stores the model as a candidate, and does not commit."""
         earlier = self.continues
         return models.add(
             self.run.connection,

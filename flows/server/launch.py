@@ -31,7 +31,7 @@ _DAYS_TO_KEEP_RUNS = 30
 @dataclass(frozen=True)
 class PrefectServer:
     url: str
-    # None for an existing server, whose password is not ours to show.
+    # It is None for an existing server, whose password is not ours to show.
     login: str | None
     # Starts the project's own servers again if they have died, and raises if one does not answer.
     revive: Callable[[], None]
@@ -45,7 +45,7 @@ class PrefectServer:
 def prefect_server(
     project: Project, database_url: str, port: int | None = None, meanwhile: Sequence[str] = ()
 ) -> Iterator[PrefectServer]:
-    """Also points this process and its children at the server.
+    """Yields the running server, and points this process and its children at it.
 
     The modules `meanwhile` are imported for as long as there is nothing to do but wait for it.
     """
@@ -98,7 +98,7 @@ def _own(
     shared = SharedServer(folder)
 
     def start() -> None:
-        with shared.door():
+        with shared.exclusively():
             if not shared.is_running():
                 own_database = _own_database(database_url)
                 with _listener(folder, port) as listener:

@@ -1,4 +1,4 @@
-"""Comments to their topics."""
+"""Assigns topics to a batch of comments."""
 
 from functools import lru_cache
 from itertools import pairwise
@@ -21,7 +21,7 @@ class Assigned(NamedTuple):
 
 @lru_cache(1)
 def load_topics(database_url: str, model_id: int) -> tuple[TopicModel, Integers]:
-    """With the id of each of its topics."""
+    """Returns the model, with the id of each of its topics."""
     with connect(database_url) as connection:
         state = models.load(connection, model_id)
     return TopicModel(**unnest("model", state)), np.array([each["id"] for each in state["topics"]])

@@ -18,12 +18,12 @@ from flows.topics.batch import load_topics
 _NEWEST_TEXTS, _OTHER_TEXTS = 20_000, 150_000
 _MOST_CHARACTERS = 60_000_000
 _TEXTS_AT_ONCE = 5000
-# Of the texts whose language is known. Its stop words are left out from here on.
+# A language's stop words are left out if it has this share of the texts whose language is known.
 _LEAST_LANGUAGE_SHARE = 0.01
 
 
 def build_candidate(run: Run, current: models.Model | None) -> models.Model | None:
-    """None if no topic is found."""
+    """Returns None if no topic is found."""
     connection = run.connection
     vectors, dropped = words.vectors(connection), topics.dropped_words(connection)
     ids, sample = _sample(run, dropped)

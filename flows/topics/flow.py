@@ -1,4 +1,4 @@
-"""topics: gives new comments their topics, and finds the topics anew when enough has changed."""
+"""The flow `topics`, which finds the topics anew when enough has changed."""
 
 from datetime import UTC, datetime, timedelta
 from functools import partial

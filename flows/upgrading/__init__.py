@@ -1,4 +1,4 @@
-"""What a migration leaves to today's rules, for the comments that release 0.1.0 has stored."""
+"""Applies today's rules, after a migration, to the comments that release 0.1.0 has stored."""
 
 from contextlib import suppress
 

@@ -24,7 +24,7 @@ from db.secret import Pseudonyms
 from flows.project.folder import Project
 from flows.runtime.terminal import bar, log
 from flows.runtime.wording import counted
-from flows.upgrading.sorting import Comment, Sorter
+from flows.upgrading.sorting import RecoveredComment, Sorter
 
 _BATCH_ROWS = 10_000
 
@@ -67,18 +67,20 @@ def give_back(project: Project, connection: Connection) -> bool:
     return True
 
 
-def _mixed_up(comments: list[Comment]) -> list[Comment]:
-    """Those that have shared a stored id with another, or have been stored under several."""
+def _mixed_up(comments: list[RecoveredComment]) -> list[RecoveredComment]:
+    """Returns those that have shared a stored id with another, or were stored under several."""
     sharing = defaultdict(set)
     for comment in comments:
         for version in comment.versions:
             sharing[version.comment_id].add(comment)
-    wrong = {comment for its in sharing.values() if len(its) > 1 for comment in its}
+    wrong = {comment for group in sharing.values() if len(group) > 1 for comment in group}
     wrong |= {c for c in comments if len({version.comment_id for version in c.versions}) > 1}
     return [comment for comment in comments if comment in wrong]
 
 
-def _store(connection: Connection, comments: list[Comment], pseudonyms: Pseudonyms) -> None:
+def _store(
+    connection: Connection, comments: list[RecoveredComment], pseudonyms: Pseudonyms
+) -> None:
     from flows.clean.batch import clean_rows
     from flows.clean.storing import store_clean
 
@@ -92,7 +94,7 @@ def _store(connection: Connection, comments: list[Comment], pseudonyms: Pseudony
 
 
 def _moves(
-    connection: Connection, comments: list[Comment]
+    connection: Connection, comments: list[RecoveredComment]
 ) -> tuple[list[Move], Callable[[dict[int, int]], list[Alias]]]:
     """A comment keeps the id that it was first stored under, if it was the first to have that."""
     first_under: dict[int, Any] = {}

@@ -30,7 +30,7 @@ _IDS = ("external_id", "parent_external_id", "thread_external_id")
 
 
 class _File:
-    """What the first rows of one file, or of one crawl, say about all."""
+    """Holds what the first rows of one file, or of one crawl, say about all."""
 
     def __init__(self, first_rows: list[Any]) -> None:
         examples = [Example(_own_columns(r.extra), r.author, r.text) for r in first_rows]
@@ -54,8 +54,8 @@ def review_raw_rows(connection: Connection, retention_days: int | None) -> None:
     }
 
     def reviewed(stored_rows: Iterable[Any]) -> Iterator[Reviewed]:
-        for place, its_rows in groupby(stored_rows, attrgetter("source", "file")):
-            first_rows, rows = peek(its_rows, ROWS_TO_FIND_COLUMNS)
+        for place, of_file in groupby(stored_rows, attrgetter("source", "file")):
+            first_rows, rows = peek(of_file, ROWS_TO_FIND_COLUMNS)
             files[place] = _File(first_rows)
             for stored in rows:
                 yield _review(
@@ -118,5 +118,5 @@ def _review(
 
 
 def _own_columns(extra: dict[str, Any] | None) -> dict[str, Any]:
-    """Without the name of the row's file, which belowline has added."""
+    """Leaves out the name of the row's file, which belowline has added."""
     return {key: value for key, value in (extra or {}).items() if key != raw.FILE_KEY}

@@ -27,13 +27,13 @@ from crawlers.ingest.identity.twins import are_most
 
 
 @dataclass(eq=False)
-class Comment:
+class RecoveredComment:
     versions: list[Any] = field(default_factory=list)  # Raw rows, the oldest first.
     likeness: Likeness = field(default_factory=Likeness)
 
 
 class Restart(NamedTuple):
-    """The revision from which on a version's file counts anew."""
+    """Names the revision from which on a version's file counts anew."""
 
     version: Any
     revision: int
@@ -43,10 +43,10 @@ class Restart(NamedTuple):
 class Sorter:
     def __init__(self, likeness_of: Callable[[Any], Likeness]) -> None:
         self._likeness_of = likeness_of
-        self.comments: list[Comment] = []
+        self.comments: list[RecoveredComment] = []
         self.restarts: list[Restart] = []
-        self._by_id: dict[bytes, list[Comment]] = defaultdict(list)
-        self._by_content: dict[tuple[str, int], list[Comment]] = defaultdict(list)
+        self._by_id: dict[bytes, list[RecoveredComment]] = defaultdict(list)
+        self._by_content: dict[tuple[str, int], list[RecoveredComment]] = defaultdict(list)
 
     def add_all(self, versions: Iterable[Any]) -> None:
         """They come in the order in which they were stored."""
@@ -56,17 +56,17 @@ class Sorter:
     def _add_file(self, versions: list[Any]) -> None:
         first = versions[0]
         votes, repeats = self._vote(versions)
-        come: set[Comment] = set()
+        come: set[RecoveredComment] = set()
         known = self._match_content(versions, votes, come)
         counts_anew = not (first.is_crawl or votes.is_trusted) and votes.changed > 1
         if counts_anew:
             self.restarts.append(Restart(first, first.first_of_file, reuses_ids=True))
-        in_numbering: dict[bytes, Comment] = {}
+        in_numbering: dict[bytes, RecoveredComment] = {}
         for version in versions:
             new = self._likeness_of(version)
             comment = known.get(version.id) or self._edited(version, new, votes, repeats, come)
             if comment is None:
-                self.comments.append(comment := Comment())
+                self.comments.append(comment := RecoveredComment())
             # Where the file as a whole has kept its ids, so have the comments that had this one.
             holders = [] if counts_anew else self._by_id.get(version.key, [])[-1:]
             holder = in_numbering.setdefault(version.key, next(iter(holders), comment))
@@ -81,7 +81,7 @@ class Sorter:
                     comments.append(comment)
 
     def _vote(self, versions: list[Any]) -> tuple[Votes, Votes]:
-        """The votes on ids from earlier files, and on those that come again within this one."""
+        """Returns the votes on ids from earlier files, and on those that recur within this one."""
         first = versions[0]
         votes, repeats = Votes(kept=first.unchanged), Votes()
         before: dict[bytes, Likeness] = {}
@@ -100,9 +100,9 @@ class Sorter:
         return votes, repeats.on_repeats()
 
     def _match_content(
-        self, versions: list[Any], votes: Votes, come: set[Comment]
-    ) -> dict[int, Comment]:
-        """By revision, the known comments that have come again, under their id or another."""
+        self, versions: list[Any], votes: Votes, come: set[RecoveredComment]
+    ) -> dict[int, RecoveredComment]:
+        """Returns, by revision, the known comments that have come again, under any id."""
         twins = Counter(len(self._by_content.get(_content(one), ())) for one in versions)
         brief = sum(says_little(one.text) for one in versions if _content(one) in self._by_content)
         is_copy = are_most(twins[1], brief, twins[0] + twins[1])
@@ -125,18 +125,18 @@ class Sorter:
         return found
 
     def _edited(
-        self, version: Any, new: Likeness, votes: Votes, repeats: Votes, come: set[Comment]
-    ) -> Comment | None:
+        self, version: Any, new: Likeness, votes: Votes, repeats: Votes, come: set[RecoveredComment]
+    ) -> RecoveredComment | None:
         is_unique = version.is_crawl or is_unique_id(version.external_id or "")
 
-        def fits(comment: Comment) -> bool:
+        def fits(comment: RecoveredComment) -> bool:
             if comment not in come:
                 return is_same_comment(comment.likeness, new, votes, is_unique)
             last = comment.versions[-1]
             is_above = (last.key, last.source_run_id) == (version.key, version.source_run_id)
             return is_above and is_same_comment(comment.likeness, new, repeats)
 
-        def closeness(comment: Comment) -> tuple[int, bool, int]:
+        def closeness(comment: RecoveredComment) -> tuple[int, bool, int]:
             last = comment.versions[-1]
             is_of_file = (last.source, last.file) == (version.source, version.file)
             return compare(comment.likeness, new).count(True), is_of_file, last.id

@@ -1,4 +1,4 @@
-"""Comments to how often each outlet uses each word."""
+"""Counts how often each outlet uses each word in a batch of comments."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ def count_words(outlets_and_lines: Iterable[tuple[str, str]], sign: int = 1) -> 
     for outlet, line in outlets_and_lines:
         lines[outlet].append(line.lower())
     counted = {
-        outlet: Counter(chain.from_iterable(map(str.split, its))) for outlet, its in lines.items()
+        outlet: Counter(chain.from_iterable(map(str.split, lines[outlet]))) for outlet in lines
     }
     return {
         outlet: {token: sign * times for token, times in counts.items() if is_word(token)}

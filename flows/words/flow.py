@@ -1,4 +1,4 @@
-"""words: updates FastText and the word vectors, and counts each outlet's words."""
+"""The flow `words`, which also builds the index for full-text search."""
 
 from functools import partial
 from pathlib import Path
@@ -17,12 +17,12 @@ from flows.runtime.parameters import Retrain
 from flows.runtime.pool import cores
 from flows.runtime.run import IDLE, Outcome, Run
 from flows.runtime.terminal import bar
-from flows.runtime.training_plan import Lesson, publish
+from flows.runtime.training_plan import TrainingPlan, publish
 from flows.runtime.wording import counted
 from flows.words.batch import count_span, count_words
 from flows.words.pending import has_other_pretrained_vectors
 
-# Large, because each batch writes a row for every word in it.
+# Batches are large, because each writes a row for every word in it.
 BATCH_ROWS = 120_000
 
 
@@ -39,16 +39,16 @@ def _words(run: Run, retrain: bool) -> Outcome:
     run.connection.commit()
 
     afresh = retrain or has_other_pretrained_vectors(run)
-    lesson = Lesson.plan(run, "fasttext", "words", afresh)
-    vocabulary = _train(run, lesson) if lesson.is_worthwhile else 0
+    plan = TrainingPlan.make(run, "fasttext", "words", afresh)
+    vocabulary = _train(run, plan) if plan.is_worthwhile else 0
     if models.retire_tainted(run.connection, "fasttext"):
         upkeep.clear(run.connection, "word_vectors", "word_pieces")
     if models.latest(run.connection, "fasttext", "words", "current") is None:
-        return Outcome(lesson.what_is_needed("FastText"), "skipped", comments)
-    progress.advance(run.connection, "words", lesson.revision)
+        return Outcome(plan.what_is_needed("FastText"), "skipped", comments)
+    progress.advance(run.connection, "words", plan.revision)
     if not comments and not vocabulary:
         return IDLE
-    done = [lesson.describe("FastText")] if vocabulary else []
+    done = [plan.describe("FastText")] if vocabulary else []
     message = ", ".join([*done, f"counted the words of {counted(comments, 'comment')}"])
     return Outcome(message, rows_in=comments, rows_out=vocabulary)
 
@@ -65,16 +65,16 @@ def _count(run: Run) -> int:
     return backlog.rows
 
 
-def _train(run: Run, lesson: Lesson) -> int:
-    """How many words have a vector now; 0 if nothing could be learned."""
+def _train(run: Run, plan: TrainingPlan) -> int:
+    """Returns how many words have a vector now, or 0 if nothing could be learned."""
     start = run.settings.words.pretrained
-    before = _pretrained(start) if start and not lesson.continues else lesson.learned()
-    with bar("training FastText", lesson.rows) as advance:
-        result = fasttext.update(before, lesson.shards(), cores(), lesson.seed, advance)
+    before = _pretrained(start) if start and not plan.continues else plan.learned()
+    with bar("training FastText", plan.rows) as advance:
+        result = fasttext.update(before, plan.shards(), cores(), plan.seed, advance)
     if result is None:
         return 0
     learned, whole_words, pieces = result
-    model = lesson.store(learned, fasttext.SETTINGS | {"pretrained": start and start.name}, {})
+    model = plan.store(learned, fasttext.SETTINGS | {"pretrained": start and start.name}, {})
     stored_words.replace_vectors(run.connection, "word_vectors", *whole_words)
     stored_words.replace_vectors(run.connection, "word_pieces", *pieces)
     publish(run, model, "word_vectors", "word_pieces")

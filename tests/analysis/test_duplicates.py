@@ -1,5 +1,5 @@
 from analysis.text.cleaning import clean_text
-from analysis.text.duplicates import Wording, buckets, join_groups
+from analysis.text.duplicates import GroupMember, buckets, join_groups
 
 SLOGAN = (
     "Save our town and sign the petition against the new ring road at the market "
@@ -9,7 +9,7 @@ SLOGAN = (
 
 def groups(*texts):
     cleaned = [clean_text(text, lambda name: name) for text in texts]
-    comments = [(Wording(i, c.text_key, c.tokens), c.buckets) for i, c in enumerate(cleaned)]
+    comments = [(GroupMember(i, c.text_key, c.tokens), c.buckets) for i, c in enumerate(cleaned)]
     keys, _ = join_groups(comments, {})
     return [keys.index(key) for key in keys]
 

@@ -39,7 +39,7 @@ comments = Table(
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     required("key", LargeBinary, unique=True),
-    # The raw comment that last changed the text.
+    # This is the raw comment that last changed the text.
     required("revision", BigInteger, index=True),
     Column("thread_id", BigInteger, index=True),
     Column("parent_key", LargeBinary),

@@ -27,7 +27,7 @@ models = Table(
     required("run_id", ForeignKey(runs.c.id)),
     required("kind", Text),
     required("subject", Text),
-    # candidate, current, retired or declined
+    # It is candidate, current, retired or declined.
     required("state", Text),
     required("created_at", Time, default=func.clock_timestamp()),
     Column("embedding_id", ForeignKey("models.id")),
@@ -95,7 +95,7 @@ sentence_vectors = Table(
     info={OUTLIVES_PRUNING: True},
 )
 
-# Those of the current FastText model: of whole words, and of character n-grams.
+# These hold the current FastText model's vectors of whole words, and of character n-grams.
 word_vectors, word_pieces = (
     Table(
         name,
@@ -115,7 +115,7 @@ word_counts = Table(
     required("count", BigInteger),
 )
 
-# Texts that are in `word_counts` and have been edited since.
+# These texts are in `word_counts` and have been edited since.
 words_to_uncount = Table(
     "words_to_uncount", metadata, required("outlet", Text), required("tokens", Text)
 )

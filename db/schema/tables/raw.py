@@ -1,4 +1,4 @@
-"""What sources have delivered, and what crawls and erasures must remember."""
+"""These tables hold what sources have delivered, and what crawls and erasures must remember."""
 
 from sqlalchemy import (
     BigInteger,

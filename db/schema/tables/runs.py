@@ -27,7 +27,7 @@ project = Table(
 # Work that is owed, and must not be lost with the command that called for it.
 chores = Table("chores", metadata, Column("name", Text, primary_key=True))
 
-# How far each stage has come, as the id of a raw comment. Those ids only grow.
+# This says how far each step has come, as the id of a raw comment. Those ids only grow.
 progress = Table(
     "progress",
     metadata,
@@ -72,15 +72,15 @@ source_runs = Table(
     required("status", Text, default="running"),
     *(required(name, BigInteger, default="0") for name in ("rows_read", *ROW_COUNTS)),
     Column("message", Text),
-    # Of a file that was read to its end: see crawlers.files.bookmark.
+    # A file that was read to its end has one: see crawlers.files.bookmark.
     Column("bookmark", JSONB(none_as_null=True)),
-    # For rows that name none.
+    # Rows that name no outlet get this one.
     required("outlet", Text),
     required("is_background", Boolean, default="false"),
     required("is_crawl", Boolean, default="false"),
     *(Column(name, Integer) for name in ("requests", "pages_failed", "pages_waiting")),
     required("is_capped", Boolean, default="false"),
-    # What the checks on a source as a whole go by: how many rows had each field.
+    # The checks on a source as a whole go by this count of the rows that had each field.
     required("profile", JSONB, default="{}"),
     required("is_checked", Boolean, default="false"),
 )

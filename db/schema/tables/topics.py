@@ -24,7 +24,7 @@ topics = Table(
     metadata,
     id_column(),
     required("name", Text),
-    # belowline's own. Another `name` is the user's.
+    # This is belowline's own name. Another `name` is the user's.
     required("given_name", Text),
     required("words", ARRAY(Text), default="{}"),
     required("example_ids", ARRAY(BigInteger), default="{}"),
@@ -37,7 +37,7 @@ topics = Table(
 
 dropped_words = Table("dropped_words", metadata, Column("word", Text, primary_key=True))
 
-# With the fields that `topic_counts` went by, so that a change can be taken out of those.
+# It repeats the fields that `topic_counts` went by, so that a change can be taken out there.
 comment_topics = Table(
     "comment_topics",
     metadata,

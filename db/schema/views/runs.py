@@ -1,4 +1,4 @@
-"""What each run did, and what became of each row."""
+"""These views show what each run did, and what became of each row."""
 
 from db.schema.views.view import RUN, SOURCE, STATUS, View
 

@@ -1,4 +1,4 @@
-"""What people talk about."""
+"""These views show what people talk about."""
 
 from db.schema.views.view import CURRENT, View
 
@@ -19,7 +19,7 @@ _MEASURES = {
 
 
 def shown(assignments: str) -> str:
-    """A row for each comment and topic, after merges. `assignments` is a table like ours."""
+    """Selects a row for each comment and topic after merges, from a table like `comment_topics`."""
     return f"""(
         SELECT a.model_id, comment_id, outlet, week, rating, shown_as AS topic_id,
                CASE cardinality(family) WHEN 1 THEN weight ELSE (

@@ -7,12 +7,12 @@ class View(NamedTuple):
     name: str
     meaning: str
     source: str
-    columns: dict[str, str]  # From what is selected to what it means.
+    columns: dict[str, str]  # It maps what is selected to what that means.
     is_in_snapshots: bool = False
 
     @property
     def names(self) -> list[str]:
-        """The names of its columns."""
+        """Returns the names of its columns."""
         return [expression.split()[-1].split(".")[-1] for expression in self.columns]
 
 
