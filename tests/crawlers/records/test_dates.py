@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlers.records.dates import DateReader, decide_order
+from crawlers.records.dates import RELATIVE, DateReader, decide_order
 from db.errors import BelowlineError
 
 read = DateReader("UTC", lambda: "dmy").read
@@ -38,6 +38,13 @@ read = DateReader("UTC", lambda: "dmy").read
         ("6 août 2020 à 12:30", "2020-08-06 12:30", "minute"),
         ("6 de agosto de 2020", "2020-08-06", "day"),
         ("Monday, 3 August 2020", "2020-08-03", "day"),
+        ("6 Mart 2020", "2020-03-06", "day"),
+        ("6 listopada 2020", "2020-11-06", "day"),
+        ("Donnerstag, 06.08.2020", "2020-08-06", "day"),
+        ("12:30 6/8/2020", "2020-08-06 12:30", "minute"),
+        ("1:30 PM · Aug 6, 2020", "2020-08-06 13:30", "minute"),
+        ("6/8/2020 01:30:15.5 PM", "2020-08-06 13:30:15.5", "second"),
+        ("20200806T123015Z", "2020-08-06 12:30:15", "second"),
         ("2020-08", "2020-08-01", "month"),
         ("August 2020", "2020-08-01", "month"),
     ],
@@ -57,6 +64,13 @@ def test_spellings(text, moment, precision):
         "12",
         "6 August",
         "2020-08-06 12:30 XYZ",
+        "6 Aug 2020 12:30 CST",
+        "6 Aug 2020 3:15 in the afternoon",
+        "Aug 20",
+        "6 8 2020",
+        "12:30",
+        "3 hours",
+        "in 3 days",
     ],
 )
 def test_what_is_no_date_is_not_guessed(text):
@@ -73,12 +87,19 @@ def test_what_is_no_date_is_not_guessed(text):
         ("about an hour ago", timedelta(hours=1), "hour"),
         ("1 day, 2 hours ago", timedelta(hours=26), "hour"),
         ("3h ago", timedelta(hours=3), "hour"),
+        ("3w ago", timedelta(21), "week"),
+        ("hace 5m", timedelta(minutes=5), "minute"),
+        ("vor 3 Std.", timedelta(hours=3), "hour"),
+        ("un giorno fa", timedelta(1), "day"),
+        ("5 часов назад", timedelta(hours=5), "hour"),
+        ("dzisiaj", timedelta(0), "day"),
         ("gerade eben", timedelta(0), "minute"),
     ],
 )
 def test_relative_dates_keep_their_precision(text, age, precision):
     date = read(text)
     assert (date.precision, date.is_relative) == (precision, True)
+    assert read(RELATIVE.search(f"Ann {text} Reply")[0]).precision == precision
     assert abs(datetime.now(UTC) - age - date.moment) < timedelta(minutes=1)
 
 
