@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest, xxh3_128
 
-from crawlers.files.opening import DataFile
+from crawlers.files.opening import DataFile, Encodings
 from crawlers.records.sources import Source
 
 _CHUNK = 1 << 20
@@ -33,6 +33,8 @@ class Bookmark(NamedTuple):
     numbering: int | None = 0
     # Like the stamp, but whatever the settings are.
     own_stamp: str | None = None
+    # Only a format that guesses its encoding has these, and 0.1.0 has recorded none.
+    encodings: Encodings = ()
 
 
 def settings_of(source: Source, keep_names: bool) -> bytes:

@@ -1,40 +1,70 @@
-"""A text file's lines, in bounded memory."""
+"""Reads a text file line by line, in bounded memory, and guesses its encoding."""
 
 import io
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import filterfalse, islice, pairwise
 
 import chardet
+from chardet import EncodingEra
 
 from crawlers.files import opening
-from crawlers.files.opening import DAMAGE, DataFile
+from crawlers.files.opening import CHUNK_BYTES, DAMAGE, DataFile, Encodings
+from crawlers.records.sources import Source
 from db.errors import BelowlineError
 
-# One for each script: a single line cannot tell two Latin code pages apart.
-_ENCODINGS = (
+_SAMPLE_LINES = 200
+# The code pages of DOS, old Macs and mainframes would win on short Western texts.
+_ERAS = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO
+_ENCODINGS_OF_FIRST_RELEASE = (
     *("utf-8", "utf-8-sig", "utf-16", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256"),
     *("cp932", "cp949", "gb18030"),
 )
 
+Line = tuple[int, str]  # The number counts from 1.
+
 
 def numbered_lines(
-    file: DataFile, encoding: str, errors: str, after_line: int = 0
-) -> Iterator[tuple[int, str]]:
+    file: DataFile, encodings: Encodings, errors: str, after_line: int = 0
+) -> Iterator[Line]:
     limit = opening.MAX_VALUE_CHARACTERS
-    with file.open() as data, io.TextIOWrapper(data, encoding, errors) as text:
-        lines = enumerate(iter(partial(text.readline, limit), ""), 1)
-        for number, line in islice(lines, after_line, None):
-            if len(line) == limit:
-                raise BelowlineError(f"Line {number:,} has over {limit:,} characters.")
-            yield number, line
+    for (start, encoding), (stop, _) in pairwise([*encodings, (None, "")]):
+        with file.open() as data, io.TextIOWrapper(data, encoding, errors) as text:
+            lines = enumerate(iter(partial(text.readline, limit), ""), 1)
+            for number, line in islice(lines, max(start or 0, after_line), stop):
+                if len(line) == limit:
+                    raise BelowlineError(f"Line {number:,} has over {limit:,} characters.")
+                yield number, line
+
+
+def encodings_of(file: DataFile, source: Source) -> Encodings:
+    return file.encodings or [(0, source.encoding or guess_encoding(file))]
 
 
 def guess_encoding(file: DataFile) -> str:
-    """By the first line that is not ASCII, so that damage further down cannot spoil the rest."""
-    telling_line = b""
+    """Goes by the first lines that are not ASCII, or by the very first if that is Unicode.
+
+    One damaged byte further down would otherwise turn a UTF-8 file into a code page.
+    """
+    lines = _non_ascii_lines(file, _SAMPLE_LINES)
+    of_first, of_all = (
+        chardet.detect(b"".join(sample), encoding_era=_ERAS, prefer_superset=True)["encoding"]
+        for sample in (lines[:1], lines)
+    )
+    return of_first if of_first and of_first.lower().startswith("utf") else of_all or "utf-8"
+
+
+def guess_of_first_release(file: DataFile) -> str:
+    """Returns the encoding in which belowline 0.1.0 has read this file."""
+    line = b"".join(_non_ascii_lines(file, 1))
+    found = chardet.detect(line, include_encodings=_ENCODINGS_OF_FIRST_RELEASE)
+    return found["encoding"] or "utf-8"
+
+
+def _non_ascii_lines(file: DataFile, count: int) -> list[bytes]:
+    found: list[bytes] = []
     with file.open() as data, suppress(*DAMAGE):
-        lines = iter(partial(data.readline, opening.MAX_VALUE_CHARACTERS), b"")
-        telling_line = next(filterfalse(bytes.isascii, lines), b"")
-    return str(chardet.detect(telling_line, include_encodings=_ENCODINGS)["encoding"])
+        lines = iter(partial(data.readline, CHUNK_BYTES), b"")
+        found.extend(islice(filterfalse(bytes.isascii, lines), count))
+    return found

@@ -9,7 +9,7 @@ import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +39,9 @@ DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda file: zstd.open(file, options=_WIDEST_WINDOW),
 }
+
+# Each encoding comes with the number of the line after which it applies.
+Encodings = Sequence[tuple[int, str]]
 
 
 class BombError(BelowlineError):
@@ -71,6 +74,8 @@ class DataFile:
     member: tuple[ZipFile, ZipInfo] | None = None
     # The lines up to here have been read before.
     after_line: int = 0
+    # A loader sets these, to have the lines that it has stored decoded as they were then.
+    encodings: Encodings = ()
 
     @property
     def compression(self) -> str:

@@ -12,7 +12,6 @@ from crawlers.files.finding import find_files, is_collection
 from crawlers.files.formats import FORMATS, Format
 from crawlers.files.opening import DAMAGE, DataFile
 from crawlers.files.responses import are_responses, with_responses
-from crawlers.files.rounding import is_rounded, with_rounding_shown
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS, peek
 from crawlers.records.columns import find_fields
 from crawlers.records.dates import DateReader, decide_order
@@ -66,7 +65,7 @@ class Reader:
         It gets the file's outlet and subfolder, and a hash of its first comment.
         """
         assert source.path
-        self._name, self._source, self._path = name, source, source.path
+        self._name, self.source, self._path = name, source, source.path
         self._pseudonymise = pseudonymise
         self._of_site = of_site
         # The columns that were not kept, of all files so far and of the last.
@@ -101,7 +100,7 @@ class Reader:
     def format_of(self, file: DataFile) -> tuple[Format, str]:
         with naming(file):
             for one in FORMATS:
-                if kind := one.recognise(file, self._source):
+                if kind := one.recognise(file, self.source):
                     return one, kind
             if not file.head:
                 raise BelowlineError("It is empty.")
@@ -113,9 +112,9 @@ class Reader:
     def describe(self, file: DataFile) -> str:
         found, kind = self.format_of(file)
         with naming(file):
-            records = (record for _, record in islice(found.read(file, self._source), 10))
+            records = (record for _, record in islice(found.read(file, self.source), 10))
             first = next((record for record in records if isinstance(record, Mapping)), {})
-        column = find_fields(first, self._source.columns).get("text", "text")
+        column = find_fields(first, self.source.columns).get("text", "text")
         return kind if column.lower() == "text" else f"{kind}; text is the column {column}"
 
     def all_rows(self) -> Rows:
@@ -154,7 +153,7 @@ class Reader:
     def _maker(
         self, file: DataFile, sample: list[Mapping[str, Any]], judges_extra: bool = True
     ) -> RowMaker:
-        source, pseudonymise = self._source, self._pseudonymise
+        source, pseudonymise = self.source, self._pseudonymise
         dates = DateReader(source.timezone, lambda: source.date_order or self._date_order(file))
         if self._of_site and getattr(self.format_of(file)[0], "NUMBERS_USERS", False):
             place = PurePosixPath(source.default_outlet(self._name), file.name).parent
@@ -164,15 +163,12 @@ class Reader:
 
     def _records(self, file: DataFile) -> tuple[list[Mapping[str, Any]], Iterator[Record]]:
         """The file's first records, and those that are to be read."""
-        read, chosen = self.format_of(file)[0].read, self._source.columns
-        head, records = peek(read(replace(file, after_line=0), self._source), ROWS_TO_FIND_COLUMNS)
+        read, chosen = self.format_of(file)[0].read, self.source.columns
+        head, records = peek(read(replace(file, after_line=0), self.source), ROWS_TO_FIND_COLUMNS)
         if file.after_line:
-            records = read(file, self._source)
+            records = read(file, self.source)
         sample = [record for _, record in head if isinstance(record, Mapping)]
         fields = find_fields(dict.fromkeys(chain.from_iterable(sample)), chosen)
-        for column in filter(None, map(fields.get, ("comment_id", "thread_id"))):
-            if is_rounded([record.get(column) for record in sample]):
-                records = with_rounding_shown(records, column)
         # In JSON, a review has the key only once it is answered, which may be far down.
         response = fields.get("response")
         if (
@@ -180,7 +176,7 @@ class Reader:
             if response
             else "rating" in fields
         ):
-            outlet = self._source.default_outlet(self._name)
+            outlet = self.source.default_outlet(self._name)
             return sample, with_responses(records, outlet, chosen, is_expected=bool(response))
         return sample, records
 
@@ -191,7 +187,7 @@ class Reader:
         """A dump's folder also has Posts.xml and Users.xml."""
         with suppress(*DAMAGE, BelowlineError):  # Its reading will tell.
             if self.is_collection and file.suffix == ".xml" and file.head:
-                return not any(one.recognise(file, self._source) for one in FORMATS)
+                return not any(one.recognise(file, self.source) for one in FORMATS)
         return False
 
     def _date_order(self, file: DataFile) -> DateOrder:
@@ -209,7 +205,7 @@ class Reader:
             with suppress(*DAMAGE, BelowlineError):
                 for _, record in self._records(replace(file, after_line=0))[1]:
                     if isinstance(record, Mapping):
-                        column = find_fields(record, self._source.columns).get("created_at")
+                        column = find_fields(record, self.source.columns).get("created_at")
                         yield from [str(record[column])] if column else []
 
 

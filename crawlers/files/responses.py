@@ -8,9 +8,10 @@ from xxhash import xxh3_64_hexdigest
 
 from crawlers.files.nesting import THREAD_FIELDS
 from crawlers.records.columns import find_fields
-from crawlers.records.rows import MADE_ID, Record
+from crawlers.records.ids import GENERATED_PREFIX, RESPONSE_SUFFIX, exact_id
+from crawlers.records.rows import Record
 from crawlers.records.scratch import Scratch, key_of
-from crawlers.records.values import MISSING, as_text, exact_id
+from crawlers.records.values import MISSING, as_text
 
 _CODE = re.compile(r"[-\d.,]+|true|false|yes|no|ja|nein|wahr|falsch|\w", re.I)
 _CONTENT = ("outlet", "thread_id", "thread_url", "thread_title", "title", "text", "pros", "cons")
@@ -62,9 +63,8 @@ def _what_a_reply_needs(found: dict[str, str], outlet: str, occurrences: Scratch
 
 def _response(review: dict[str, str]) -> dict[str, str | None]:
     review_id = exact_id(review["comment_id"])
-    is_rounded = "E+" in review_id.upper()  # Then its response is quarantined with it.
     return {field: review.get(field) for field in (*THREAD_FIELDS, "split")} | {
-        "comment_id": review_id if is_rounded else f"{review_id}-response",
+        "comment_id": review_id + RESPONSE_SUFFIX,
         "parent_id": review_id,
         "author": review["thread_author"],
         "created_at": review.get("response_date"),
@@ -75,7 +75,7 @@ def _response(review: dict[str, str]) -> dict[str, str | None]:
 def _made_id(found: dict[str, str], occurrences: Scratch) -> str:
     """Not from the author, whose name could be guessed from it."""
     content = "\0".join(found.get(field, "") for field in _CONTENT).encode()
-    return f"{MADE_ID}{xxh3_64_hexdigest(content)}-{occurrences.count(key_of(content))}"
+    return f"{GENERATED_PREFIX}{xxh3_64_hexdigest(content)}-{occurrences.count(key_of(content))}"
 
 
 def _named(

@@ -42,22 +42,18 @@ def elements(data: io.BufferedIOBase, *names: str) -> Iterator[Element]:
         bytes_since_element += len(chunk)
         for _, element in parser.read_events():
             if is_first and element.getroottree().docinfo.internalDTD is not None:
-                raise _entities_error()
+                raise BelowlineError(
+                    "The XML has a DOCTYPE, which can define entities. No export has one."
+                )
             bytes_since_element, is_first = 0, False
             yield element
             element.clear(keep_tail=True)
             if (previous := element.getprevious()) is not None and previous.tag == element.tag:
                 element.getparent().remove(previous)
-        if damage and "amplification" in damage.msg:
-            raise _entities_error()
         if damage:
             raise BelowlineError(f"The XML is {'damaged' if chunk else 'cut off'}: {damage.msg}.")
         if bytes_since_element > opening.MAX_VALUE_CHARACTERS:
             raise BelowlineError(f"An element has over {opening.MAX_VALUE_CHARACTERS:,} bytes.")
-
-
-def _entities_error() -> BelowlineError:
-    return BelowlineError("The XML has a DOCTYPE, which can define entities. No export has one.")
 
 
 def _chunks(data: io.BufferedIOBase) -> Iterator[bytes]:

@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 
 from crawlers.files.bookmark import Bookmark, End, find_end, settings_of, stamp_of
 from crawlers.files.formats import can_resume
-from crawlers.files.opening import DAMAGE, DataFile
+from crawlers.files.lines import encodings_of, guess_encoding, guess_of_first_release
+from crawlers.files.opening import DAMAGE, DataFile, Encodings
 from crawlers.files.reading import FileError, Pseudonymise, Reader, naming
 from crawlers.ingest.identity.origins import Origin, find_origin
 from crawlers.ingest.sink import Sink
@@ -146,6 +147,17 @@ class _Loader:
             self._last.repeat(file, sink)
             return earlier._replace(stamp=stamp, own_stamp=own_stamp)
 
+        file_format = self._reader.format_of(file)[0]
+        if getattr(file_format, "GUESSES_ENCODING", False):
+            # An upgrade blanks the digest, and other settings change it.
+            has_old_lines = (
+                earlier
+                and end
+                and (is_continued or not earlier.end.digest or end[:2] == earlier.end[:2])
+            )
+            with naming(file):
+                encodings = self._encodings(file, earlier if has_old_lines else None)
+            file = replace(file, encodings=encodings)
         rows, skipped, profile = 0, sink.skipped, Counter(sink.profile)
         resumed = None
         certain = earlier.numbering if earlier and earlier.own_stamp == own_stamp else None
@@ -155,7 +167,7 @@ class _Loader:
             and is_continued
             and earlier.numbering is not None
             and not earlier.profile.get("without_id")
-            and can_resume(self._reader.format_of(file)[0], file)
+            and can_resume(file_format, file)
         ):
             self._last.repeat(file, sink)
             rows, file = earlier.rows, replace(file, after_line=earlier.end.lines)
@@ -169,7 +181,20 @@ class _Loader:
                 return None
         found = {k: n - profile[k] for k, n in sink.profile.items() if not k.startswith("new")}
         last = numbering.current if numbering.can_resume else None
-        return Bookmark(stamp, end, rows, sink.skipped - skipped, found, last, own_stamp)
+        return Bookmark(
+            stamp, end, rows, sink.skipped - skipped, found, last, own_stamp, file.encodings
+        )
+
+    def _encodings(self, file: DataFile, earlier: Bookmark | None) -> Encodings:
+        """Keeps the encoding of the lines that are stored, or they would come as new comments."""
+        source = self._reader.source
+        if source.encoding or not earlier:
+            return encodings_of(file, source)
+        known, guess = (
+            earlier.encodings or [(0, guess_of_first_release(file))],
+            guess_encoding(file),
+        )
+        return known if guess == known[-1][1] else [*known, (earlier.end.lines, guess)]
 
     def _read(self, file: DataFile) -> int:
         sink, count, shown = self._sink, 0, 0

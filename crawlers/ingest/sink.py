@@ -12,7 +12,8 @@ from crawlers.ingest.identity.erased import Erased
 from crawlers.ingest.identity.likeness import likeness_reader
 from crawlers.ingest.identity.matching import Matcher
 from crawlers.ingest.identity.numbering import Numbering
-from crawlers.records.rows import MADE_ID, Row, Skipped
+from crawlers.records.ids import GENERATED_PREFIX
+from crawlers.records.rows import Row, Skipped
 from crawlers.records.scratch import Scratch, key_of
 from db.keys import comment_key
 from db.queries import raw, sources
@@ -144,7 +145,7 @@ class Sink:
         if row.outlet is None:
             return comment_key("", self._source, f"{self._source_run_id} {self._file} {position}")
         if row.external_id is not None:
-            if row.external_id.startswith(MADE_ID):
+            if row.external_id.startswith(GENERATED_PREFIX):
                 self.profile["without_id"] += 1
             return comment_key(row.outlet, row.thread_external_id, row.external_id)
         self.profile["without_id"] += 1

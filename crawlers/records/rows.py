@@ -12,6 +12,7 @@ import orjson
 from crawlers.records.columns import find_fields, is_personal, plain_name
 from crawlers.records.dates import DateReader
 from crawlers.records.extra import Example, ExtraFilter
+from crawlers.records.ids import exact_id, is_rounded, is_rounded_column
 from crawlers.records.labels import read_labels
 from crawlers.records.people import Person, clue_to
 from crawlers.records.sources import Source
@@ -19,14 +20,11 @@ from crawlers.records.values import (
     MAX_NESTING,
     MISSING,
     as_text,
-    exact_id,
     storable,
     tidy,
     without_people,
 )
 
-# Begins an id that belowline has made from a row's content.
-MADE_ID = "content-"
 DELETED = "[deleted]"
 
 # Columns with these names may hold something else, which must not be lost.
@@ -114,6 +112,7 @@ class RowMaker:
         self._named = set(map(plain_name, source.keep_columns))
         self._named_after_people: set[str] = set()
         self._has_names_for_parents = False
+        self._rounded_fields: set[str] = set()
         self._filter: ExtraFilter | None = None
         if sample is not None:
             self._learn_from(sample)
@@ -144,6 +143,9 @@ class RowMaker:
         labels = layout.labels and read_labels(record, *layout.labels, problems)
 
         thread_id, comment_id, parent_id = _ids(found)
+        for field, value in (("comment_id", comment_id), ("thread_id", thread_id)):
+            if value and len(value) > 12 and is_rounded(value, field in self._rounded_fields):
+                problems.append(f"a spreadsheet has rounded {field} to {value}; export ids as text")
         author = self._pseudonym(found["author"]) if "author" in found else None
         if author and "is_thread_author" in found and found["is_thread_author"].lower() in _TRUE:
             thread_author: str | None = author
@@ -184,10 +186,12 @@ class RowMaker:
         ]
         examples = [Example(extra, one.get("author"), one.get("text")) for one, extra in rows]
         self._filter = ExtraFilter(examples, self._source.keep_columns)
-        ids, parents, authors = (
-            {one[field] for one, _ in rows if field in one}
-            for field in ("comment_id", "parent_id", "author")
-        )
+        values = {
+            field: {fields[field] for fields, _ in rows if field in fields}
+            for field in ("comment_id", "thread_id", "parent_id", "author")
+        }
+        self._rounded_fields = {field for field in values if is_rounded_column(values[field])}
+        ids, parents, authors = values["comment_id"], values["parent_id"], values["author"]
         if "parent_id" not in self._source.columns and are_names(parents, ids, authors):
             self._has_names_for_parents = True
             self._layout.cache_clear()

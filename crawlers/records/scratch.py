@@ -27,10 +27,11 @@ class Scratch:
         database.execute("CREATE TABLE kept (key INTEGER PRIMARY KEY, value)")
         return database.cursor().execute
 
-    def put(self, key: int, value: str | bytes | int) -> None:
+    def __setitem__(self, key: int, value: str | bytes | int) -> None:
         self._execute("REPLACE INTO kept VALUES (?, ?)", (key, value))
 
-    def get(self, key: int) -> Any:
+    def __getitem__(self, key: int) -> Any:
+        """Returns None for a key that has no value."""
         row = self._execute("SELECT value FROM kept WHERE key = ?", (key,)).fetchone()
         return row and row[0]
 
@@ -42,8 +43,8 @@ class Scratch:
             return counts[key]
         if self._execute("INSERT OR IGNORE INTO kept VALUES (?, 1)", (key,)).rowcount:
             return 1
-        occurrence: int = self.get(key) + 1
-        self.put(key, occurrence)
+        occurrence: int = self[key] + 1
+        self[key] = occurrence
         return occurrence
 
 

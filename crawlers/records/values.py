@@ -9,8 +9,6 @@ from typing import Any
 from crawlers.records.columns import is_personal
 
 MAX_NESTING = 20
-# What a spreadsheet keeps of a number.
-EXACT_DIGITS = 15
 # How spreadsheets, R and databases write a missing value.
 MISSING = frozenset(
     ["", "nan", "NaN", "NaT", "null", "NULL", "None", "NA", "n/a", "N/A", "#N/A", "#NV"]
@@ -41,18 +39,6 @@ def as_text(value: object) -> str:
 def tidy(name: str) -> str:
     """Without full-width letters, no-break spaces and the like, which look the same when typed."""
     return " ".join(unicodedata.normalize("NFKC", name).split())
-
-
-def exact_id(text: str) -> str:
-    """pandas writes 12 as 12.0 in a column that has gaps, and that rounds a long number."""
-    if text[-2:] != ".0" or not text[:-2].isdecimal():
-        return text
-    return text[:-2] if float(text) < 2**53 else as_rounded(text)
-
-
-def as_rounded(number: str) -> str:
-    """In exponent form, by which validation knows an id that has lost digits."""
-    return f"{float(number):.{EXACT_DIGITS}E}"
 
 
 def without_people(value: Any, depth: int = 1) -> Any:

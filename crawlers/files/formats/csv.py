@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from crawlers.files import opening, tables
-from crawlers.files.lines import guess_encoding, numbered_lines
-from crawlers.files.opening import DataFile
+from crawlers.files.lines import Line, encodings_of, numbered_lines
+from crawlers.files.opening import DataFile, Encodings
 from crawlers.files.streams import peek
 from crawlers.records.rows import Record, Unreadable
 from crawlers.records.sources import Source
@@ -17,18 +17,18 @@ from crawlers.records.sources import Source
 log = logging.getLogger("belowline")
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
+GUESSES_ENCODING = True
 _SEPARATORS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
 _NO_SEPARATOR = "\0"  # With one column, a comma is part of the text.
-
-Line = tuple[int, str]
 
 
 def recognise(file: DataFile, source: Source) -> str | None:
     if file.suffix not in (*SUFFIXES, ".dat", ""):
         return None
-    encoding = source.encoding or guess_encoding(file)
-    head, _ = peek(_lines(file, encoding), tables.ROWS_TO_FIND_HEADER)
+    encodings = encodings_of(file, source)
+    head, _ = peek(_lines(file, encodings), tables.ROWS_TO_FIND_HEADER)
     kind = _SEPARATORS.get(_find_header(head, source)[1], "CSV")
+    encoding = encodings[-1][1]
     return kind if encoding.lower().startswith("utf") else f"{kind} in {encoding}"
 
 
@@ -37,8 +37,8 @@ def can_resume(file: DataFile) -> bool:
 
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:
-    encoding = source.encoding or guess_encoding(file)
-    head, lines = peek(_lines(file, encoding), tables.ROWS_TO_FIND_HEADER)
+    encodings = encodings_of(file, source)
+    head, lines = peek(_lines(file, encodings), tables.ROWS_TO_FIND_HEADER)
     header, separator = _find_header(head, source)
     if not header.names:
         return
@@ -59,13 +59,13 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
         log.warning(
             "%s: unreadable characters (\ufffd) in line %s and %s more. "
             "If the file is not in %s, set `encoding`.",
-            *(file.name, garbled[0], len(garbled) - 1, encoding),
+            *(file.name, garbled[0], len(garbled) - 1, encodings[-1][1]),
         )
 
 
-def _lines(file: DataFile, encoding: str) -> Iterator[Line]:
+def _lines(file: DataFile, encodings: Encodings) -> Iterator[Line]:
     csv.field_size_limit(opening.MAX_VALUE_CHARACTERS)
-    for number, line in numbered_lines(file, encoding, "replace"):
+    for number, line in numbered_lines(file, encodings, "replace"):
         is_hint = number == 1 and line.lower().startswith("sep=")  # For Excel.
         yield number, "\n" if is_hint else line.replace("\0", "").rstrip(" \n") + "\n"
 

@@ -29,13 +29,13 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
     with file.open() as data:
         for element in elements(data, "thread", "post"):
             if name_of(element) == "post":
-                thread = orjson.loads(threads.get(key_of(thread_id.encode())) or "{}")
+                thread = orjson.loads(threads[key_of(thread_id.encode())] or "{}")
                 yield next(positions), _comment(element, {"thread_id": thread_id} | thread, source)
                 thread_id = ""
             elif name_of(element.getparent()) == "post":
                 thread_id = element.get(_ID, "")
             else:
-                threads.put(key_of(element.get(_ID, "").encode()), orjson.dumps(_thread(element)))
+                threads[key_of(element.get(_ID, "").encode())] = orjson.dumps(_thread(element))
 
 
 def _thread(element: Element) -> dict[str, str | None]:

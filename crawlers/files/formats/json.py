@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from crawlers.files import nesting
-from crawlers.files.documents import Part, parts
+from crawlers.files.documents import JsonValue, KeyPath, json_values
 from crawlers.files.opening import DAMAGE, DataFile
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS
 from crawlers.records.rows import Record, Unreadable
@@ -20,8 +20,6 @@ from db.errors import BelowlineError
 SUFFIXES = (".json",)
 _STARTS_JSON = re.compile(r'\{\s*["}]|\[\s*[{\]]')
 _MOST_KEYS = 1000
-
-Path = tuple[str, ...]
 
 
 def recognise(file: DataFile, source: Source) -> str | None:
@@ -40,27 +38,27 @@ def _objects(file: DataFile, source: Source) -> Iterator[Any]:
     """An object is read twice, since what it says of the thread may come after its comments."""
     by_document = attrgetter("document")
     if file.head_text.startswith("["):
-        yield from (part.value for part in parts(file, source))
+        yield from (found.value for found in json_values(file, source))
         return
-    ahead = groupby(parts(file, source), by_document)
-    for _, document in groupby(parts(file, source), by_document):
+    ahead = groupby(json_values(file, source), by_document)
+    for _, document in groupby(json_values(file, source), by_document):
         wrapper, paths = _survey(next(ahead)[1], source.columns)
         if not paths:
             yield _whole(document)
             continue
         thread = nesting.as_thread(wrapper) if all(map(_is_named, paths)) else {}
-        for part in document:
-            if part.is_item and part.path in paths:
-                yield nesting.inheriting(part.value, thread, source.columns)
+        for found in document:
+            if found.is_item and found.path in paths:
+                yield nesting.inheriting(found.value, thread, source.columns)
 
 
 def _survey(
-    document: Iterable[Part], chosen: Mapping[str, str]
-) -> tuple[dict[str, Any], set[Path]]:
+    document: Iterable[JsonValue], chosen: Mapping[str, str]
+) -> tuple[dict[str, Any], set[KeyPath]]:
     """The object's own values, and the arrays that hold its comments, unless it is one itself."""
     wrapper: dict[str, Any] = {}
-    objects: Counter[Path] = Counter()
-    comments: Counter[Path] = Counter()
+    objects: Counter[KeyPath] = Counter()
+    comments: Counter[KeyPath] = Counter()
     with suppress(*DAMAGE, BelowlineError):  # The second reading meets it in its turn.
         for _, path, value, is_item in document:
             if not is_item and len(wrapper) < _MOST_KEYS:
@@ -79,11 +77,11 @@ def _survey(
     return wrapper, paths or {path for path, _ in objects.most_common(1)}
 
 
-def _is_named(path: Path) -> bool:
+def _is_named(path: KeyPath) -> bool:
     return bool(path) and nesting.holds_comments(path[-1])
 
 
-def _whole(document: Iterable[Part]) -> Any:
+def _whole(document: Iterable[JsonValue]) -> Any:
     whole: dict[str, Any] = {}
     for count, (_, path, value, is_item) in enumerate(document):
         if count > _MOST_KEYS * _MOST_KEYS:

@@ -43,7 +43,7 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
 
 def objects(file: DataFile, source: Source, after_line: int = 0) -> Iterator[Record]:
     encoding = source.encoding or json.detect_encoding(file.head)
-    for number, line in numbered_lines(file, encoding, "surrogateescape", after_line):
+    for number, line in numbered_lines(file, [(0, encoding)], "surrogateescape", after_line):
         if not line.isspace():
             yield number, _parse(line)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from crawlers.files.documents import parts
+from crawlers.files.documents import json_values
 from crawlers.files.formats import jsonl
 from crawlers.files.opening import DataFile
 from crawlers.records.rows import DELETED, Record, Skipped
@@ -45,7 +45,7 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
             else:
                 yield from ((number, thing) for thing in things.within(value))
     else:
-        items = (part.value for part in parts(file, source) if part.is_item)
+        items = (found.value for found in json_values(file, source) if found.is_item)
         yield from enumerate((thing for item in items for thing in things.within(item)), 1)
 
 

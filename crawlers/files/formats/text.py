@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from crawlers.files.lines import guess_encoding, numbered_lines
+from crawlers.files.lines import encodings_of, numbered_lines
 from crawlers.files.opening import DataFile
 from crawlers.records.rows import Record
 from crawlers.records.sources import Source
 
 SUFFIXES = (".txt",)
+GUESSES_ENCODING = True
 
 
 def recognise(file: DataFile, source: Source) -> str | None:
@@ -19,7 +20,8 @@ def can_resume(file: DataFile) -> bool:
 
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:
-    encoding = source.encoding or guess_encoding(file)
-    for number, line in numbered_lines(file, encoding, "replace", file.after_line):
+    for number, line in numbered_lines(
+        file, encodings_of(file, source), "replace", file.after_line
+    ):
         if line.strip():
             yield number, {"text": line.strip()}

@@ -10,6 +10,7 @@ from crawlers.files.streams import peek
 from crawlers.records.columns import find_fields, has_text, plain_name
 from crawlers.records.rows import Record
 from crawlers.records.sources import Source
+from db.errors import BelowlineError
 
 log = logging.getLogger("belowline")
 
@@ -25,11 +26,13 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
     from crawlers.files.workbook import Workbook
 
     chosen = source.columns
-    with (
-        file.open_seekable() as data,
-        open_archive(data, file.stored_bytes) as archive,
-        Workbook(archive) as workbook,
-    ):
+    with file.open_seekable() as data:
+        with open_archive(data, file.stored_bytes) as archive:
+            if "xl/workbook.xml" not in archive.namelist():
+                raise BelowlineError(
+                    "It is a zip archive, but no workbook. Give it the suffix .zip."
+                )
+        workbook = Workbook(data)
         heads = {sheet: _head(workbook.rows(sheet)) for sheet in workbook.sheets}
         headers = _sheets_of_comments({s: head for s, head in heads.items() if head}, file, chosen)
         for sheet, header in headers.items():

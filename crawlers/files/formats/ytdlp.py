@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from crawlers.files.documents import parts
+from crawlers.files.documents import json_values
 from crawlers.files.opening import DAMAGE, DataFile
 from crawlers.records.rows import Record, Unreadable
 from crawlers.records.sources import Source
@@ -30,7 +30,11 @@ def recognise(file: DataFile, source: Source) -> str | None:
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:
     threads = _threads(file, source)
-    comments = (part for part in parts(file, source) if part.is_item and part.path == ("comments",))
+    comments = (
+        found
+        for found in json_values(file, source)
+        if found.is_item and found.path == ("comments",)
+    )
     for position, (document, _, comment, _) in enumerate(comments, 1):
         if isinstance(comment, dict):
             yield position, threads.get(document, {}) | _comment(comment)
@@ -42,7 +46,7 @@ def _threads(file: DataFile, source: Source) -> dict[int, dict[str, Any]]:
     """A first reading, since some of what is known of a video comes after its comments."""
     videos: dict[int, dict[str, Any]] = defaultdict(dict)
     with suppress(*DAMAGE, BelowlineError):  # The second reading meets it in its turn.
-        for document, path, value, _ in parts(file, source):
+        for document, path, value, _ in json_values(file, source):
             if len(path) == 1 and path[0] in _ABOUT_THE_VIDEO:
                 videos[document][path[0]] = value
             elif isinstance(value, dict) and value.get("author_is_uploader"):

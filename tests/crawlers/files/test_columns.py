@@ -81,9 +81,11 @@ def test_without_a_hotel_each_review_is_a_thread(read):
     assert response.author == response.thread_author == "file"
 
 
-def test_a_response_shares_its_reviews_rounded_id(read):
-    rows = read("id,hotel,review,response\n1.29403E+18,Astra,Good,Thanks\n")
-    assert [row.external_id for row in rows] == ["1.29403E+18"] * 2
+@pytest.mark.parametrize("rounded", ["1.29403E+18", "1294030472427835392.0", "1" * 15 + "0" * 6])
+def test_a_response_is_rejected_with_its_reviews_rounded_id(read, rounded):
+    review, response = read(f"id,hotel,review,response\n{rounded},Astra,Good,Thanks\n")
+    assert review.external_id == response.parent_external_id == rounded
+    assert "a spreadsheet has rounded comment_id" in response.problem
 
 
 def test_a_first_response_far_down_a_file(read):
@@ -122,20 +124,22 @@ def test_a_deleted_flag_fills_only_an_empty_text(read):
     assert [row.text for row in read("text,isDeleted\n,true\nRude,true\n")] == ["[deleted]", "Rude"]
 
 
-def test_ids_that_have_lost_digits_are_marked_for_validation(read):
+def test_ids_that_have_lost_digits_are_rejected_as_they_are_written(read):
     def ids(*written):
-        return [row.external_id for row in read("id,text\n" + "".join(f"{n},a\n" for n in written))]
+        rows = read("id,text\n" + "".join(f"{n},a\n" for n in written))
+        return [row.problem or row.external_id for row in rows]
 
+    rejected = "a spreadsheet has rounded comment_id to {}; export ids as text".format
     assert ids(1294030472427835393, 1294030472427830000) == [
         "1294030472427835393",
         "1294030472427830000",
     ]
     assert ids(1294030472427830000, 1294030472427840000, 12) == [
-        "1.294030472427830E+18",
-        "1.294030472427840E+18",
+        rejected(1294030472427830000),
+        rejected(1294030472427840000),
         "12",
     ]
-    assert ids("1294030472427835392.0", "12.0") == ["1.294030472427835E+18", "12"]
+    assert ids("1294030472427835392.0", "12.0") == [rejected("1294030472427835392.0"), "12"]
 
 
 def test_what_preview_prints_loads_back_as_the_same_rows(read, capsys, monkeypatch):

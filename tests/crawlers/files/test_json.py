@@ -24,6 +24,7 @@ COMMENTS = [
         json.dumps({"first": COMMENTS[:1], "second": COMMENTS[1:]}),
         "\n".join(map(json.dumps, COMMENTS)),
         "\n".join(json.dumps(comment, indent=2) for comment in COMMENTS),
+        ",\n".join(map(json.dumps, COMMENTS)),
         "\n".join(json.dumps({"data": [comment]}) for comment in COMMENTS),
     ],
 )
@@ -70,6 +71,13 @@ def test_a_stray_object_is_rejected_until_its_column_is_named(read):
     assert read(content, "a.json", columns={"author": "author.called"})[2].author == "Bo"
 
 
+def test_half_an_emoji_is_replaced_wherever_a_chunk_ends(read, monkeypatch):
+    content = json.dumps([{"text": "😀 \\ud83d \ud83d😀 \ude00"}])
+    for chunk in range(1, 14):
+        monkeypatch.setattr(documents, "CHUNK_BYTES", chunk)
+        assert read(content, "a.json")[0].text == "😀 \\ud83d \ufffd😀 \ufffd"
+
+
 def test_what_python_writes_and_json_forbids(read):
     rows = read('[{"text": "nice \\ud83d\\u0000", "likes": NaN}, 3]', "a.json")
     assert [row.problem or row.text for row in rows] == [
@@ -92,8 +100,8 @@ def test_an_array_is_read_back_wherever_its_chunks_end(read, monkeypatch, items,
 
     monkeypatch.setattr(documents, "CHUNK_BYTES", chunk)
     path = read.write(json.dumps({"a": items}, ensure_ascii=escape), "a.json")
-    parts = documents.parts(opening.DataFile(path, "a.json"), Source(path=path))
-    assert [part.value for part in parts] == items
+    values = documents.json_values(opening.DataFile(path, "a.json"), Source(path=path))
+    assert [found.value for found in values] == items
 
 
 @pytest.mark.parametrize("start", ["[", '{"comments": ['])

@@ -58,7 +58,7 @@ def test_a_row_of_known_words_is_not_the_header(read):
 
 
 def test_tabs_without_quoting(read):
-    texts = ['"never closed', "second", 'a screen of 15"', '"Great" he said']
+    texts = ['"never closed', "second", 'a screen of 15"', '"Great" he warnings']
     assert [row.text for row in read("id\ttext\n" + "".join(f"1\t{t}\n" for t in texts))] == texts
 
 
@@ -238,19 +238,35 @@ def test_a_row_may_end_before_its_empty_label(read):
         ("Ευχαριστώ για το άρθρο", "cp1253"),
         ("좋은 기사 감사합니다", "cp949"),
         ("Schöne Grüße", "cp1252"),
+        ("It’s fine, 5 €", "cp1252"),
+        ("Não gostei", "cp1252"),
+        ("Dziękuję, świetny artykuł o żubrach", "cp1250"),
+        ("Dziękuję, świetny artykuł o żubrach", "iso8859-2"),
+        ("Teşekkürler, çok güzel bir yazı olmuş", "cp1254"),
+        ("謝謝你的文章，寫得很好", "big5"),
+        ("é", "utf-8"),
+        ("да", "utf-16"),
     ],
 )
-def test_windows_code_pages(read, text, encoding):
+def test_the_encoding_is_guessed(read, text, encoding):
     assert read(f"id;text\n1;{text}\n".encode(encoding))[0].text == text
+
+
+def test_the_first_accent_does_not_decide_alone(read):
+    texts = ["Plain"] * 2000 + ["café", "Dziękuję za świetny artykuł", "Cieszę się, że piszą"]
+    rows = read("\n".join(["text", *texts]).encode("cp1250"))
+    assert [row.text for row in rows] == texts
 
 
 def test_bytes_that_do_not_fit_are_reported(read, monkeypatch):
     from crawlers.files.formats import csv
 
-    said = []
-    monkeypatch.setattr(csv.log, "warning", lambda message, *values: said.append(message % values))
+    warnings = []
+    monkeypatch.setattr(
+        csv.log, "warning", lambda message, *values: warnings.append(message % values)
+    )
     read("text\nGrüße\n".encode() + "Köln\nZoë\n".encode("cp1252"))
-    assert said == [
+    assert warnings == [
         "file.csv: unreadable characters (\ufffd) in line 3 and 1 more. "
         "If the file is not in utf-8, set `encoding`."
     ]

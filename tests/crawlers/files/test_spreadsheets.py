@@ -10,6 +10,7 @@ from decimal import Decimal
 import pytest
 from openpyxl import Workbook
 from openpyxl.utils.datetime import MAC_EPOCH
+from openpyxl.xml.constants import REL_NS, SHARED_STRINGS, XLSX
 
 from db.errors import BelowlineError
 
@@ -37,11 +38,16 @@ def as_excel_saves_it(rows, texts):
     """With shared texts, and numbers just as they are given."""
     main = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
     parts = {
-        "xl/workbook.xml": f'<workbook {main} xmlns:r="r"><sheets>'
-        '<sheet name="B" state="hidden" r:id="x"/><sheet name="A" r:id="a"/></sheets></workbook>',
-        "xl/_rels/workbook.xml.rels": '<Relationships><Relationship Id="a" Target="a.xml"/>'
+        "[Content_Types].xml": f'<Types><Override PartName="/xl/workbook.xml" ContentType="{XLSX}"/>'
+        f'<Override PartName="/xl/b.xml" ContentType="{SHARED_STRINGS}"/></Types>',
+        "xl/workbook.xml": f'<workbook {main} xmlns:r="{REL_NS}"><sheets>'
+        '<sheet name="B" sheetId="1" state="hidden" r:id="a"/>'
+        '<sheet name="A" sheetId="2" r:id="a"/></sheets></workbook>',
+        "xl/_rels/workbook.xml.rels": "<Relationships>"
+        '<Relationship Id="a" Type="x/worksheet" Target="a.xml"/>'
         '<Relationship Id="b" Type="x/sharedStrings" Target="/xl/b.xml"/></Relationships>',
-        "xl/a.xml": f"<worksheet {main}><sheetData>{rows}</sheetData></worksheet>",
+        "xl/a.xml": f'<worksheet {main}><dimension ref="A1"/>'
+        f"<sheetData>{rows}</sheetData></worksheet>",
         "xl/b.xml": f"<sst {main}>{''.join(f'<si>{text}</si>' for text in texts)}</sst>",
     }
     file = io.BytesIO()
@@ -94,6 +100,26 @@ def test_shared_texts_and_long_numbers(read):
         ("1294030472427835393", "Two\nruns"),
         ("1.29403047242783E+18", "Two\nruns"),
     ]
+
+
+def test_a_formula_gives_its_saved_result(read):
+    cells = [
+        '<c t="s"><v>0</v></c>',
+        '<c t="str"><f>B1</f><v>One</v></c>',
+        '<c t="str"><f>""</f><v/></c>',
+        '<c t="s"><v>1</v></c>',
+        "<c><f>1+2</f><v>3</v></c>",
+    ]
+    rows = "".join(f"<row>{cell}</row>" for cell in cells)
+    content = as_excel_saves_it(rows, ["<t>text</t>", "<t>Two</t>"])
+    assert [row.text for row in read(content, "a.xlsx")] == ["One", "Two", "3"]
+
+
+@pytest.mark.parametrize("damage", ["<row><c><v>x</v></c></row>", "<row><c"])
+def test_the_rows_before_a_sheets_damage_are_kept(read, damage):
+    rows = '<row><c t="s"><v>0</v></c></row><row><c t="s"><v>1</v></c></row>' + damage
+    content = as_excel_saves_it(rows, ["<t>text</t>", "<t>One</t>"])
+    assert read.until_error(content, "a.xlsx", "The sheet 'A' is damaged") == ["One"]
 
 
 def test_parquet_keeps_its_types(read):

@@ -5,12 +5,13 @@ import gzip
 import pytest
 
 from analysis.text.placeholders import is_placeholder
-from crawlers.files import opening
+from crawlers.files import lines, opening
 from crawlers.ingest.file_loader import load
 from crawlers.records.rows import RowMaker
 from crawlers.records.sources import Source
 from db.connection import execute
 from db.errors import BelowlineError
+from db.queries import released
 from db.queries import sources as reads
 from db.schema.tables.runs import ROW_COUNTS
 from db.secret import Pseudonyms
@@ -78,6 +79,23 @@ def test_a_grown_file_of_objects_keeps_the_shape_of_its_first_lines(collect, con
     collect(a_jsonl=first)
     assert collect(a_jsonl=first + first.replace("1", "2")) == (1, 0, 1, 0)
     assert execute(connection, "SELECT count(author) FROM raw_comments").scalar() == 2
+
+
+@pytest.mark.parametrize("is_blanked", [False, True])
+def test_lines_that_the_first_release_has_garbled_are_not_stored_twice(
+    collect, connection, monkeypatch, is_blanked
+):
+    old, new = "text\nDziękuję za świetny artykuł\n", "Cieszę się, że piszą o żubrach\n"
+    with monkeypatch.context() as release:
+        release.setattr(lines, "guess_encoding", lines.guess_of_first_release)
+        collect(a_csv=old.encode("cp1250"))
+    execute(connection, "UPDATE source_runs SET bookmark = bookmark #- '{a.csv, 7}'")
+    if is_blanked:
+        released.read_again(connection, ["all"])
+    assert collect(a_csv=(old + new).encode("cp1250")) == (1, 0, 1, 0)
+    assert collect(a_csv=(old + new + "Żal\n").encode("cp1250")) == (1, 0, 2, 0)
+    texts = execute(connection, "SELECT text FROM raw_comments ORDER BY id").scalars().all()
+    assert texts == ["Dziêkujê za œwietny artyku³", new.strip(), "Żal"]
 
 
 def test_an_older_file_does_not_undo_a_later_files_edit(collect):
