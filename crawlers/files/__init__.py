@@ -1,1 +1,1 @@
-"""Files and folders as sources: found, opened, recognised, read and loaded."""
+"""Finds, opens, recognises and reads the files that a source names."""

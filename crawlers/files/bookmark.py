@@ -1,4 +1,4 @@
-"""Recognises a file that is unchanged or has only grown, so that only the new is read."""
+"""Recognises a file that is unchanged or has only grown, so that only new rows are read."""
 
 import io
 from typing import NamedTuple
@@ -10,11 +10,11 @@ from crawlers.records.sources import Source
 
 _CHUNK = 1 << 20
 # Change this when all files have to be read again.
-_READ_AS_IN = "0.1.0"
+_READER_VERSION = "0.1.0"
 
 
 class End(NamedTuple):
-    """The end of a file, and a hash of all before it and of the settings it was read with."""
+    """A file's length, with a hash of its content and of the settings it was read with."""
 
     characters: int
     lines: int
@@ -29,29 +29,30 @@ class Bookmark(NamedTuple):
     rows: int
     skipped: int
     profile: dict[str, int]
-    # See crawlers.ingest.identity.numbering. It is None if the ids start again or have moved.
+    # crawlers.ingest.identity.numbering explains this. It is None if the ids start again or have
+    # moved.
     numbering: int | None = 0
-    # Like the stamp, but whatever the settings are.
-    own_stamp: str | None = None
+    # This is like `stamp`, but does not depend on the settings.
+    file_stamp: str | None = None
     # Only a format that guesses its encoding has these, and 0.1.0 has recorded none.
     encodings: Encodings = ()
 
 
 def settings_of(source: Source, keep_names: bool) -> bytes:
-    # A later setting counts only if it is used, so that an upgrade keeps the bookmarks.
+    # `keep_columns` counts only if it is set, so that the bookmarks of 0.1.0 stay valid.
     settings = source.model_dump_json(exclude=set() if source.keep_columns else {"keep_columns"})
-    return f"{_READ_AS_IN} {keep_names} {settings}".encode()
+    return f"{_READER_VERSION} {keep_names} {settings}".encode()
 
 
 def stamp_of(file: DataFile, settings: bytes) -> str:
-    """The same for as long as nothing touches the file, which saves even hashing it."""
+    """Hashes the file's size and times, which spares reading a file that nothing has touched."""
     status = file.path.stat()
     times = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     return xxh3_64_hexdigest(settings + times.encode())
 
 
 def find_end(file: DataFile, settings: bytes, earlier: End | None) -> tuple[End, bool]:
-    """The file's end now, and whether it still begins with the whole lines before `earlier`."""
+    """Returns the file's end, and whether the file still begins with the lines up to `earlier`."""
     digest = xxh3_128(settings)
     characters = lines = 0
     is_continued = False

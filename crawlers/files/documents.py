@@ -14,7 +14,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from crawlers.files import opening
-from crawlers.files.opening import CHUNK_BYTES, DAMAGE, DataFile
+from crawlers.files.opening import CHUNK_BYTES, READ_ERRORS, DataFile
 from crawlers.records.sources import Source
 from db.errors import BelowlineError
 
@@ -103,7 +103,7 @@ class _Window:
         return len(self._text) - position < _LOOKAHEAD
 
     def _widen(self) -> bool:
-        """Doubles what is unread, so that a long value consume few attempts. False at the end."""
+        """Doubles the unread text, so that a long value takes few attempts, if there is more."""
         unread = len(self._text) - self._at
         if unread > opening.MAX_VALUE_CHARACTERS:
             raise self._error(f"has a value of over {opening.MAX_VALUE_CHARACTERS:,} characters")
@@ -116,7 +116,7 @@ class _Window:
                 size += len(more[-1])
         except UnicodeError as error:
             self._read_error = BelowlineError(f"The JSON is not UTF-8 ({error}). Set `encoding`.")
-        except DAMAGE as error:  # The values before it come first.
+        except READ_ERRORS as error:  # It is raised after the values that come before it.
             self._read_error = error
         if size:
             self._line += self._text.count("\n", 0, self._at)

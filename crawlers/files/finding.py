@@ -1,4 +1,4 @@
-"""The files that a source stands for: itself, or those in its folder or archive."""
+"""Finds the files of a source: the one it names, or those in its folder or archive."""
 
 import os
 import re
@@ -6,16 +6,16 @@ from collections.abc import Generator, Iterator
 from pathlib import Path, PurePosixPath
 
 from crawlers.files.formats import FORMATS
-from crawlers.files.opening import DAMAGE, BombError, DataFile, open_archive
+from crawlers.files.opening import READ_ERRORS, CompressionBombError, DataFile, open_archive
 from crawlers.records.values import storable
 from db.errors import BelowlineError
 
-# These are not read, and passing them over would hide that.
-_UNREAD = (".xls", ".ods", ".tar", ".tgz", ".7z")
-_DATA_SUFFIXES = {".zip", *_UNREAD, *(suffix for one in FORMATS for suffix in one.SUFFIXES)}
-# Hidden files, which covers belowline's own state, and what Office and macOS leave lying about.
+# These formats cannot be read, and the user must be told so.
+_UNSUPPORTED = (".xls", ".ods", ".tar", ".tgz", ".7z")
+_DATA_SUFFIXES = {".zip", *_UNSUPPORTED, *(suffix for one in FORMATS for suffix in one.SUFFIXES)}
+# These begin hidden files, belowline's own state, and the leftovers of Office and macOS.
 _HIDDEN = (".", "~$", "__MACOSX")
-_ABOUT_THE_DATA = re.compile(
+_DOCUMENTATION = re.compile(
     r"(?:read_?me|liesmich|licen[cs]e|lizenz|copying|changelog|citation)(?![a-z])", re.I
 )
 
@@ -25,7 +25,7 @@ def is_collection(path: Path) -> bool:
 
 
 def find_files(path: Path) -> Generator[DataFile | BelowlineError]:
-    """In the order of their names. An archive that cannot be opened comes as its error."""
+    """Yields the files by name. An archive that cannot be opened comes as its error."""
     if ".belowline" in path.parts and path.is_dir():
         raise BelowlineError(f"{path} holds belowline's own state, not comments.")
     if path.is_dir():
@@ -51,7 +51,7 @@ def _names_below(folder: Path) -> Iterator[str]:
 def _members(file: DataFile) -> Iterator[DataFile | BelowlineError]:
     try:
         archive = open_archive(file.path, file.stored_bytes)
-    except (*DAMAGE, NotImplementedError, BombError) as error:
+    except (*READ_ERRORS, NotImplementedError, CompressionBombError) as error:
         yield BelowlineError(f"{file.name} could not be opened: {error}")
         return
     with archive:
@@ -66,6 +66,6 @@ def _holds_data(file: DataFile) -> bool:
     path = PurePosixPath(file.name)
     if any(part.startswith(_HIDDEN) for part in path.parts):
         return False
-    if file.suffix in (".txt", ".html") and _ABOUT_THE_DATA.match(path.name):
+    if file.suffix in (".txt", ".html") and _DOCUMENTATION.match(path.name):
         return False
     return file.suffix in _DATA_SUFFIXES or bool(file.compression and not file.suffix)

@@ -10,7 +10,7 @@ import chardet
 from chardet import EncodingEra
 
 from crawlers.files import opening
-from crawlers.files.opening import CHUNK_BYTES, DAMAGE, DataFile, Encodings
+from crawlers.files.opening import CHUNK_BYTES, READ_ERRORS, DataFile, Encodings
 from crawlers.records.sources import Source
 from db.errors import BelowlineError
 
@@ -64,7 +64,7 @@ def guess_of_first_release(file: DataFile) -> str:
 
 def _non_ascii_lines(file: DataFile, count: int) -> list[bytes]:
     found: list[bytes] = []
-    with file.open() as data, suppress(*DAMAGE):
+    with file.open() as data, suppress(*READ_ERRORS):
         lines = iter(partial(data.readline, CHUNK_BYTES), b"")
         found.extend(islice(filterfalse(bytes.isascii, lines), count))
     return found

@@ -1,4 +1,4 @@
-"""Flat comments from nested objects: threads that hold comments, replies, and `user.name`."""
+"""Flattens nested objects: threads that hold comments, replies, and values like `user.name`."""
 
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping
@@ -17,22 +17,24 @@ _REPLY_LISTS = frozenset(["replies", "Replies", "children", "antworten", "commen
 _DEEPEST_NAME = 4
 
 
-class _Shape(NamedTuple):
-    """What a file's first objects say about all."""
+class _Nesting(NamedTuple):
+    """How a file nests its comments, judged by its first objects."""
 
-    comments_key: str | None  # Where each object is a thread, or a page of an API.
+    comments_key: str | None  # This is set where each object is a thread, or a page of an API.
     flattened: frozenset[str]
 
 
 def comments_in(
     records: Iterator[Record], chosen: Chosen, first: Iterator[Record] | None = None
 ) -> Iterator[Record]:
-    """`first` starts at the top of the file, where `records` does not."""
+    """Yields flat comments. If `records` begin mid-file, `first` must begin at the top."""
     if first:
         head, _ = peek(first, ROWS_TO_FIND_COLUMNS)
     else:
         head, records = peek(records, ROWS_TO_FIND_COLUMNS)
-    key, flattened = _find_shape([record for _, record in head if isinstance(record, dict)], chosen)
+    key, flattened = _find_nesting(
+        [record for _, record in head if isinstance(record, dict)], chosen
+    )
     for position, record in records:
         if isinstance(record, dict) and (key or flattened or not _REPLY_LISTS.isdisjoint(record)):
             for comment in _comments_of(record, key, chosen):
@@ -46,12 +48,12 @@ def holds_comments(key: str) -> bool:
 
 
 def has_comments(value: dict[str, Any], chosen: Chosen) -> bool:
-    """Whether it is a comment, or a thread with a list of them."""
+    """Whether an object has a field for a comment's text."""
     return has_text(find_fields(_flat(value, value), chosen))
 
 
 def as_thread(holder: dict[str, Any]) -> dict[str, Any]:
-    """What an object that holds comments says about their thread."""
+    """Returns the thread's fields from an object that holds comments."""
     values = {
         key: value for key, value in _flat(holder, holder).items() if not isinstance(value, list)
     }
@@ -62,7 +64,7 @@ def as_thread(holder: dict[str, Any]) -> dict[str, Any]:
 
 
 def inheriting(comment: Any, inherited: Mapping[str, Any], chosen: Chosen) -> Any:
-    """With those of the inherited fields that it has no value for."""
+    """Adds to a comment those inherited fields for which it has no value."""
     if not inherited or not isinstance(comment, dict):
         return comment
     own = find_fields(comment, chosen)
@@ -73,7 +75,7 @@ def inheriting(comment: Any, inherited: Mapping[str, Any], chosen: Chosen) -> An
     }
 
 
-def _find_shape(sample: list[dict[str, Any]], chosen: Chosen) -> _Shape:
+def _find_nesting(sample: list[dict[str, Any]], chosen: Chosen) -> _Nesting:
     key = next(filter(None, (_comments_key(one, chosen) for one in sample)), None)
     sample = [comment for one in sample for comment in _comments_of(one, key, chosen)]
     nested = Counter(k for one in sample for k, value in one.items() if isinstance(value, dict))
@@ -94,7 +96,7 @@ def _find_shape(sample: list[dict[str, Any]], chosen: Chosen) -> _Shape:
     if sample:
         columns = chain.from_iterable(_flat(one, flattened) for one in sample)
         require_fields(list(dict.fromkeys(columns)), chosen)
-    return _Shape(key, flattened)
+    return _Nesting(key, flattened)
 
 
 def _comments_key(holder: dict[str, Any], chosen: Chosen) -> str | None:
@@ -105,14 +107,10 @@ def _comments_key(holder: dict[str, Any], chosen: Chosen) -> str | None:
     if "parent_id" in own or "comment" in plain_name(own.get("comment_id", "")):
         return None
     candidates = list(filter(holds_comments, lists)) or ([] if has_text(own) else lists)
-    return next(
-        (
-            k
-            for k in candidates
-            if holds_comments(k) or has_comments(_objects(holder[k])[0], chosen)
-        ),
-        None,
-    )
+    for key in candidates:
+        if holds_comments(key) or has_comments(_objects(holder[key])[0], chosen):
+            return key
+    return None
 
 
 def _comments_of(holder: dict[str, Any], key: str | None, chosen: Chosen) -> list[dict[str, Any]]:
@@ -125,7 +123,7 @@ def _comments_of(holder: dict[str, Any], key: str | None, chosen: Chosen) -> lis
 def _with_replies(
     comment: dict[str, Any], flattened: frozenset[str], chosen: Chosen
 ) -> Iterator[dict[str, Any]]:
-    """Each comment before its replies, however deep they go."""
+    """Yields each comment before its replies, however deep they go."""
     waiting: list[tuple[dict[str, Any], dict[str, Any]]] = [(comment, {})]
     while waiting:
         comment, inherited = waiting.pop()
@@ -141,14 +139,14 @@ def _with_replies(
 
 
 def _objects(value: Any) -> list[dict[str, Any]]:
-    """Those in a list. YouTube and Facebook wrap the list once more."""
+    """Returns the objects in a list. YouTube and Facebook wrap the list in one more object."""
     if isinstance(value, dict):
         value = value.get("comments", value.get("data"))
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _flat(values: dict[str, Any], keys: Container[str], depth: int = 1) -> dict[str, Any]:
-    """With the objects under these keys replaced by their values, named like `user.name`."""
+    """Replaces the objects under these keys with their values, named like `user.name`."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, dict) and key in keys and depth < _DEEPEST_NAME:

@@ -1,4 +1,4 @@
-"""One file's bytes, on disk or in an archive, compressed or not."""
+"""Opens one file's bytes, on disk or in an archive, compressed or not."""
 
 import bz2
 import gzip
@@ -21,14 +21,22 @@ from backports import zstd
 
 from db.errors import BelowlineError
 
-# Comments shrink to a tenth or so. Only a bomb gets near this.
+# Comments shrink to about a tenth. Only a compression bomb gets near this factor.
 MAX_EXPANSION = 200
-ANY_EXPANSION_BYTES = 50_000_000
-# Of a line, a JSON value or an XML element.
+FREE_EXPANSION_BYTES = 50_000_000
+# This limits a line, a JSON value or an XML element.
 MAX_VALUE_CHARACTERS = 16_000_000
 CHUNK_BYTES = 1 << 16
 
-DAMAGE = (OSError, EOFError, UnicodeError, BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError)
+READ_ERRORS = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+)
 _SUFFIX = re.compile(r"\.(?!\d+$)[a-z\d]{1,7}")
 
 # Reddit's dumps are compressed with a window of 2 GiB.
@@ -44,24 +52,24 @@ DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
 Encodings = Sequence[tuple[int, str]]
 
 
-class BombError(BelowlineError):
+class CompressionBombError(BelowlineError):
     pass
 
 
 def limit_expansion(packed_bytes: int, unpacked_bytes: int) -> None:
-    if unpacked_bytes > ANY_EXPANSION_BYTES + MAX_EXPANSION * packed_bytes:
-        raise BombError(
+    if unpacked_bytes > FREE_EXPANSION_BYTES + MAX_EXPANSION * packed_bytes:
+        raise CompressionBombError(
             f"It unpacks to over {MAX_EXPANSION} times its size, as a compression bomb does. "
             "If you trust it, unpack it first."
         )
 
 
 def open_archive(file: Path | IO[bytes], size: int) -> ZipFile:
-    """zipfile gives no more of a member than it declares, so declared sizes can be trusted."""
+    """Refuses a compression bomb by the declared sizes, which zipfile never reads beyond."""
     archive = ZipFile(file)
     try:
         limit_expansion(size, sum(member.file_size for member in archive.infolist()))
-    except BombError:
+    except CompressionBombError:
         archive.close()
         raise
     return archive
@@ -70,7 +78,7 @@ def open_archive(file: Path | IO[bytes], size: int) -> ZipFile:
 @dataclass(frozen=True)
 class DataFile:
     path: Path
-    name: str  # From the source's folder down.
+    name: str  # This is its path within the source's folder.
     member: tuple[ZipFile, ZipInfo] | None = None
     # The lines up to here have been read before.
     after_line: int = 0
@@ -84,7 +92,7 @@ class DataFile:
 
     @property
     def suffix(self) -> str:
-        """The one before the compression's. A name such as comments.2024.zst has none."""
+        """Returns the suffix before the compression's. comments.2024.zst has none."""
         suffix = PurePosixPath(self.name.lower().removesuffix(self.compression)).suffix
         return suffix if _SUFFIX.fullmatch(suffix) else ""
 
@@ -94,10 +102,10 @@ class DataFile:
 
     @cached_property
     def head(self) -> bytes:
-        """The beginning, to recognise the format by. Damage after its first byte is met later."""
+        """Returns the first bytes, which show the format. The reader meets any later error."""
         with self.open() as file:
             head = file.read1(CHUNK_BYTES)
-            with suppress(*DAMAGE):
+            with suppress(*READ_ERRORS):
                 while more := file.read1(CHUNK_BYTES - len(head)):
                     head += more
         return head
@@ -111,13 +119,13 @@ class DataFile:
         with self._open_stored() as stored:
             if self.compression:
                 with DECOMPRESSORS[self.compression](stored) as unpacked:
-                    yield io.BufferedReader(_Bounded(unpacked, stored, self.stored_bytes))
+                    yield io.BufferedReader(_ExpansionLimiter(unpacked, stored, self.stored_bytes))
             else:
                 yield stored
 
     @contextmanager
     def open_seekable(self) -> Iterator[IO[bytes]]:
-        """For formats that keep their table of contents at the end."""
+        """Opens the file for a format that keeps its table of contents at the end."""
         with self.open() as file:
             if self.compression or self.member:
                 with tempfile.TemporaryFile() as copy:
@@ -137,16 +145,16 @@ class DataFile:
             raise BelowlineError("It is encrypted or packed oddly. Unpack it first.") from error
 
 
-class _Bounded(io.RawIOBase):
+class _ExpansionLimiter(io.RawIOBase):
     def __init__(self, unpacked: io.BufferedIOBase, stored: IO[bytes], stored_bytes: int) -> None:
         self._unpacked, self._stored, self._stored_bytes = unpacked, stored, stored_bytes
-        self._given = 0
+        self._unpacked_bytes = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         size = self._unpacked.readinto1(buffer)
-        self._given += size
-        limit_expansion(min(self._stored.tell(), self._stored_bytes), self._given)
+        self._unpacked_bytes += size
+        limit_expansion(min(self._stored.tell(), self._stored_bytes), self._unpacked_bytes)
         return size

@@ -1,4 +1,4 @@
-"""A file, or a folder of them, as a stream of rows."""
+"""Reads a file, or a folder of files, as a stream of rows."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -9,19 +9,19 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from crawlers.files.finding import find_files, is_collection
-from crawlers.files.formats import FORMATS, Format
-from crawlers.files.opening import DAMAGE, DataFile
+from crawlers.files.formats import FORMATS, FileFormat
+from crawlers.files.opening import READ_ERRORS, DataFile
 from crawlers.files.responses import are_responses, with_responses
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS, peek
 from crawlers.records.columns import find_fields
 from crawlers.records.dates import DateReader, decide_order
+from crawlers.records.disk_map import key_of
 from crawlers.records.rows import Record, Row, RowMaker, Skipped
-from crawlers.records.scratch import key_of
 from crawlers.records.sources import DateOrder, Source
 from db.errors import BelowlineError
 
 _FILES_TO_DESCRIBE = 20
-_FAILURES_TO_TELL = 3
+_FAILURES_TO_LIST = 3
 _ONE_ROW_IN = 20
 
 Pseudonymise = Callable[[str], str | None]
@@ -33,14 +33,14 @@ def read_rows(name: str, source: Source, pseudonymise: Pseudonymise) -> Rows:
 
 
 def describe(source: Source) -> str:
-    """What kind of file or folder it is, in a few words for the user."""
+    """Says in a few words, for the user, what kind of file or folder a source is."""
     assert source.path
     reader = Reader("", source, lambda _: None)
     kinds: dict[str, None] = {}
     count = 0
     for count, file in enumerate(reader.files(), 1):
         if count <= _FILES_TO_DESCRIBE:
-            with reader.sparing_the_others():
+            with reader.collecting_errors():
                 kinds[reader.describe(file)] = None
     if not kinds:
         reader.raise_failures()
@@ -51,24 +51,24 @@ def describe(source: Source) -> str:
 
 
 class Reader:
-    """One read of one source."""
+    """Reads the files of one source once, and collects their errors."""
 
     def __init__(
         self,
         name: str,
         source: Source,
         pseudonymise: Pseudonymise,
-        of_site: Callable[[str, int], Pseudonymise] | None = None,
+        for_site: Callable[[str, int], Pseudonymise] | None = None,
     ) -> None:
-        """`of_site` takes the place of `pseudonymise` where a site's users are mere numbers.
+        """`for_site` gives the pseudonymiser for a site whose users are mere numbers.
 
-        It gets the file's outlet and subfolder, and a hash of its first comment.
+        It is called with the file's outlet and subfolder, and a hash of its first comment.
         """
         assert source.path
         self._name, self.source, self._path = name, source, source.path
         self._pseudonymise = pseudonymise
-        self._of_site = of_site
-        # The columns that were not kept, of all files so far and of the last.
+        self._for_site = for_site
+        # These are the columns that were left out, in all files so far and in the last one.
         self.left_out: set[str] = set()
         self.last_left_out: set[str] = set()
         self.is_collection = is_collection(source.path)
@@ -86,19 +86,19 @@ class Reader:
             raise BelowlineError(f"{self._path.name} holds no file that belowline reads.")
 
     @contextmanager
-    def sparing_the_others(self) -> Iterator[None]:
+    def collecting_errors(self) -> Iterator[None]:
         try:
             yield
         except FileError as error:
             self.failures.append(error)
 
     def raise_failures(self) -> None:
-        if told := list(map(str, self.failures[:_FAILURES_TO_TELL])):
-            more = len(self.failures) - len(told)
-            raise BelowlineError("\n".join([*told, *[f"{more:,} more failed."] * (more > 0)]))
+        if messages := list(map(str, self.failures[:_FAILURES_TO_LIST])):
+            more = len(self.failures) - len(messages)
+            raise BelowlineError("\n".join([*messages, *[f"{more:,} more failed."] * (more > 0)]))
 
-    def format_of(self, file: DataFile) -> tuple[Format, str]:
-        with naming(file):
+    def format_of(self, file: DataFile) -> tuple[FileFormat, str]:
+        with naming_in_errors(file):
             for one in FORMATS:
                 if kind := one.recognise(file, self.source):
                     return one, kind
@@ -110,9 +110,9 @@ class Reader:
             )
 
     def describe(self, file: DataFile) -> str:
-        found, kind = self.format_of(file)
-        with naming(file):
-            records = (record for _, record in islice(found.read(file, self.source), 10))
+        file_format, kind = self.format_of(file)
+        with naming_in_errors(file):
+            records = (record for _, record in islice(file_format.read(file, self.source), 10))
             first = next((record for record in records if isinstance(record, Mapping)), {})
         column = find_fields(first, self.source.columns).get("text", "text")
         return kind if column.lower() == "text" else f"{kind}; text is the column {column}"
@@ -120,12 +120,12 @@ class Reader:
     def all_rows(self) -> Rows:
         """Raises `BelowlineError` for files that break off, after all the rows that did come."""
         for file in self.files():
-            with self.sparing_the_others():
+            with self.collecting_errors():
                 yield from self.rows(file)
         self.raise_failures()
 
     def rows(self, file: DataFile) -> Rows:
-        with naming(file):
+        with naming_in_errors(file):
             sample, records = self._records(file)
             maker = self._maker(file, sample)
             try:
@@ -138,12 +138,12 @@ class Reader:
                 self.last_left_out = maker.left_out
                 self.left_out |= maker.left_out
 
-    def some_rows(self) -> Iterator[tuple[Row, int]]:
-        """Each file's first rows and a share of the rest, with how many rows each stands for."""
+    def sample_rows(self) -> Iterator[tuple[Row, int]]:
+        """Yields each file's first rows and a share of the rest, with how many each stands for."""
         for file in self.files():
-            with self.sparing_the_others(), naming(file):
+            with self.collecting_errors(), naming_in_errors(file):
                 sample, records = self._records(file)
-                make = self._maker(file, sample, judges_extra=False).make
+                make = self._maker(file, sample, filters_extra=False).make
                 first = zip(islice(records, ROWS_TO_FIND_COLUMNS), repeat(1))
                 rest = zip(islice(records, 0, None, _ONE_ROW_IN), repeat(_ONE_ROW_IN))
                 for (_, record), weight in chain(first, rest):
@@ -151,18 +151,18 @@ class Reader:
                         yield row, weight
 
     def _maker(
-        self, file: DataFile, sample: list[Mapping[str, Any]], judges_extra: bool = True
+        self, file: DataFile, sample: list[Mapping[str, Any]], filters_extra: bool = True
     ) -> RowMaker:
         source, pseudonymise = self.source, self._pseudonymise
         dates = DateReader(source.timezone, lambda: source.date_order or self._date_order(file))
-        if self._of_site and getattr(self.format_of(file)[0], "NUMBERS_USERS", False):
+        if self._for_site and getattr(self.format_of(file)[0], "NUMBERS_USERS", False):
             place = PurePosixPath(source.default_outlet(self._name), file.name).parent
             first = [(record["created_at"], record["text"]) for record in sample[:1]]
-            pseudonymise = self._of_site(str(place).lower(), key_of(ascii(first).encode()))
-        return RowMaker(self._name, source, dates, pseudonymise, sample if judges_extra else None)
+            pseudonymise = self._for_site(str(place).lower(), key_of(ascii(first).encode()))
+        return RowMaker(self._name, source, dates, pseudonymise, sample if filters_extra else None)
 
     def _records(self, file: DataFile) -> tuple[list[Mapping[str, Any]], Iterator[Record]]:
-        """The file's first records, and those that are to be read."""
+        """Returns the file's first records as a sample, and the records that are to be read."""
         read, chosen = self.format_of(file)[0].read, self.source.columns
         head, records = peek(read(replace(file, after_line=0), self.source), ROWS_TO_FIND_COLUMNS)
         if file.after_line:
@@ -171,38 +171,33 @@ class Reader:
         fields = find_fields(dict.fromkeys(chain.from_iterable(sample)), chosen)
         # In JSON, a review has the key only once it is answered, which may be far down.
         response = fields.get("response")
-        if (
-            are_responses(record.get(response) for record in sample)
-            if response
-            else "rating" in fields
-        ):
+        has_responses = response and are_responses(record.get(response) for record in sample)
+        if has_responses or (not response and "rating" in fields):
             outlet = self.source.default_outlet(self._name)
             return sample, with_responses(records, outlet, chosen, is_expected=bool(response))
         return sample, records
 
-    def _all_files(self) -> Iterator[DataFile]:
-        return (file for file in find_files(self._path) if isinstance(file, DataFile))
-
     def _is_other_xml(self, file: DataFile) -> bool:
-        """A dump's folder also has Posts.xml and Users.xml."""
-        with suppress(*DAMAGE, BelowlineError):  # Its reading will tell.
+        """Whether it is XML in no known format, like the Posts.xml and Users.xml of a dump."""
+        with suppress(*READ_ERRORS, BelowlineError):  # Reading the file reports the error.
             if self.is_collection and file.suffix == ".xml" and file.head:
                 return not any(one.recognise(file, self.source) for one in FORMATS)
         return False
 
     def _date_order(self, file: DataFile) -> DateOrder:
-        """A file that holds just the 1st of February is settled by the others in its folder."""
+        """Goes by the file's own dates or, if those are ambiguous, by all files of the source."""
         with suppress(BelowlineError):
             return decide_order(self._dates_in([file]))
         return self._order_of_all
 
     @cached_property
     def _order_of_all(self) -> DateOrder:
-        return decide_order(self._dates_in(self._all_files()))
+        files = (file for file in find_files(self._path) if isinstance(file, DataFile))
+        return decide_order(self._dates_in(files))
 
     def _dates_in(self, files: Iterable[DataFile]) -> Iterator[str]:
         for file in files:
-            with suppress(*DAMAGE, BelowlineError):
+            with suppress(*READ_ERRORS, BelowlineError):
                 for _, record in self._records(replace(file, after_line=0))[1]:
                     if isinstance(record, Mapping):
                         column = find_fields(record, self.source.columns).get("created_at")
@@ -210,11 +205,11 @@ class Reader:
 
 
 class FileError(BelowlineError):
-    """Its message names the file."""
+    """An error whose message names the file."""
 
 
 @contextmanager
-def naming(file: DataFile) -> Iterator[None]:
+def naming_in_errors(file: DataFile) -> Iterator[None]:
     try:
         yield
     except FileError:
@@ -223,5 +218,5 @@ def naming(file: DataFile) -> Iterator[None]:
         raise FileError(f"{file.name}: {error}") from error
     except RecursionError as error:
         raise FileError(f"{file.name} is nested too deeply.") from error
-    except DAMAGE as error:
+    except READ_ERRORS as error:
         raise FileError(f"{file.name} could not be read to its end: {error}") from error

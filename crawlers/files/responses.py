@@ -1,4 +1,4 @@
-"""A review's row may hold the hotel's response, which is a reply by the thread's author."""
+"""Turns the response in a review's row into a reply by the thread's author."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,9 +8,9 @@ from xxhash import xxh3_64_hexdigest
 
 from crawlers.files.nesting import THREAD_FIELDS
 from crawlers.records.columns import find_fields
+from crawlers.records.disk_map import DiskMap, key_of
 from crawlers.records.ids import GENERATED_PREFIX, RESPONSE_SUFFIX, exact_id
 from crawlers.records.rows import Record
-from crawlers.records.scratch import Scratch, key_of
 from crawlers.records.values import MISSING, as_text
 
 _CODE = re.compile(r"[-\d.,]+|true|false|yes|no|ja|nein|wahr|falsch|\w", re.I)
@@ -18,7 +18,7 @@ _CONTENT = ("outlet", "thread_id", "thread_url", "thread_title", "title", "text"
 
 
 def are_responses(values: Iterable[Any]) -> bool:
-    """Rather than the numbers, or the yes and no, of a column that is merely called so."""
+    """Whether a column holds responses, and not just numbers or yes and no."""
     texts = {as_text(value) for value in values} - MISSING
     return not texts or not all(map(_CODE.fullmatch, texts))
 
@@ -26,8 +26,8 @@ def are_responses(values: Iterable[Any]) -> bool:
 def with_responses(
     records: Iterator[Record], outlet: str, chosen: Mapping[str, str], is_expected: bool
 ) -> Iterator[Record]:
-    """Where responses are expected, every review gets its ids, so that a later one changes none."""
-    occurrences = Scratch()
+    """Where responses are expected, all reviews get ids, so that a later response changes none."""
+    occurrences = DiskMap()
     for position, record in records:
         columns = find_fields(record, chosen) if isinstance(record, dict) else {}
         if not isinstance(record, dict) or not (is_expected or "response" in columns):
@@ -35,7 +35,7 @@ def with_responses(
             continue
         values = ((field, record[column]) for field, column in columns.items())
         found = {field: text for field, value in values if (text := _text(value)) not in MISSING}
-        added = _what_a_reply_needs(found, outlet, occurrences)
+        added = _missing_fields(found, outlet, occurrences)
         review = record | _named(added, columns, chosen)
         for field in ("response", "response_date"):
             review.pop(columns.get(field), None)
@@ -50,9 +50,9 @@ def _text(value: Any) -> str:
     return as_text(value)
 
 
-def _what_a_reply_needs(found: dict[str, str], outlet: str, occurrences: Scratch) -> dict[str, str]:
-    """The fields to add to a review: an id, a thread and the thread's author."""
-    added = {} if "comment_id" in found else {"comment_id": _made_id(found, occurrences)}
+def _missing_fields(found: dict[str, str], outlet: str, occurrences: DiskMap) -> dict[str, str]:
+    """Returns the fields that a review lacks for a reply: an id, a thread and its author."""
+    added = {} if "comment_id" in found else {"comment_id": _generated_id(found, occurrences)}
     hotel = found.get("thread_title") or found.get("thread_id") or found.get("thread_url")
     if not hotel:
         added["thread_id"] = (found | added)["comment_id"]
@@ -72,8 +72,8 @@ def _response(review: dict[str, str]) -> dict[str, str | None]:
     }
 
 
-def _made_id(found: dict[str, str], occurrences: Scratch) -> str:
-    """Not from the author, whose name could be guessed from it."""
+def _generated_id(found: dict[str, str], occurrences: DiskMap) -> str:
+    """Hashes the content but not the author, whose name could be guessed from the hash."""
     content = "\0".join(found.get(field, "") for field in _CONTENT).encode()
     return f"{GENERATED_PREFIX}{xxh3_64_hexdigest(content)}-{occurrences.count(key_of(content))}"
 
@@ -81,5 +81,5 @@ def _made_id(found: dict[str, str], occurrences: Scratch) -> str:
 def _named(
     fields: Mapping[str, Any], columns: Mapping[str, str], chosen: Mapping[str, str]
 ) -> dict[str, Any]:
-    """Under the column names by which these fields are looked for."""
+    """Puts the fields under the column names by which they are looked for."""
     return {columns.get(f) or chosen.get(f, f): value for f, value in fields.items()}

@@ -1,4 +1,4 @@
-"""A look at the beginning of a stream that is read only once."""
+"""Looks at the beginning of a stream that can be read only once."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -10,7 +10,7 @@ ROWS_TO_FIND_COLUMNS = 1000
 
 
 def peek(items: Iterator[Item], count: int) -> tuple[list[Item], Iterator[Item]]:
-    """The first items, and all of them. An error among the first still comes in its turn."""
+    """Returns the first items, and all items. An error among the first is raised in its turn."""
     head: list[Item] = []
     try:
         for item in islice(items, count):

@@ -1,4 +1,4 @@
-"""What CSV files and spreadsheets share: a header somewhere near the top, and rows of cells."""
+"""Finds the header of a CSV file or a sheet, and makes records of the rows below it."""
 
 import re
 from collections.abc import Mapping
@@ -19,24 +19,24 @@ _TOTAL = frozenset(
 )
 _SUM = re.compile(r"[-\d.,\s%]*|=.*")
 
-Cells = tuple[int, list[str]]  # With the row's number.
+Cells = tuple[int, list[str]]  # The number is the row's, from 1.
 
 
 class Header(NamedTuple):
-    merit: tuple[int, int, int]
-    number: int  # 0 where the file has no header row.
+    score: tuple[int, int, int]
+    number: int  # This is 0 where the file has no header row.
     names: list[str]
 
     @property
     def known_names(self) -> int:
-        return self.merit[0]
+        return self.score[0]
 
 
 def find_header(head: list[Cells], chosen: Mapping[str, str]) -> Header:
-    """The row that gives the most known names.
+    """Returns the row that has the most known column names.
 
-    Only a row that is fuller than all above it can be the header, so titles are passed over and
-    a row that happens to say "comment" is not taken for it.
+    Only a row that is fuller than all above it can be the header, so titles are passed over and a
+    row that happens to say "comment" is not taken for it.
     """
     by_name = {field: column for field, column in chosen.items() if not column.isdecimal()}
     candidates, fullest = [], 0
@@ -47,9 +47,9 @@ def find_header(head: list[Cells], chosen: Mapping[str, str]) -> Header:
             known = len(find_fields(names, by_name))
             # A title may say "Comments", and a comment with commas may say "name".
             is_table = filled > 1 and _is_usual_width(len(cells), head[place + 1 :])
-            merit = (known, filled, 0) if known != 1 else (known, is_table, -number)
-            candidates.append(Header(merit, number, numbered(names)))
-    return max(candidates, key=lambda header: header.merit, default=Header((0, 0, 0), 0, []))
+            score = (known, filled, 0) if known != 1 else (known, is_table, -number)
+            candidates.append(Header(score, number, numbered(names)))
+    return max(candidates, key=lambda header: header.score, default=Header((0, 0, 0), 0, []))
 
 
 def _is_usual_width(width: int, below: list[Cells]) -> bool:
@@ -61,8 +61,8 @@ def _picks_by_position(chosen: Mapping[str, str]) -> bool:
     return any(map(str.isdecimal, chosen.values()))
 
 
-def settle(header: Header, chosen: Mapping[str, str]) -> Header:
-    """With the columns that were picked by position named so, and a refusal if text is unclear.
+def resolve_header(header: Header, chosen: Mapping[str, str]) -> Header:
+    """Names the columns that were picked by position, and refuses an unclear text column.
 
     Without a header row, the other columns get no name and are dropped: any could name people.
     """
@@ -83,7 +83,7 @@ def _advice_without_header(cells: list[str]) -> str:
     )
 
 
-class Table:
+class TableLayout:
     """Makes records of the rows below a header."""
 
     def __init__(self, names: list[str], chosen: Mapping[str, str]) -> None:
@@ -94,9 +94,9 @@ class Table:
         self._first = next((index for index, name in enumerate(names) if name), 0)
 
     def fits(self, cells: list[str]) -> bool:
-        """Cells that have slipped could put a name into the text, so few may be missing.
+        """Whether a row has a cell for each field. Shifted cells could put a name into the text.
 
-        Excel leaves out the separators after a row's last value, as in a partly filled column.
+        Labels may be missing, since Excel leaves out the separators after a row's last value.
         """
         return len(cells) >= self._least and not any(cells[len(self.names) :])
 

@@ -15,8 +15,8 @@ from openpyxl.xml.constants import SHARED_STRINGS
 
 from crawlers.files.tables import Cells
 from crawlers.files.xml import elements
+from crawlers.records.disk_map import DiskMap
 from crawlers.records.ids import EXACT_DIGITS
-from crawlers.records.scratch import Scratch
 from db.errors import BelowlineError
 
 # It warns of the formatting that it would lose if it saved the file.
@@ -52,7 +52,7 @@ class _DiskBackedReader(ExcelReader):  # type: ignore[misc]
     """Keeps the workbook's table of texts on disk, where openpyxl would hold it in memory."""
 
     def read_strings(self) -> None:
-        self.shared_strings = texts = Scratch()
+        self.shared_strings = texts = DiskMap()
         if part := self.package.find(SHARED_STRINGS):
             with self.archive.open(part.PartName[1:]) as data:
                 for number, element in enumerate(elements(data, "si")):

@@ -1,4 +1,4 @@
-"""XML as a stream of elements. Entities are refused, and nothing outside the file is read."""
+"""Streams the elements of an XML file. Entities are refused, and nothing outside it is read."""
 
 import io
 import re
@@ -17,11 +17,11 @@ _ESCAPED_CONTROL = re.compile(
 )
 _LONGEST_ESCAPE = 10
 
-Element = Any  # lxml's, which is imported only when there is XML to read.
+Element = Any  # The type is lxml's, which is imported only when there is XML to read.
 
 
 def elements(data: io.BufferedIOBase, *names: str) -> Iterator[Element]:
-    """Those with these names, in any namespace. Each is emptied when the next is asked for."""
+    """Yields the elements with these names, in any namespace. Each is emptied after its turn."""
     from lxml import etree
 
     parser: Any = etree.XMLPullParser(
@@ -34,11 +34,11 @@ def elements(data: io.BufferedIOBase, *names: str) -> Iterator[Element]:
     )
     bytes_since_element, is_first = 0, True
     for chunk in _chunks(data):
-        damage = None
+        syntax_error = None
         try:
             parser.feed(chunk) if chunk else parser.close()
         except etree.XMLSyntaxError as error:
-            damage = error
+            syntax_error = error
         bytes_since_element += len(chunk)
         for _, element in parser.read_events():
             if is_first and element.getroottree().docinfo.internalDTD is not None:
@@ -50,23 +50,25 @@ def elements(data: io.BufferedIOBase, *names: str) -> Iterator[Element]:
             element.clear(keep_tail=True)
             if (previous := element.getprevious()) is not None and previous.tag == element.tag:
                 element.getparent().remove(previous)
-        if damage:
-            raise BelowlineError(f"The XML is {'damaged' if chunk else 'cut off'}: {damage.msg}.")
+        if syntax_error:
+            raise BelowlineError(
+                f"The XML is {'damaged' if chunk else 'cut off'}: {syntax_error.msg}."
+            )
         if bytes_since_element > opening.MAX_VALUE_CHARACTERS:
             raise BelowlineError(f"An element has over {opening.MAX_VALUE_CHARACTERS:,} bytes.")
 
 
 def _chunks(data: io.BufferedIOBase) -> Iterator[bytes]:
-    """Without control characters. The last one is empty."""
-    held, is_wide = b"", None
+    """Yields the data without control characters, and then one empty chunk."""
+    held, is_utf16 = b"", None
     while more := data.read1(CHUNK_BYTES):
-        if is_wide is None:  # In UTF-16, any byte may be part of a letter.
-            more, is_wide = more.lstrip(), b"\0" in more[:4]
+        if is_utf16 is None:  # In UTF-16, any byte may be part of a letter.
+            more, is_utf16 = more.lstrip(), b"\0" in more[:4]
         chunk, held = held + more, b""
         # An escape that the chunk's end has split waits for its other half.
         if (split := chunk.rfind(b"&", -_LONGEST_ESCAPE)) > chunk.rfind(b";", -_LONGEST_ESCAPE):
             chunk, held = chunk[:split], chunk[split:]
-        if not is_wide:
+        if not is_utf16:
             chunk = _ESCAPED_CONTROL.sub(b"", chunk.translate(None, _CONTROLS))
         yield from filter(None, [chunk])
     yield from filter(None, [held])
@@ -83,5 +85,5 @@ def _without_namespace(tag: str) -> str:
 
 
 def child_texts(element: Element) -> dict[str, str]:
-    """By name without namespace."""
+    """Maps the children's names, without namespace, to their texts."""
     return {_without_namespace(child.tag): (child.text or "").strip() for child in element}

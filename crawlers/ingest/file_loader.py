@@ -1,4 +1,4 @@
-"""From files into Postgres. Only what the last read has not seen is read."""
+"""Loads files into Postgres, and reads only what the last read has not seen."""
 
 import gc
 import re
@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 
 from crawlers.files.bookmark import Bookmark, End, find_end, settings_of, stamp_of
 from crawlers.files.formats import can_resume
-from crawlers.files.lines import encodings_of, guess_encoding, guess_of_first_release
-from crawlers.files.opening import DAMAGE, DataFile, Encodings
-from crawlers.files.reading import FileError, Pseudonymise, Reader, naming
+from crawlers.files.lines import guess_encoding, guess_of_first_release
+from crawlers.files.opening import READ_ERRORS, DataFile, Encodings
+from crawlers.files.reading import FileError, Pseudonymise, Reader, naming_in_errors
 from crawlers.ingest.identity.origins import Origin, find_origin
 from crawlers.ingest.sink import Sink
 from crawlers.records.extra import say_what_is_left_out
@@ -28,7 +28,7 @@ _MAY_BE_MASKED = re.compile(r"@|\bu(?:ser)?/")
 
 @contextmanager
 def _collecting_garbage_rarely() -> Iterator[None]:
-    """Rows hold no cycles, and searching each batch for some takes a sixth of a load's time."""
+    """Rows hold no cycles, and searching each batch for them takes a sixth of a load's time."""
     usual = gc.get_threshold()
     gc.set_threshold(200_000)
     try:
@@ -51,13 +51,13 @@ def load(
     reader = _reader(connection, name, source, pseudonyms)
     sink = Sink(connection, read_id, name, pseudonyms, is_placeholder)
     last = _LastRead(connection, name, read_id, reader.is_collection)
-    loader = _Loader(reader, sink, last, settings_of(source, pseudonyms.keep_names), advance)
+    loader = _FileLoader(reader, sink, last, settings_of(source, pseudonyms.keep_names), advance)
     bookmarks = {}
     for file in reader.files():
-        with reader.sparing_the_others():
+        with reader.collecting_errors():
             if bookmark := loader.load(file):
                 bookmarks[file.name] = bookmark
-    # What looks like an undone edit may be followed by its newer version in the part that broke.
+    # An edit that seems undone may be followed by its newer version in the part that was not read.
     if not (reader.failures and sink.has_undecided_rows):
         reads.save(connection, read_id, bookmark=bookmarks)
     last.carry_rejects()
@@ -69,29 +69,29 @@ def load(
 def origin_of(
     connection: Connection, name: str, source: Source, pseudonyms: Pseudonyms
 ) -> Origin | None:
-    """The source and outlet under which the comments of these files are stored already."""
-    with suppress(BelowlineError):  # Its reading will tell.
-        return find_origin(connection, _reader(connection, name, source, pseudonyms).some_rows())
+    """Finds the source and outlet under which the comments of these files are stored already."""
+    with suppress(BelowlineError):  # Loading the source reports the error.
+        return find_origin(connection, _reader(connection, name, source, pseudonyms).sample_rows())
     return None
 
 
 def names_its_outlets(name: str, source: Source) -> bool:
-    with suppress(BelowlineError):  # Its reading will tell.
-        for row, _ in Reader(name, source, str).some_rows():
+    with suppress(BelowlineError):  # Loading the source reports the error.
+        for row, _ in Reader(name, source, str).sample_rows():
             return row.outlet != source.default_outlet(name)
     return False
 
 
 def _reader(connection: Connection, name: str, source: Source, pseudonyms: Pseudonyms) -> Reader:
-    def of_site(place: str, first_comment: int) -> Pseudonymise:
+    def for_site(place: str, first_comment: int) -> Pseudonymise:
         site = sites.settle(connection, place, name, first_comment)
         return (lambda user: pseudonyms.of(at_site(user, site))) if site else pseudonyms.of
 
-    return Reader(name, source, pseudonyms.of, of_site)
+    return Reader(name, source, pseudonyms.of, for_site)
 
 
 class _LastRead:
-    """What the read before this one found in each file."""
+    """Holds what the previous read found in each file."""
 
     def __init__(self, connection: Connection, name: str, read_id: int, names_files: bool) -> None:
         self._connection, self._read_id, self._names_files = connection, read_id, names_files
@@ -101,10 +101,11 @@ class _LastRead:
         if last and last.is_checked and isinstance(last.bookmark, dict):
             self._id = last.id
             self._rejects = raw.count_rejects(connection, last.id, by_file=names_files)
-            # Rejects mask a file name that looks like a mention, so its own cannot be told.
-            has_strays = names_files and not self._rejects.keys() <= last.bookmark.keys()
+            # `rejects` masks a file name that looks like a mention, so such a file's rejects cannot
+            # be counted, and it is read again.
+            has_masked_names = names_files and not self._rejects.keys() <= last.bookmark.keys()
             for file, (stamp, end, *counts) in last.bookmark.items():
-                if not (has_strays and _MAY_BE_MASKED.search(file)):
+                if not (has_masked_names and _MAY_BE_MASKED.search(file)):
                     self.bookmarks[file] = Bookmark(stamp, End(*end), *counts)
 
     def repeat(self, file: DataFile, sink: Sink) -> None:
@@ -119,7 +120,7 @@ class _LastRead:
             raw.move_rejects(self._connection, self._id, self._read_id, files)
 
 
-class _Loader:
+class _FileLoader:
     def __init__(
         self,
         reader: Reader,
@@ -133,35 +134,30 @@ class _Loader:
 
     def load(self, file: DataFile) -> Bookmark | None:
         sink = self._sink
+        stored = self._last.bookmarks.get(file.name)
         # An earlier file has brought an old version of a comment, and this one may hold the newer.
-        earlier = None if sink.has_undecided_rows else self._last.bookmarks.get(file.name)
+        earlier = None if sink.has_undecided_rows else stored
         end, is_continued = None, False
-        with naming(file):
-            stamp, own_stamp = stamp_of(file, self._settings), stamp_of(file, b"")
+        with naming_in_errors(file):
+            stamp, file_stamp = stamp_of(file, self._settings), stamp_of(file, b"")
             if earlier and earlier.stamp == stamp:
                 end = earlier.end
             else:
-                with suppress(*DAMAGE):  # The reader says why, after the rows that come before it.
-                    end, is_continued = find_end(file, self._settings, earlier and earlier.end)
+                # The reader reports it, after the rows that come before it.
+                with suppress(*READ_ERRORS):
+                    end, is_continued = find_end(file, self._settings, stored and stored.end)
         if earlier and end == earlier.end:
             self._last.repeat(file, sink)
-            return earlier._replace(stamp=stamp, own_stamp=own_stamp)
+            return earlier._replace(stamp=stamp, file_stamp=file_stamp)
 
         file_format = self._reader.format_of(file)[0]
-        if getattr(file_format, "GUESSES_ENCODING", False):
-            # An upgrade blanks the digest, and other settings change it.
-            has_old_lines = (
-                earlier
-                and end
-                and (is_continued or not earlier.end.digest or end[:2] == earlier.end[:2])
-            )
-            with naming(file):
-                encodings = self._encodings(file, earlier if has_old_lines else None)
-            file = replace(file, encodings=encodings)
+        if getattr(file_format, "GUESSES_ENCODING", False) and not self._reader.source.encoding:
+            with naming_in_errors(file):
+                file = replace(file, encodings=_encodings(file, stored, is_continued, file_stamp))
         rows, skipped, profile = 0, sink.skipped, Counter(sink.profile)
         resumed = None
-        certain = earlier.numbering if earlier and earlier.own_stamp == own_stamp else None
-        # A row without an id is known by how often its like has come before, which takes all rows.
+        unchanged = earlier.numbering if earlier and earlier.file_stamp == file_stamp else None
+        # A row without an id is identified by how many equal rows precede it, so all rows are read.
         if (
             earlier
             and is_continued
@@ -173,28 +169,17 @@ class _Loader:
             rows, file = earlier.rows, replace(file, after_line=earlier.end.lines)
             resumed = earlier.numbering
         name = file.name if self._reader.is_collection else None
-        numbering = sink.begin_file(name, resumed, certain)
+        numbering = sink.begin_file(name, resumed, unchanged)
         rows += self._read(file)
         sink.profile.update(f"left_out.{column}" for column in self._reader.last_left_out)
-        with naming(file):
+        with naming_in_errors(file):
             if end is None or stamp_of(file, self._settings) != stamp:
                 return None
         found = {k: n - profile[k] for k, n in sink.profile.items() if not k.startswith("new")}
         last = numbering.current if numbering.can_resume else None
         return Bookmark(
-            stamp, end, rows, sink.skipped - skipped, found, last, own_stamp, file.encodings
+            stamp, end, rows, sink.skipped - skipped, found, last, file_stamp, file.encodings
         )
-
-    def _encodings(self, file: DataFile, earlier: Bookmark | None) -> Encodings:
-        """Keeps the encoding of the lines that are stored, or they would come as new comments."""
-        source = self._reader.source
-        if source.encoding or not earlier:
-            return encodings_of(file, source)
-        known, guess = (
-            earlier.encodings or [(0, guess_of_first_release(file))],
-            guess_encoding(file),
-        )
-        return known if guess == known[-1][1] else [*known, (earlier.end.lines, guess)]
 
     def _read(self, file: DataFile) -> int:
         sink, count, shown = self._sink, 0, 0
@@ -206,10 +191,24 @@ class _Loader:
                     self._advance(count - shown)
                     shown = count
         except FileError:
-            sink.commit()  # What came before the damage is kept.
+            sink.commit()  # The rows before the error are kept.
             raise
         finally:
-            sink.settle()
+            sink.finish_sending()
         sink.commit()
         self._advance(count - shown)
         return count
+
+
+def _encodings(
+    file: DataFile, stored: Bookmark | None, is_continued: bool, file_stamp: str
+) -> Encodings:
+    """Keeps the encoding of the lines that are stored, or they would come as new comments."""
+    guess = guess_encoding(file)
+    if stored and stored.encodings and stored.file_stamp == file_stamp:
+        return stored.encodings
+    # An upgrade blanks the digest of a file that has to be read again.
+    if not stored or (stored.end.digest and not is_continued):
+        return [(0, guess)]
+    known = stored.encodings or [(0, guess_of_first_release(file))]
+    return known if guess == known[-1][1] else [*known, (stored.end.lines, guess)]

@@ -1,4 +1,4 @@
-"""The one way into Postgres. Rows are merged by identity, and an edit becomes a new version."""
+"""Stores the rows of every source. They merge by identity, and an edit becomes a new version."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
@@ -7,14 +7,14 @@ from operator import attrgetter, countOf
 import orjson
 from sqlalchemy import Connection
 
-from crawlers.ingest.identity.entries import STORED_FIELDS, Entry, hashes_of
-from crawlers.ingest.identity.erased import Erased
+from crawlers.ingest.identity.entries import STORED_FIELDS, BatchEntry, hashes_of
+from crawlers.ingest.identity.erased import ErasureFilter
 from crawlers.ingest.identity.likeness import likeness_reader
 from crawlers.ingest.identity.matching import Matcher
 from crawlers.ingest.identity.numbering import Numbering
+from crawlers.records.disk_map import DiskMap, key_of
 from crawlers.records.ids import GENERATED_PREFIX
 from crawlers.records.rows import Row, Skipped
-from crawlers.records.scratch import Scratch, key_of
 from db.keys import comment_key
 from db.queries import raw, sources
 from db.queries.identity import StoredComment, Version
@@ -23,7 +23,7 @@ from db.secret import Pseudonyms
 BATCH_ROWS = 10_000
 BATCH_CHARACTERS = 20_000_000
 
-# The fields whose disappearance means that a site or an export has changed.
+# If one of these fields disappears, a site or an export has changed.
 WATCHED_FIELDS = {
     "comment_id": "external_id",
     "thread_id": "thread_external_id",
@@ -36,7 +36,7 @@ FORGOTTEN = Skipped("forgotten")
 
 
 class Sink:
-    """Takes one read of one source, and keeps its counts in `source_runs`."""
+    """Stores the rows of one read of one source, and keeps its counts in `source_runs`."""
 
     def __init__(
         self,
@@ -46,17 +46,17 @@ class Sink:
         pseudonyms: Pseudonyms,
         is_placeholder: Callable[[str], bool],
     ) -> None:
-        """It counts on from what `source_runs` holds, which an earlier part of the read brought."""
+        """Continues the counts that an earlier part of the read has left in `source_runs`."""
         self._connection = connection
         self._source_run_id = source_run_id
         self._source = source
         self._pseudonyms = pseudonyms
         self._likeness_of = likeness_reader(pseudonyms, is_placeholder)
-        self.erased = Erased(connection, pseudonyms, self._likeness_of)
-        self._batch: list[Entry] = []
+        self.erased = ErasureFilter(connection, pseudonyms, self._likeness_of)
+        self._batch: list[BatchEntry] = []
         self._characters = 0
         self._storing: ExitStack | None = None
-        self._reverts: dict[int, Entry] = {}
+        self._reverts: dict[int, BatchEntry] = {}
         self._counts, self.profile = sources.counts(connection, source_run_id)
         self._begin(None, Numbering(None))
 
@@ -70,12 +70,12 @@ class Sink:
 
     @property
     def has_undecided_rows(self) -> bool:
-        """Older versions of comments, which count as edits unless the newer ones follow."""
+        """Whether older versions have come, which count as edits unless the newer ones follow."""
         return bool(self._reverts)
 
-    def begin_file(self, name: str | None, resumed: int | None, certain: int | None) -> Numbering:
-        """Takes the name of a folder's file, and what `Numbering` may know from its last read."""
-        numbering = Numbering(f"{self._source_run_id} {name}", resumed, certain)
+    def begin_file(self, name: str | None, resumed: int | None, unchanged: int | None) -> Numbering:
+        """Begins a file, which has a name only within a folder. `Numbering` explains the rest."""
+        numbering = Numbering(f"{self._source_run_id} {name}", resumed, unchanged)
         self._begin(name, numbering)
         return numbering
 
@@ -90,12 +90,12 @@ class Sink:
             self._skip(row, 1)
         else:
             id_key = self._id_key(position, row)
-            self._batch.append(Entry(position, row, id_key, *hashes_of(row)))
+            self._batch.append(BatchEntry(position, row, id_key, *hashes_of(row)))
             self._characters += len(row.text or "") + len(row.extra or "")
 
     def send(self) -> None:
-        """Begins to store the rows added so far. The connection is busy until `settle`."""
-        self.settle()
+        """Begins to store the rows added so far. The connection is busy until `finish_sending`."""
+        self.finish_sending()
         batch, self._batch, self._characters = self._batch, [], 0
         entries = self._matcher.match(self.erased.without_authors(batch)) if batch else []
         self._skip(FORGOTTEN, len(batch) - len(entries))
@@ -112,7 +112,7 @@ class Sink:
         for among, counts in {"read": of_all, "new": of_new}.items():
             self.profile.update({among + field: count for field, count in counts.items()})
 
-    def settle(self, is_last: bool = False) -> None:
+    def finish_sending(self, is_last: bool = False) -> None:
         """Commits what has been sent, in one transaction with what the caller has written."""
         storing, self._storing = self._storing, None
         if storing is None:
@@ -127,11 +127,11 @@ class Sink:
 
     def commit(self, is_last: bool = False) -> None:
         self.send()
-        self.settle(is_last)
+        self.finish_sending(is_last)
 
     def _begin(self, file: str | None, numbering: Numbering) -> None:
         # Rows without ids are counted afresh in each file, so that overlapping exports merge.
-        self._file, self._occurrences = file, Scratch()
+        self._file, self._occurrences = file, DiskMap()
         self._matcher = Matcher(
             self._connection, self._source, numbering, self._likeness_of, self.erased
         )
@@ -160,28 +160,29 @@ class Sink:
         occurrence = self._occurrences.count(key_of(same))
         return comment_key(row.outlet, row.thread_external_id, f"{content}{occurrence}")
 
-    def _to_store(self, entries: list[Entry], new_rows: list[Row]) -> Iterator[tuple[object, ...]]:
+    def _to_store(
+        self, entries: list[BatchEntry], new_rows: list[Row]
+    ) -> Iterator[tuple[object, ...]]:
         has_repeats = len({entry.comment for entry in entries}) < len(entries)
         for entry in entries:
             comment, row = entry.comment, entry.row
             assert comment
-            if not comment.versions:
-                new_rows.append(row)
-            elif outcome := self._judge(entry, comment):
-                self._counts[outcome] += 1
+            if comment.versions:
+                if outcome := self._outcome(entry, comment):
+                    self._counts[outcome] += 1
                 if outcome != "rows_changed":
                     continue
             else:
-                continue
-            yield self._as_raw_row(entry, self._naming_file(row) if self._file else row)
+                new_rows.append(row)
+            yield self._as_raw_row(entry, self._with_file_name(row))
             if has_repeats:
                 read = self._source_run_id, self._source
                 ids = row.external_id, row.parent_external_id
                 version = Version(entry.digest, entry.content_hash, entry.numbering, *read, *ids)
                 comment.versions.append(version)
 
-    def _judge(self, entry: Entry, comment: StoredComment) -> str | None:
-        """The count that it belongs in; None if that has to wait for the source's end."""
+    def _outcome(self, entry: BatchEntry, comment: StoredComment) -> str | None:
+        """Returns the count that a known row belongs in, or None if the source's end decides."""
         if self._reverts.pop(comment.id, None):
             self._counts["rows_unchanged"] += 1
         latest = comment.versions[-1]
@@ -191,20 +192,21 @@ class Sink:
         if not any(_is_version(entry, version) for version in comment.versions):
             return "rows_changed"
         if latest.source != self._source:
-            return "rows_unchanged"  # An older export of a comment that another source has updated.
+            # This is an older export of a comment that another source has updated.
+            return "rows_unchanged"
         # Either an edit was undone, or the newer version follows further down.
-        entry.row = self._naming_file(entry.row)
+        entry.row = self._with_file_name(entry.row)
         self._reverts[comment.id] = entry
         return None
 
-    def _as_raw_row(self, entry: Entry, row: Row) -> tuple[object, ...]:
+    def _as_raw_row(self, entry: BatchEntry, row: Row) -> tuple[object, ...]:
         comment = entry.comment
         assert comment
         version = self._source_run_id, comment.id, not comment.versions, entry.position, comment.key
         return version + (entry.digest, entry.content_hash, entry.numbering) + row[:STORED_FIELDS]  # noqa: RUF005
 
-    def _naming_file(self, row: Row) -> Row:
-        """This comes after the digest, since a comment that moves to another file is no edit."""
+    def _with_file_name(self, row: Row) -> Row:
+        """Adds the file's name after hashing, since a move to another file is no edit."""
         if not self._file:
             return row
         extra = orjson.loads(row.extra or "{}") | {raw.FILE_KEY: self._file}
@@ -212,7 +214,7 @@ class Sink:
 
 
 def _count_fields(rows: list[Row]) -> dict[str, int]:
-    """How many readable rows there are, under "", and how many have each field, under ".field"."""
+    """Counts the readable rows, under "", and those that have each field, under ".field"."""
     rows = [row for row in rows if row.problem is None]
     counts = {"": len(rows)}
     for field, attribute in WATCHED_FIELDS.items():
@@ -220,8 +222,8 @@ def _count_fields(rows: list[Row]) -> dict[str, int]:
     return counts
 
 
-def _is_version(entry: Entry, version: Version) -> bool:
-    """Other ids alone make no new version, or each renumbered export would be stored in full."""
+def _is_version(entry: BatchEntry, version: Version) -> bool:
+    """Whether the row equals a version but for its ids, as in an export that is renumbered."""
     if entry.digest == version.digest:
         return True
     if entry.content_hash != version.content_hash or entry.row.external_id == version.external_id:

@@ -1,1 +1,1 @@
-"""The one shape of a comment and of a source: columns, values, dates and people."""
+"""Defines the one shape of a comment and of a source: columns, values, dates and people."""

@@ -1,4 +1,4 @@
-"""Which column holds which field of a comment, and which columns are about people."""
+"""Finds which column holds which field of a comment, and which columns are about people."""
 
 import re
 import unicodedata
@@ -8,13 +8,13 @@ from functools import lru_cache
 from db.errors import BelowlineError
 
 # Where two of these stand side by side, either could be the text.
-_VAGUE_TEXTS = "body comment content message review tweet kommentar inhalt rezension nachricht"
+_AMBIGUOUS_TEXTS = "body comment content message review tweet kommentar inhalt rezension nachricht"
 
-# Each field's usual names beside its own, the surest first. Case and punctuation do not count.
+# These are each field's other names, the surest first. Case and punctuation do not count.
 _USUAL_NAMES = {
     "text": "commenttext commentbody commentcontent commentmessage reviewtext reviewstext"
     " reviewbody reviewcontent reviewfull fulltext tweettext textoriginal kommentartext"
-    f" bewertungstext rezensionstext {_VAGUE_TEXTS} comments reviews kommentare textdisplay"
+    f" bewertungstext rezensionstext {_AMBIGUOUS_TEXTS} comments reviews kommentare textdisplay"
     " rawcontent contentrendered cooked feedback beitrag",
     "outlet": "subreddit publication publikation",
     "thread_id": "thread postid commentpostid articleid linkid submissionid videoid topicid storyid"
@@ -50,7 +50,7 @@ _USUAL_NAMES = {
     "split": "",
     "is_thread_author": "issubmitter authorisuploader authorischannelowner isop",
     "is_deleted": "deleted commentdeleted",
-    # The two halves of a review that has no one text.
+    # These are the two halves of a review that has no single text.
     "pros": "positivereview reviewpositive likedtext positive liked positiv",
     "cons": "negativereview reviewnegative dislikedtext negative disliked negativ",
     "response": "responsetext ownerresponse ownerresponsetext responsefromownertext owneranswer"
@@ -62,8 +62,9 @@ _USUAL_NAMES = {
 }
 FIELDS = {field: [field.replace("_", ""), *names.split()] for field, names in _USUAL_NAMES.items()}
 
-# Names that mean a field only in the company of one of the columns on the left.
-_LAST_IN_COMPANY = {
+# The names on the right mean a field only if one of the columns on the left is present. They rank
+# below the usual names here, and above them in the next table.
+_FALLBACK_NAMES = {
     "reviewtitle reviewheadline videoid subreddit linkid submissionid": {"thread_title": "title"},
     "responsefromownertext": {"thread_title": "title", "thread_url": "url"},
     "owneranswer": {"thread_title": "name"},
@@ -74,13 +75,14 @@ _LAST_IN_COMPANY = {
     "rating stars sterne": {"response": "reply"},
     "dategmt": {"thread_id": "post"},
 }
-_FIRST_IN_COMPANY = {
+_PREFERRED_NAMES = {
     "reviewrating": {"rating": "reviewrating"},  # Beside it, `rating` is the place's average.
     "dategmt": {"author": "authorname"},  # In WordPress, `author` is 0 for every guest.
 }
 
-_NOT_PART_OF_A_NAME = re.compile(r"[\W_]|snippet\.|toplevelcomment\.")  # YouTube's wrappers.
-_LABEL = re.compile(r"label\s*[(\[]", re.I)  # Label (1 = abusive)
+# YouTube's API puts its columns under "snippet" and "topLevelComment".
+_NOT_PART_OF_A_NAME = re.compile(r"[\W_]|snippet\.|toplevelcomment\.")
+_LABEL = re.compile(r"label\s*[(\[]", re.I)  # This matches "Label (1 = abusive)".
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-zäöüß]+")
 _PERSONAL = re.compile(
     r"mail|phone|telefon|profil|avatar|author|autor|user|nutzer|verfasser|reviewer|commenter|owner"
@@ -101,14 +103,17 @@ def plain_name(column: str) -> str:
 
 
 def find_fields(columns: Iterable[str], chosen: Mapping[str, str]) -> dict[str, str]:
-    """The column of each field that has one. `chosen` is the user's own say, and comes first."""
+    """Maps each field to its column. The columns that the user has `chosen` come first."""
     return dict(_find_fields(tuple(columns), tuple(chosen.items())))
 
 
 @lru_cache(1000)
 def _find_fields(columns: tuple[str, ...], chosen: tuple[tuple[str, str], ...]) -> dict[str, str]:
     free = {plain_name(column): column for column in reversed(columns)}
-    first, last = _in_company(_FIRST_IN_COMPANY, free), _in_company(_LAST_IN_COMPANY, free)
+    first, last = (
+        _names_that_apply(_PREFERRED_NAMES, free),
+        _names_that_apply(_FALLBACK_NAMES, free),
+    )
     wanted = {field: plain_name(column) for field, column in chosen}
     found = {field: free[name] for field, name in wanted.items() if name in free}
     for name in wanted.values():
@@ -124,8 +129,12 @@ def _find_fields(columns: tuple[str, ...], chosen: tuple[tuple[str, str], ...]) 
     return found
 
 
-def _in_company(rules: Mapping[str, dict[str, str]], present: Mapping[str, str]) -> dict[str, str]:
-    apply = (names for signs, names in rules.items() if any(s in present for s in signs.split()))
+def _names_that_apply(
+    rules: Mapping[str, dict[str, str]], present: Mapping[str, str]
+) -> dict[str, str]:
+    apply = (
+        names for columns, names in rules.items() if any(s in present for s in columns.split())
+    )
     return {field: name for names in apply for field, name in names.items()}
 
 
@@ -141,8 +150,10 @@ def require_fields(columns: list[str], chosen: Mapping[str, str], advice: str = 
         if plain_name(column) not in present:
             raise BelowlineError(f"There is no column {column!r}. The columns are: {listed}.")
     fields = find_fields(columns, chosen)
-    vague = present.intersection(_VAGUE_TEXTS.split()) - set(map(plain_name, chosen.values()))
-    is_ambiguous = len(vague) > 1 and plain_name(fields.get("text", "")) in vague
+    ambiguous = present.intersection(_AMBIGUOUS_TEXTS.split()) - set(
+        map(plain_name, chosen.values())
+    )
+    is_ambiguous = len(ambiguous) > 1 and plain_name(fields.get("text", "")) in ambiguous
     if is_ambiguous or not has_text(fields):
         raise BelowlineError(
             f"{'More than one' if is_ambiguous else 'No'} column looks like the comments' text. "
@@ -152,7 +163,7 @@ def require_fields(columns: list[str], chosen: Mapping[str, str], advice: str = 
 
 
 def numbered(columns: list[str]) -> list[str]:
-    """A second "count" becomes "count_2", so that no column hides another."""
+    """Renames a second "count" to "count_2", so that no column hides another."""
     seen: dict[str, int] = {}
     names = []
     for name in columns:

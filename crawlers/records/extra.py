@@ -1,7 +1,7 @@
-"""Which of a file's other columns are kept: those whose values show them to be harmless.
+"""Decides which of a file's other columns are kept: those whose values are harmless.
 
-Those are flags, dates, counts, scores and a few categories. A column's name can only add doubt,
-or explain a large number.
+Harmless values are flags, dates, counts, scores and a few categories. A column's name can only rule
+it out, or explain a large number.
 """
 
 import logging
@@ -35,7 +35,7 @@ _YEAR = re.compile(r"\b[12]\d{3}\b")
 # A phone number or a postcode may start with + or 0.
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,15})(?:[.,]\d+)?(?:e-\d+)?(?: ?%)?", re.I)
 _PERSONAL_KEY = re.compile(r"@|\d{5}")
-# These go by the words of a column's name.
+# These patterns are matched against the words of a column's name.
 _IDENTIFYING_NAME = re.compile(
     r"\b(?:\w?u?id|tel|zip|plz|lat|lon|lng|geo|gps|born)\b|\b(?:nr|no)$"
     r"|latitude|longitude|koordinat|coord|breite|postcode|postal|birth|geburt|nummer"
@@ -51,16 +51,16 @@ _TIME_NAME = re.compile(
 _USUAL_COUNT, _LARGEST_COUNT = 1000, 1_000_000
 # A column may have a stray cell, which is then left out alone.
 _SHARE_THAT_MUST_PASS = 0.9
-_FEWEST_PEOPLE_TO_TELL = 3
-_COLUMNS_TO_TELL = 40
+_FEWEST_AUTHORS = 3
+_COLUMNS_TO_LIST = 40
 _NESTED = (dict, list)
 _LEFT_OUT = object()
 
-Path = tuple[str, ...]  # A column, and the keys that lead to a value within it.
+ValuePath = tuple[str, ...]  # This is a column, and the keys that lead to a value within it.
 
 
 class Example(NamedTuple):
-    """One of the rows that the choice goes by."""
+    """One of the first rows, by which the columns are judged."""
 
     extra: dict[str, Any]
     author: str | None
@@ -72,10 +72,10 @@ class ExtraFilter:
         """The `named` columns are kept whatever they hold."""
         self._examples = examples
         self._named = set(map(plain_name, named))
-        self._tests: dict[Path, Callable[[Any], bool]] = {}
+        self._tests: dict[ValuePath, Callable[[Any], bool]] = {}
         self.left_out: set[str] = set()
 
-    def kept(self, extra: dict[str, Any], path: Path = ()) -> dict[str, Any]:
+    def kept(self, extra: dict[str, Any], path: ValuePath = ()) -> dict[str, Any]:
         kept = {}
         for key, value in extra.items():
             # Nearly all values are plain ones in a column whose test is known, and pass it.
@@ -85,11 +85,11 @@ class ExtraFilter:
                 kept[key] = value
         return kept
 
-    def _kept_value(self, value: Any, path: Path) -> Any:
+    def _kept_value(self, value: Any, path: ValuePath) -> Any:
         if type(value) in _NESTED and not self._is_named(path):
             if isinstance(value, dict):
                 return self.kept(value, path) or _LEFT_OUT
-            # Without one of its items, a list would say something else.
+            # A list is kept whole or not at all, since a part of it would mean something else.
             if all(self._kept_value(item, path) == item for item in value):
                 return value
         else:
@@ -100,11 +100,11 @@ class ExtraFilter:
         self.left_out.add(".".join(path) if self._has_usual_keys(path) else path[0])
         return _LEFT_OUT
 
-    def _is_named(self, path: Path) -> bool:
+    def _is_named(self, path: ValuePath) -> bool:
         return plain_name("".join(path)) in self._named
 
-    def _find_test(self, path: Path, first: Any) -> Callable[[Any], bool]:
-        """Returns the test that each value has to pass. A column that comes late has `first`."""
+    def _find_test(self, path: ValuePath, first: Any) -> Callable[[Any], bool]:
+        """Returns the test for a column's values. One that no example has is judged by `first`."""
         if self._is_named(path):
             return lambda _: True
         if not (self._has_usual_keys(path) or self._categories.are_words(path[1:])):
@@ -134,16 +134,16 @@ class ExtraFilter:
             return lambda _: False
         return is_harmless
 
-    def _has_usual_keys(self, path: Path) -> bool:
+    def _has_usual_keys(self, path: ValuePath) -> bool:
         """Whether most of the examples that have its column have this path in it too."""
         if any(map(_PERSONAL_KEY.search, path[1:])):
             return False
-        return len(path) == 1 or self._rows[path] * 2 > max(self._rows[path[:1]], 2)
+        return len(path) == 1 or self._path_counts[path] * 2 > max(self._path_counts[path[:1]], 2)
 
     @cached_property
-    def _rows(self) -> dict[Path, int]:
-        """How many examples have each path, and each column."""
-        rows: dict[Path, int] = defaultdict(int)
+    def _path_counts(self) -> dict[ValuePath, int]:
+        """Counts the examples that have each column, and each path within one."""
+        rows: dict[ValuePath, int] = defaultdict(int)
         for example in self._examples:
             paths = {path for path, _ in _leaves(example.extra, ())}
             for path in {whole[:length] for whole in paths for length in range(1, len(whole) + 1)}:
@@ -151,8 +151,8 @@ class ExtraFilter:
         return rows
 
     @cached_property
-    def _cells(self) -> dict[Path, list[tuple[Any, str | None]]]:
-        """Each path's values, with their authors."""
+    def _cells(self) -> dict[ValuePath, list[tuple[Any, str | None]]]:
+        """Maps each path to its values and their authors."""
         cells = defaultdict(list)
         for example in self._examples:
             for path, value in _leaves(example.extra, ()):
@@ -167,17 +167,17 @@ class ExtraFilter:
 
 def say_what_is_left_out(source: str, columns: set[str]) -> None:
     if columns:
-        listed = ", ".join(repr(column[:40]) for column in sorted(columns)[:_COLUMNS_TO_TELL])
+        listed = ", ".join(repr(column[:40]) for column in sorted(columns)[:_COLUMNS_TO_LIST])
         log.info(
             "Left out, as they may be about people: %s%s. "
             "To keep one: belowline add %s --keep NAME",
             listed,
-            " and more" * (len(columns) > _COLUMNS_TO_TELL),
+            " and more" * (len(columns) > _COLUMNS_TO_LIST),
             shlex.quote(source),
         )
 
 
-def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+def _leaves(value: Any, path: ValuePath) -> Iterator[tuple[ValuePath, Any]]:
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _leaves(inner, (*path, key))
@@ -189,7 +189,7 @@ def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
 
 
 def _kind_of(value: Any) -> str:
-    """missing, flag, date, number or text."""
+    """Returns "missing", "flag", "date", "number" or "text"."""
     if not isinstance(value, str):
         return "missing" if value is None else "flag" if isinstance(value, bool) else "number"
     if (text := value.strip()) in MISSING:
@@ -204,7 +204,7 @@ def _as_number(value: Any) -> float:
 
 
 def _number_test(words: str, cells: list[tuple[Any, str | None]]) -> Callable[[float], bool]:
-    """Counts are mostly small. Coordinates have several decimals, and account numbers are large."""
+    """Passes counts and scores, but neither coordinates nor large or serial account numbers."""
     numbers = [_as_number(value) for value, _ in cells if _kind_of(value) == "number"]
     if _COUNT_NAME.search(words):
         return lambda number: number < 1e11
@@ -225,14 +225,16 @@ def _number_test(words: str, cells: list[tuple[Any, str | None]]) -> Callable[[f
 
 
 def _are_birthdays(dates: list[str]) -> bool:
-    """Whether most are older than comments on the web are."""
+    """Whether over a third of the dates are older than comments on the web."""
     years = [int(year[0]) for date in dates if (year := _YEAR.search(date))]
     return bool(years) and sum(year < 2003 for year in years) * 3 > len(years)
 
 
 def _is_one_for_each_person(cells: list[tuple[Any, str | None]]) -> bool:
     """Whether authors come back with the same value, and no two of them share one."""
-    signed = [(value, author) for value, author in cells if author and _kind_of(value) != "missing"]
-    values, authors = ({pair[n] for pair in signed} for n in (0, 1))
-    is_one_to_one = len(values) == len(authors) == len(set(signed))
-    return is_one_to_one and _FEWEST_PEOPLE_TO_TELL <= len(authors) < len(signed) - 1
+    with_author = [
+        (value, author) for value, author in cells if author and _kind_of(value) != "missing"
+    ]
+    values, authors = ({pair[n] for pair in with_author} for n in (0, 1))
+    is_one_to_one = len(values) == len(authors) == len(set(with_author))
+    return is_one_to_one and _FEWEST_AUTHORS <= len(authors) < len(with_author) - 1

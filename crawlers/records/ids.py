@@ -9,6 +9,8 @@ GENERATED_PREFIX = "content-"
 RESPONSE_SUFFIX = "-response"
 # A spreadsheet keeps this many digits of a number, and may write the others as zeros.
 EXACT_DIGITS = 15
+# `is_rounded` need not be asked about shorter ids.
+SHORTEST_ROUNDED = len(f"1E+18{RESPONSE_SUFFIX}")
 
 # By chance, one column in a million has this many zeros in just those places.
 _ZEROS_OF_A_ROUNDED_COLUMN = 6

@@ -1,4 +1,4 @@
-"""A row's labels. People type them, so one label has many spellings, and so has a gap."""
+"""Reads a row's labels. People type them, so a label and a gap each have many spellings."""
 
 import json
 import re
@@ -16,9 +16,9 @@ _WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]00?|(?:[.,]0+)?e\+?0+)", re.I)
 def read_labels(
     record: Mapping[str, Any], one: str | None, many: str | None, problems: list[str]
 ) -> dict[str, str]:
-    """By classifier, from the columns of `label` and `labels`.
+    """Returns the labels by classifier, from the columns of the fields `label` and `labels`.
 
-    A blank one stays, as "", since it withdraws the label that the row had before.
+    A blank label stays, as "", since it withdraws the label that the row had before.
     """
     values = {"label": record[one]} if one else {}
     if many and record[many] is not None:
@@ -33,7 +33,7 @@ def read_labels(
 
 
 def _by_classifier(value: Any, column: str) -> dict[str, Any]:
-    """A column of plain values makes a classifier of its own name."""
+    """A column of plain values feeds the classifier that has the column's name."""
     if isinstance(value, str) and value.startswith("{"):
         try:
             value = json.loads(value)

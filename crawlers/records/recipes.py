@@ -1,4 +1,4 @@
-"""What a user writes down for a site that belowline cannot read by itself."""
+"""Defines the recipes that users write for sites which belowline cannot read by itself."""
 
 import re
 from typing import Annotated, Any, Self
@@ -47,16 +47,16 @@ WebAddress = Annotated[str, AfterValidator(_web_address)]
 
 
 class CssRecipe(Strict):
-    # On a listing. Without `threads`, the source's own page is the one thread.
+    # These apply to a listing. Without `threads`, the source's own page is the only thread.
     threads: Selector | None = None
     next_listing: Selector | None = None
-    # On a thread's page.
+    # These apply to a thread's page.
     thread_id: Selector | None = None
     thread_title: Selector = "h1"
     thread_author: Selector | None = None
     next_page: Selector | None = None
     comment: Selector
-    # Inside one comment.
+    # These apply within one comment.
     text: Selector
     comment_id: Selector | None = None
     parent_id: Selector | None = None
@@ -68,20 +68,20 @@ class CssRecipe(Strict):
 
 
 class JsonRecipe(Strict):
-    # On an article's page.
+    # These apply to an article's page.
     article_id: Selector | None = None
     article_id_pattern: re.Pattern[str] | None = None
-    # The request. With a body, it is a POST.
+    # These describe the request, which is a POST if it has a body.
     api: WebAddress
     body: dict[str, Any] | None = None
     headers: dict[str, str] = Field(default_factory=dict)
     first_page: int = 1
-    # In the reply.
+    # These apply to the response.
     comments: JsonPath
     total: JsonPath | None = None
     next_cursor: JsonPath | None = None
     has_next: JsonPath | None = None
-    # Inside one comment.
+    # These apply within one comment.
     text: JsonPath
     replies: JsonPath | None = None
     is_deleted: JsonPath | None = None

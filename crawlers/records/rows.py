@@ -1,4 +1,4 @@
-"""What a reader found, brought into one shape. No author's name gets past this point."""
+"""Turns a reader's records into rows of one shape. No author's name gets past this point."""
 
 import re
 import unicodedata
@@ -12,9 +12,9 @@ import orjson
 from crawlers.records.columns import find_fields, is_personal, plain_name
 from crawlers.records.dates import DateReader
 from crawlers.records.extra import Example, ExtraFilter
-from crawlers.records.ids import exact_id, is_rounded, is_rounded_column
+from crawlers.records.ids import SHORTEST_ROUNDED, exact_id, is_rounded, is_rounded_column
 from crawlers.records.labels import read_labels
-from crawlers.records.people import Person, clue_to
+from crawlers.records.people import NameHider, search_key
 from crawlers.records.sources import Source
 from crawlers.records.values import (
     MAX_NESTING,
@@ -32,7 +32,7 @@ _ALSO_IN_EXTRA = ("time_of_day", "is_deleted", "response", "response_date")
 _NOT_TEXTS = ("label", "labels", "response", "response_date")
 _DAY = re.compile(r"\d+[-./]\d+[-./]\d+")
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[ap]m| uhr)?", re.I)
-_NO_NAME = re.compile(r"[-\d._+E]+|t[13]_\w+|root|true|false", re.I)
+_ID_OR_FLAG = re.compile(r"[-\d._+E]+|t[13]_\w+|root|true|false", re.I)
 _LIKE_A_NAME = re.compile(r"^\D+$|[ @]")
 _TRUE = frozenset(["true", "1", "1.0", "yes", "wahr", "ja"])
 _PRECISIONS = frozenset(["second", "minute", "hour", "day", "week", "month", "year"])
@@ -56,7 +56,8 @@ class Skipped(NamedTuple):
 
 OUT_OF_RANGE = Skipped("outside since and until")
 
-Record = tuple[int, Mapping[str, Any] | Unreadable | Skipped]  # With its position in the source.
+# The number is its position in the source.
+Record = tuple[int, Mapping[str, Any] | Unreadable | Skipped]
 
 
 class Row(NamedTuple):
@@ -78,19 +79,20 @@ class Row(NamedTuple):
     rating: float | None = None
     labels: str | None = None
     extra: str | None = None
-    # Only for a date that is unreadable or relative.
+    # This is set only for a date that is unreadable or relative.
     date_text: str | None = None
     date_precision: str | None = None
     created_at: datetime | None = None
     is_date_relative: bool = False
-    # Not stored. It identifies a row without an id, so no setting may change it.
+    # This is not stored. It identifies a row without an id, so no setting may change it.
     date_as_written: datetime | None = None
 
 
 class _Layout(NamedTuple):
-    fields: list[tuple[str, str]]  # Each with its column.
-    labels: tuple[str | None, str | None] | None  # The columns of `label` and `labels`.
-    others: list[tuple[str, str]]  # The columns for `extra`, each with its name there.
+    fields: list[tuple[str, str]]  # Each field comes with its column.
+    # These are the columns of the fields `label` and `labels`.
+    labels: tuple[str | None, str | None] | None
+    others: list[tuple[str, str]]  # Each column for `extra` comes with its name there.
 
 
 class RowMaker:
@@ -110,17 +112,17 @@ class RowMaker:
         self._pseudonym = lru_cache(100_000)(lambda name: pseudonymise(exact_id(name)))
         self._layout = lru_cache(1000)(self._find_layout)
         self._named = set(map(plain_name, source.keep_columns))
-        self._named_after_people: set[str] = set()
+        self._personal_columns: set[str] = set()
         self._has_names_for_parents = False
         self._rounded_fields: set[str] = set()
         self._filter: ExtraFilter | None = None
         if sample is not None:
-            self._learn_from(sample)
+            self._inspect_sample(sample)
 
     @property
     def left_out(self) -> set[str]:
-        """The columns that have not been kept, or not in every row."""
-        return self._named_after_people | (self._filter.left_out if self._filter else set())
+        """Returns the columns that were left out of some or all rows."""
+        return self._personal_columns | (self._filter.left_out if self._filter else set())
 
     def make(self, record: Mapping[str, Any] | Unreadable | Skipped) -> Row | Skipped:
         if isinstance(record, Skipped):
@@ -144,7 +146,11 @@ class RowMaker:
 
         thread_id, comment_id, parent_id = _ids(found)
         for field, value in (("comment_id", comment_id), ("thread_id", thread_id)):
-            if value and len(value) > 12 and is_rounded(value, field in self._rounded_fields):
+            if (
+                value
+                and len(value) >= SHORTEST_ROUNDED
+                and is_rounded(value, field in self._rounded_fields)
+            ):
                 problems.append(f"a spreadsheet has rounded {field} to {value}; export ids as text")
         author = self._pseudonym(found["author"]) if "author" in found else None
         if author and "is_thread_author" in found and found["is_thread_author"].lower() in _TRUE:
@@ -178,7 +184,7 @@ class RowMaker:
         )
         return self._without_names(row, found) if extra or row.url or row.thread_url else row
 
-    def _learn_from(self, sample: Sequence[Mapping[str, Any]]) -> None:
+    def _inspect_sample(self, sample: Sequence[Mapping[str, Any]]) -> None:
         layouts = [self._layout(tuple(record)) for record in sample]
         rows = [
             (_as_texts(record, layout.fields, []), _extra(record, layout.others, []))
@@ -197,24 +203,24 @@ class RowMaker:
             self._layout.cache_clear()
 
     def _without_names(self, row: Row, found: dict[str, str]) -> Row:
-        """Ids stay as they are: a comment's identity must not depend on `keep_names`."""
+        """Hides the authors' names. Ids stay, since identity must not depend on `keep_names`."""
         searched = f"{row.url} {row.thread_url} {row.extra}".lower()
         for field in ("author", "thread_author"):
-            if field in found and clue_to(name := exact_id(found[field])) in searched:
+            if field in found and search_key(name := exact_id(found[field])) in searched:
                 pseudonym = self._pseudonym(name)
                 if pseudonym and pseudonym != name:
                     place = (row.outlet, row.thread_external_id, row.thread_title, row.thread_url)
-                    row = _without(Person(name, pseudonym, filter(None, place)), row)
+                    row = _with_name_hidden(NameHider(name, pseudonym, filter(None, place)), row)
         return row
 
     def _find_layout(self, columns: tuple[str, ...]) -> _Layout:
         fields = find_fields(columns, self._source.columns)
         if self._has_names_for_parents and "parent_id" in fields:
-            self._named_after_people.add(fields.pop("parent_id"))
+            self._personal_columns.add(fields.pop("parent_id"))
         taken = {column for field, column in fields.items() if field not in _ALSO_IN_EXTRA}
         others = [column for column in columns if column and column not in taken]
-        self._named_after_people.update(filter(is_personal, others))
-        self._named_after_people -= {c for c in others if plain_name(c) in self._named}
+        self._personal_columns.update(filter(is_personal, others))
+        self._personal_columns -= {c for c in others if plain_name(c) in self._named}
         labels = fields.get("label"), fields.get("labels")
         return _Layout(
             [(field, column) for field, column in fields.items() if field not in _NOT_TEXTS],
@@ -222,7 +228,7 @@ class RowMaker:
             [
                 (column, storable(column))
                 for column in others
-                if column not in self._named_after_people
+                if column not in self._personal_columns
             ],
         )
 
@@ -231,10 +237,10 @@ def are_names(parents: set[str], ids: set[str], authors: Iterable[str]) -> bool:
     """Whether a column such as `reply_to` says whom a comment answers, rather than which."""
     if {exact_id(parent).removeprefix("t1_") for parent in parents} & ids:
         return False
-    texts = {parent for parent in parents if not _NO_NAME.fullmatch(parent)}
+    texts = {parent for parent in parents if not _ID_OR_FLAG.fullmatch(parent)}
     if not set(map(plain_name, texts)).isdisjoint(map(plain_name, authors)):
         return True
-    are_ids_numbers = bool(ids) and all(map(_NO_NAME.fullmatch, ids))
+    are_ids_numbers = bool(ids) and all(map(_ID_OR_FLAG.fullmatch, ids))
     names = [text for text in texts if are_ids_numbers or _LIKE_A_NAME.search(text)]
     return len(names) * 2 > len(texts)
 
@@ -259,9 +265,9 @@ def _as_texts(
     return found
 
 
-def _without(person: Person, row: Row) -> Row:
+def _with_name_hidden(person: NameHider, row: Row) -> Row:
     values = [row.url, row.thread_url, row.extra and orjson.loads(row.extra)]
-    url, thread_url, extra = person.hidden_in(values)
+    url, thread_url, extra = person.hide(values)
     return row._replace(url=url, thread_url=thread_url, extra=extra and as_json(extra))
 
 
@@ -272,12 +278,8 @@ def _join_date_and_time(found: dict[str, str]) -> None:
 
 
 def _ids(found: dict[str, str]) -> tuple[str | None, str | None, str | None]:
-    """Of thread, comment and parent. Reddit puts t3_ before a post's id, t1_ before a comment's."""
-    thread, comment, parent = (
-        found.get("thread_id"),
-        found.get("comment_id"),
-        found.get("parent_id"),
-    )
+    """Returns the ids of thread, comment and parent, without Reddit's prefixes t3_ and t1_."""
+    thread, comment, parent = map(found.get, ("thread_id", "comment_id", "parent_id"))
     is_reply = parent is not None and not parent.startswith("t3_")
     return (
         thread and exact_id(thread).removeprefix("t3_"),
@@ -287,12 +289,11 @@ def _ids(found: dict[str, str]) -> tuple[str | None, str | None, str | None]:
 
 
 def _in_place_of_text(found: dict[str, str]) -> str | None:
-    """Beside a text, a column called "deleted" is more likely a label, so the text stays."""
+    """Stands in for an empty text only: beside a text, a column "deleted" is likely a label."""
     if found.get("is_deleted", "").lower() in _TRUE:
         return DELETED
-    return "\n\n".join(found[half] for half in ("pros", "cons") if half in found) or found.get(
-        "text"
-    )
+    halves = [found[half] for half in ("pros", "cons") if half in found]
+    return "\n\n".join(halves) or found.get("text")
 
 
 @lru_cache(1000)
@@ -303,7 +304,7 @@ def _split(text: str) -> str:
 
 @lru_cache(1000)
 def _rating(text: str) -> float | None:
-    """The first number, as in "4,5" or "4 of 5 stars", but not the 0 of "#DIV/0!"."""
+    """Reads the first number, as in "4,5" or "4 of 5 stars", but not the 0 of "#DIV/0!"."""
     match = _RATING.search(unicodedata.normalize("NFKC", text[:100]).replace("−", "-"))
     return float(match[0].replace(",", ".")) if match and text[0] != "#" else None
 
@@ -320,7 +321,7 @@ def _extra(
     except RecursionError:
         problems.append(f"it is nested more than {MAX_NESTING} levels deep")
         return {}
-    # `preview` prints them under this name.
+    # `preview` prints the other columns as one named "extra", and its output can be loaded again.
     return extra.pop("extra") | extra if isinstance(extra.get("extra"), dict) else extra
 
 

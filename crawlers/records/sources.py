@@ -1,4 +1,4 @@
-"""The `[sources.NAME]` tables of belowline.toml."""
+"""Defines the `[sources.NAME]` tables of belowline.toml."""
 
 import codecs
 from datetime import date, datetime
@@ -61,11 +61,11 @@ class Source(Strict, serialize_by_alias=True):
     max_minutes: float = Field(120, gt=0)
 
     def default_outlet(self, name: str) -> str:
-        """Under an outlet of its own, background text never merges with a comment."""
+        """Background text gets an outlet of its own, so that it never merges with a comment."""
         return f"background {name}" if self.background else self.outlet or name
 
     def covers(self, moment: datetime) -> bool:
-        """`since` and `until` are whole days, in the source's time zone."""
+        """Whether a moment lies from `since` to `until`, as days in the source's time zone."""
         if not (self.since or self.until):
             return True
         day = moment.astimezone(ZoneInfo(self.timezone)).date()
@@ -87,7 +87,7 @@ class Source(Strict, serialize_by_alias=True):
             raise ValueError(f'{name!r} is not an encoding. Write it like "cp1251"') from None
 
     @model_validator(mode="after")
-    def _is_one_thing(self) -> Self:
+    def _keys_fit_together(self) -> Self:
         if (self.path is None) == (self.url is None):
             raise ValueError("a source needs either `path` or `url`")
         ways = [self.path, self.platform, self.css, self.json_recipe, self.spider]

@@ -1,4 +1,4 @@
-"""Single values as files hold them, made fit for Postgres."""
+"""Turns single values, as files hold them, into values that Postgres can store."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from typing import Any
 from crawlers.records.columns import is_personal
 
 MAX_NESTING = 20
-# How spreadsheets, R and databases write a missing value.
+# Spreadsheets, R and databases write a missing value in these ways.
 MISSING = frozenset(
     ["", "nan", "NaN", "NaT", "null", "NULL", "None", "NA", "n/a", "N/A", "#N/A", "#NV"]
 )
@@ -21,7 +21,7 @@ _IP_ADDRESS = re.compile(
 
 
 def storable(text: str) -> str:
-    """Postgres takes neither NUL nor half a surrogate pair."""
+    """Drops NUL and replaces lone surrogates, since Postgres takes neither."""
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -37,12 +37,12 @@ def as_text(value: object) -> str:
 
 @lru_cache(1000)
 def tidy(name: str) -> str:
-    """Without full-width letters, no-break spaces and the like, which look the same when typed."""
+    """Normalises full-width letters, no-break spaces and others that look the same when typed."""
     return " ".join(unicodedata.normalize("NFKC", name).split())
 
 
 def without_people(value: Any, depth: int = 1) -> Any:
-    """As plain JSON values. Raises `RecursionError` past `MAX_NESTING`."""
+    """Drops personal keys and IP addresses. Raises `RecursionError` past `MAX_NESTING` levels."""
     if isinstance(value, str):
         if ("." in value or ":" in value) and _IP_ADDRESS.fullmatch(value):
             return "[ip]"

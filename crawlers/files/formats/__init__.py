@@ -1,4 +1,4 @@
-"""The formats, one module each. Any module in this folder is tried."""
+"""Holds the formats, one module each. Every module in this folder is tried."""
 
 import pkgutil
 from collections.abc import Iterator
@@ -10,16 +10,18 @@ from crawlers.records.rows import Record
 from crawlers.records.sources import Source
 
 
-class Format(Protocol):
-    """One with a row a line may add `can_resume(file)`, and then heeds `DataFile.after_line`.
+class FileFormat(Protocol):
+    """What the module of a format defines.
 
-    One whose authors are numbers that each site gives out anew sets `NUMBERS_USERS`.
+    A format with one row a line may add `can_resume(file)`, and must then heed
+    `DataFile.after_line`. One that decodes with `lines.encodings_of` sets `GUESSES_ENCODING`. One
+    whose authors are numbers that each site gives out anew sets `NUMBERS_USERS`.
     """
 
-    SUFFIXES: tuple[str, ...]  # Those that are looked at in a folder.
+    SUFFIXES: tuple[str, ...]  # In a folder, only files with these suffixes are read.
 
     def recognise(self, file: DataFile, source: Source) -> str | None:
-        """A few words for the user, if the file is in this format."""
+        """Describes the file in a few words for the user, if it is in this format."""
 
     def read(self, file: DataFile, source: Source) -> Iterator[Record]: ...
 
@@ -27,8 +29,8 @@ class Format(Protocol):
 # The first that recognises a file reads it, so these come last.
 _GENERAL = ["jsonl", "json", "csv"]
 _PARTICULAR = [one.name for one in pkgutil.iter_modules(__path__) if one.name not in _GENERAL]
-FORMATS = [cast(Format, import_module(f"{__name__}.{name}")) for name in _PARTICULAR + _GENERAL]
+FORMATS = [cast(FileFormat, import_module(f"{__name__}.{name}")) for name in _PARTICULAR + _GENERAL]
 
 
-def can_resume(found: Format, file: DataFile) -> bool:
-    return hasattr(found, "can_resume") and bool(found.can_resume(file))
+def can_resume(file_format: FileFormat, file: DataFile) -> bool:
+    return hasattr(file_format, "can_resume") and bool(file_format.can_resume(file))

@@ -1,4 +1,4 @@
-"""CSV and its relatives, as spreadsheets save them."""
+"""Reads CSV and TSV as spreadsheets save them."""
 
 import csv
 import logging
@@ -42,8 +42,8 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
     header, separator = _find_header(head, source)
     if not header.names:
         return
-    header = tables.settle(header, source.columns)
-    table, garbled = tables.Table(header.names, source.columns), array("q")
+    header = tables.resolve_header(header, source.columns)
+    table, garbled = tables.TableLayout(header.names, source.columns), array("q")
     rows = _records(islice(lines, header.number, None), separator, table)
     for number, last, cells, is_open in rows:
         if last <= file.after_line or not (content := "".join(cells).strip()):
@@ -66,12 +66,12 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
 def _lines(file: DataFile, encodings: Encodings) -> Iterator[Line]:
     csv.field_size_limit(opening.MAX_VALUE_CHARACTERS)
     for number, line in numbered_lines(file, encodings, "replace"):
-        is_hint = number == 1 and line.lower().startswith("sep=")  # For Excel.
+        is_hint = number == 1 and line.lower().startswith("sep=")  # Only Excel needs this line.
         yield number, "\n" if is_hint else line.replace("\0", "").rstrip(" \n") + "\n"
 
 
 def _find_header(head: list[Line], source: Source) -> tuple[tables.Header, str]:
-    """The header and separator that give the most known names."""
+    """Returns the header and the separator that give the most known column names."""
     separators = list(source.separator or _SEPARATORS)
     headers = {
         separator: tables.find_header(
@@ -79,7 +79,7 @@ def _find_header(head: list[Line], source: Source) -> tuple[tables.Header, str]:
         )
         for separator in separators
     }
-    separator = max(separators, key=lambda separator: headers[separator].merit)
+    separator = max(separators, key=lambda separator: headers[separator].score)
     header = headers[separator]
     if header.names and not header.known_names:
         separator, cells = max(
@@ -90,7 +90,7 @@ def _find_header(head: list[Line], source: Source) -> tuple[tables.Header, str]:
 
 
 def _usual_row(head: list[Line], separator: str) -> tuple[str, list[str]]:
-    """The first row of the width that most rows have, if this separator gives them one."""
+    """Returns the first row of the width that most rows have, if this separator gives one."""
     rows = list(filter(None, csv.reader((line for _, line in head), delimiter=separator)))
     [(width, count)] = Counter(map(len, rows)).most_common(1)
     if count < 0.7 * len(rows):
@@ -99,17 +99,17 @@ def _usual_row(head: list[Line], separator: str) -> tuple[str, list[str]]:
 
 
 def _records(
-    lines: Iterator[Line], separator: str, table: tables.Table
+    lines: Iterator[Line], separator: str, table: tables.TableLayout
 ) -> Iterator[tuple[int, int, list[str], bool]]:
-    """Each record's first line, last line and cells, and whether its quoting is broken.
+    """Yields each record's first line, last line and cells, and whether its quoting is broken.
 
-    A quote that is never closed costs its own line, not the lines that it would swallow.
+    A quote that is never closed costs its own line, and the lines after it are read again.
     """
-    given_back: deque[Line] = deque()
+    to_reread: deque[Line] = deque()
     taken: list[Line] = []
 
     def next_line() -> str | None:
-        line = given_back.popleft() if given_back else next(lines, None)
+        line = to_reread.popleft() if to_reread else next(lines, None)
         if line is None:
             return None
         taken.append(line)
@@ -130,14 +130,14 @@ def _records(
                 return
         except csv.Error:
             pass
-        (number, line), *swallowed = taken
-        given_back.extendleft(reversed(swallowed))
+        (number, line), *following = taken
+        to_reread.extendleft(reversed(following))
         # Tab-separated files are often written with no quoting at all.
         cells = line[:-1].split("\t") if separator == "\t" else _cells(line, separator)
         yield number, number, cells, separator != "\t"
 
 
-def _is_one_record(lines: list[Line], cells: list[str], table: tables.Table) -> bool:
+def _is_one_record(lines: list[Line], cells: list[str], table: tables.TableLayout) -> bool:
     tabs = len(table.names) - 1
     are_rows = tabs > 0 and all(line.count("\t") == tabs for _, line in lines)
     return table.fits(cells) and not are_rows

@@ -1,4 +1,4 @@
-"""Disqus's XML export: a list of threads, then a list of posts that point to them."""
+"""Reads Disqus's XML export: a list of threads, then a list of posts that point to them."""
 
 import re
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ import orjson
 from crawlers.files.moderation import moderated
 from crawlers.files.opening import DataFile
 from crawlers.files.xml import Element, child_texts, elements, name_of
+from crawlers.records.disk_map import DiskMap, key_of
 from crawlers.records.rows import DELETED, Record, Skipped
-from crawlers.records.scratch import Scratch, key_of
 from crawlers.records.sources import Source
 
 SUFFIXES = (".xml",)
@@ -24,7 +24,7 @@ def recognise(file: DataFile, source: Source) -> str | None:
 
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:
-    threads, positions = Scratch(), count(1)
+    threads, positions = DiskMap(), count(1)
     thread_id = ""
     with file.open() as data:
         for element in elements(data, "thread", "post"):
@@ -65,6 +65,6 @@ def _comment(element: Element, thread: dict[str, Any], source: Source) -> dict[s
 
 
 def _author(element: Element) -> str | None:
-    """Guests have only a name."""
+    """Returns the user name, or the display name of a guest."""
     author = child_texts(next(element.iterfind("{*}author"), ()))
     return author.get("username") or author.get("name")

@@ -1,4 +1,4 @@
-"""JSON: an array of comments, or an object that wraps one."""
+"""Reads JSON: an array of comments, or an object that wraps one."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from typing import Any
 
 from crawlers.files import nesting
 from crawlers.files.documents import JsonValue, KeyPath, json_values
-from crawlers.files.opening import DAMAGE, DataFile
+from crawlers.files.opening import READ_ERRORS, DataFile
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS
 from crawlers.records.rows import Record, Unreadable
 from crawlers.records.sources import Source
@@ -35,16 +35,16 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
 
 
 def _objects(file: DataFile, source: Source) -> Iterator[Any]:
-    """An object is read twice, since what it says of the thread may come after its comments."""
+    """Reads an object twice, since the thread's fields may come after its comments."""
     by_document = attrgetter("document")
     if file.head_text.startswith("["):
         yield from (found.value for found in json_values(file, source))
         return
     ahead = groupby(json_values(file, source), by_document)
     for _, document in groupby(json_values(file, source), by_document):
-        wrapper, paths = _survey(next(ahead)[1], source.columns)
+        wrapper, paths = _find_comment_paths(next(ahead)[1], source.columns)
         if not paths:
-            yield _whole(document)
+            yield _assemble(document)
             continue
         thread = nesting.as_thread(wrapper) if all(map(_is_named, paths)) else {}
         for found in document:
@@ -52,14 +52,14 @@ def _objects(file: DataFile, source: Source) -> Iterator[Any]:
                 yield nesting.inheriting(found.value, thread, source.columns)
 
 
-def _survey(
+def _find_comment_paths(
     document: Iterable[JsonValue], chosen: Mapping[str, str]
 ) -> tuple[dict[str, Any], set[KeyPath]]:
-    """The object's own values, and the arrays that hold its comments, unless it is one itself."""
+    """Returns the object's own values, and the paths of its comments unless it is one itself."""
     wrapper: dict[str, Any] = {}
     objects: Counter[KeyPath] = Counter()
     comments: Counter[KeyPath] = Counter()
-    with suppress(*DAMAGE, BelowlineError):  # The second reading meets it in its turn.
+    with suppress(*READ_ERRORS, BelowlineError):  # The second pass reports the error.
         for _, path, value, is_item in document:
             if not is_item and len(wrapper) < _MOST_KEYS:
                 wrapper[".".join(path)] = value
@@ -81,7 +81,7 @@ def _is_named(path: KeyPath) -> bool:
     return bool(path) and nesting.holds_comments(path[-1])
 
 
-def _whole(document: Iterable[JsonValue]) -> Any:
+def _assemble(document: Iterable[JsonValue]) -> Any:
     whole: dict[str, Any] = {}
     for count, (_, path, value, is_item) in enumerate(document):
         if count > _MOST_KEYS * _MOST_KEYS:

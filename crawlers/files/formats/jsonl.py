@@ -1,4 +1,4 @@
-"""JSON Lines: one object a line."""
+"""Reads JSON Lines, which has one object a line."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""A web page that was saved to disk."""
+"""Reads a web page that was saved to disk."""
 
 from collections.abc import Iterator
 

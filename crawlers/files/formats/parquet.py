@@ -1,4 +1,4 @@
-"""Parquet, a few hundred rows at a time."""
+"""Reads Parquet, a few hundred rows at a time."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Reddit's own objects: the monthly dumps, and whatever shape the API wraps them in."""
+"""Reads Reddit's own objects: the monthly dumps, and whatever the API wraps them in."""
 
 import re
 from collections.abc import Iterator
@@ -11,8 +11,9 @@ from crawlers.records.rows import DELETED, Record, Skipped
 from crawlers.records.sources import Source
 
 SUFFIXES = (".json", *jsonl.SUFFIXES)
-_SIGN = re.compile(r'"kind"\s*:\s*"(?:Listing|t[13]|more)"|"subreddit_id"\s*:\s*"t5_')
-# Of some seventy keys, the others are about people, the viewer or the day of the download.
+_MARKER = re.compile(r'"kind"\s*:\s*"(?:Listing|t[13]|more)"|"subreddit_id"\s*:\s*"t5_')
+# An object has some seventy keys. The others are about people, the viewer or the day of the
+# download.
 _KEPT = (
     *("subreddit", "link_id", "link_title", "link_author", "id", "parent_id", "author"),
     *("is_submitter", "created_utc", "score", "controversiality", "distinguished", "edited"),
@@ -23,7 +24,7 @@ _KEPT = (
 def recognise(file: DataFile, source: Source) -> str | None:
     head = file.head_text
     # A comment_id shows that a scraper has given the objects its own shape.
-    if not (head.startswith(("{", "[")) and _SIGN.search(head)) or '"comment_id"' in head:
+    if not (head.startswith(("{", "[")) and _MARKER.search(head)) or '"comment_id"' in head:
         return None
     if not any(key in head for key in ('"body"', '"selftext"', '"kind"')):
         return None
@@ -35,24 +36,25 @@ def can_resume(file: DataFile) -> bool:
 
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:
-    things = _Things(source)
+    finder = _CommentFinder(source)
     if jsonl.has_lines(file):
         for number, value in jsonl.objects(file, source, file.after_line):
             if not isinstance(value, dict):
                 yield number, value
-            elif "body" in value and not value.get("replies"):  # As all in a dump of comments.
-                yield number, things.comment(value)
+            # This holds for every line in a dump of comments.
+            elif "body" in value and not value.get("replies"):
+                yield number, finder.comment(value)
             else:
-                yield from ((number, thing) for thing in things.within(value))
+                yield from ((number, thing) for thing in finder.within(value))
     else:
         items = (found.value for found in json_values(file, source) if found.is_item)
-        yield from enumerate((thing for item in items for thing in things.within(item)), 1)
+        yield from enumerate((thing for item in items for thing in finder.within(item)), 1)
 
 
-class _Things:
+class _CommentFinder:
     def __init__(self, source: Source) -> None:
         self._kept = (*_KEPT, *source.columns.values())
-        self._post: dict[str, Any] = {}  # A thread's listing begins with it.
+        self._post: dict[str, Any] = {}  # A thread's listing begins with its post.
 
     def within(self, value: Any) -> Iterator[dict[str, Any] | Skipped]:
         waiting = [value]

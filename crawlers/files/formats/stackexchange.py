@@ -1,4 +1,4 @@
-"""Comments.xml of a Stack Exchange data dump."""
+"""Reads the Comments.xml of a Stack Exchange data dump."""
 
 import re
 from collections.abc import Iterator
@@ -21,17 +21,15 @@ def recognise(file: DataFile, source: Source) -> str | None:
 def read(file: DataFile, source: Source) -> Iterator[Record]:
     with file.open() as data:
         for position, row in enumerate(elements(data, "row"), 1):
-            yield (
-                position,
-                {
-                    "thread_id": row.get("PostId"),
-                    "comment_id": row.get("Id"),
-                    # A user who has left keeps only a name.
-                    "author": row.get("UserId") or row.get("UserDisplayName"),
-                    "created_at": (date := row.get("CreationDate"))
-                    and f"{date.removesuffix('Z')}Z",
-                    "text": row.get("Text"),
-                    "score": row.get("Score"),
-                    "license": row.get("ContentLicense"),
-                },
-            )
+            date = row.get("CreationDate")
+            comment = {
+                "thread_id": row.get("PostId"),
+                "comment_id": row.get("Id"),
+                # A user who has left keeps only a name.
+                "author": row.get("UserId") or row.get("UserDisplayName"),
+                "created_at": date and f"{date.removesuffix('Z')}Z",
+                "text": row.get("Text"),
+                "score": row.get("Score"),
+                "license": row.get("ContentLicense"),
+            }
+            yield position, comment

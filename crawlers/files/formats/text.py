@@ -1,4 +1,4 @@
-"""Background text with no columns: each line is a text."""
+"""Reads background text that has no columns. Each line is one text."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""WordPress's own export (WXR): posts, each holding its comments."""
+"""Reads WordPress's own export (WXR), in which each post holds its comments."""
 
 import html
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
-from crawlers.files.moderation import Verdict, moderated
+from crawlers.files.moderation import Moderation, moderated
 from crawlers.files.opening import DataFile
 from crawlers.files.xml import Element, child_texts, elements, name_of
 from crawlers.records.addresses import thread_id_of
@@ -16,9 +16,9 @@ from crawlers.records.sources import Source
 SUFFIXES = (".xml", ".wxr")
 _NAMESPACE = re.compile(r"<rss\s[^>]*wordpress\.org/export/")
 _WRITTEN_BY_READERS = ("", "comment", "review")
-# The second is that of a forum topic which takes no more replies.
-_OPEN = ("publish", "closed")
-_VERDICTS: dict[str, Verdict] = {"1": "approved", "0": "held", "spam": "spam"}
+# "closed" is the status of a forum topic that takes no more replies.
+_PUBLIC_STATUSES = ("publish", "closed")
+_MODERATION: dict[str, Moderation] = {"1": "approved", "0": "held", "spam": "spam"}
 
 
 class _User(NamedTuple):
@@ -40,7 +40,7 @@ def recognise(file: DataFile, source: Source) -> str | None:
 
 def read(file: DataFile, source: Source) -> Iterator[Record]:
     users: dict[str, _User] = {}
-    hidden: set[str | None] = set()  # The ids of the posts that readers cannot open.
+    hidden: set[str | None] = set()  # These are the ids of the posts that readers cannot open.
     post, positions = None, count(1)
     with file.open() as data:
         for element in elements(data, "author", "item", "comment"):
@@ -57,7 +57,7 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
 
 
 def _post(item: Element, users: dict[str, _User], hidden: set[str | None]) -> _Post:
-    """Adds the post to `hidden` if it is, since its attachments are hidden with it."""
+    """Adds a post that is not public to `hidden`, since its attachments are hidden with it."""
     post = child_texts(takewhile(lambda child: name_of(child) != "comment", item))
     login, link = post.get("creator", ""), post.get("link", "")
     writer = users.get(login, _User(None, login, login))
@@ -68,7 +68,9 @@ def _post(item: Element, users: dict[str, _User], hidden: set[str | None]) -> _P
         "thread_url": link,
     }
     status = post.get("status") or "publish"
-    is_published = post.get("post_parent") not in hidden if status == "inherit" else status in _OPEN
+    is_published = (
+        post.get("post_parent") not in hidden if status == "inherit" else status in _PUBLIC_STATUSES
+    )
     if not (is_public := is_published and not post.get("post_password")):
         hidden.add(post.get("post_id", ""))
     return _Post(writer, thread, is_public)
@@ -94,10 +96,10 @@ def _comment(element: Element, post: _Post, source: Source) -> dict[str, Any] | 
         "rating": _rating(element) if "commentmeta" in comment else None,
         "text": get("comment_content"),
     }
-    return moderated(fields, _VERDICTS.get(get("comment_approved", "1"), "trash"), source)
+    return moderated(fields, _MODERATION.get(get("comment_approved", "1"), "trash"), source)
 
 
 def _rating(element: Element) -> str | None:
-    """Of a shop's product review."""
+    """Returns the rating of a shop's product review."""
     notes = map(child_texts, element.iterfind("{*}commentmeta"))
     return next((one.get("meta_value") for one in notes if one.get("meta_key") == "rating"), None)

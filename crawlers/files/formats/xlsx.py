@@ -1,4 +1,4 @@
-"""Excel workbooks. Every visible sheet that resembles the best one is read."""
+"""Reads Excel workbooks: the sheet with the most known columns, and all that resemble it."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -40,7 +40,7 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
 
 
 def _head(rows: Iterator[tables.Cells]) -> list[tables.Cells]:
-    """The first rows, all of one width."""
+    """Returns the first rows, padded to one width."""
     head, _ = peek(rows, tables.ROWS_TO_FIND_HEADER)
     width = max((len(cells) for _, cells in head), default=0)
     return [(number, cells + [""] * (width - len(cells))) for number, cells in head]
@@ -55,7 +55,7 @@ def _sheets_of_comments(
     fields = {sheet: find_fields(header.names, chosen) for sheet, header in headers.items()}
     names = {sheet: set(map(plain_name, header.names)) - {""} for sheet, header in headers.items()}
     best = max(headers, key=lambda s: (has_text(fields[s]), len(fields[s]), len(heads[s])))
-    settled = tables.settle(headers[best], chosen)
+    resolved = tables.resolve_header(headers[best], chosen)
     found = {}
     for sheet, header in headers.items():
         # One sheet may have a label column that the others lack. A codebook shares "Comment" only.
@@ -66,12 +66,12 @@ def _sheets_of_comments(
         )
         by_position = {field: column for field, column in chosen.items() if column.isdecimal()}
         if sheet == best:
-            found[sheet] = settled
+            found[sheet] = resolved
         elif is_alike and header.known_names and (has_text(fields[sheet]) or "text" in by_position):
-            its = {field: chosen[field] for field in chosen if field in fields[sheet]}
-            found[sheet] = tables.settle(header, its | by_position)
+            present = {field: chosen[field] for field in chosen if field in fields[sheet]}
+            found[sheet] = tables.resolve_header(header, present | by_position)
         elif has_text(fields[sheet]):
-            message = "%s: the sheet %r is left out, as its columns are not those of %r."
+            message = "%s: the sheet %r is left out, as present columns are not those of %r."
             log.warning(message, file.name, sheet, best)
     return found
 
@@ -79,6 +79,6 @@ def _sheets_of_comments(
 def _records(
     rows: Iterator[tables.Cells], header: tables.Header, chosen: Mapping[str, str]
 ) -> Iterator[Record]:
-    table = tables.Table(header.names, chosen)
+    table = tables.TableLayout(header.names, chosen)
     for number, cells in dropwhile(lambda row: row[0] <= header.number, rows):
         yield number, table.record(cells)

@@ -1,4 +1,4 @@
-"""The info.json that yt-dlp writes with --write-comments."""
+"""Reads the info.json that yt-dlp writes with --write-comments."""
 
 import re
 from collections import defaultdict
@@ -7,15 +7,15 @@ from contextlib import suppress
 from typing import Any
 
 from crawlers.files.documents import json_values
-from crawlers.files.opening import DAMAGE, DataFile
+from crawlers.files.opening import READ_ERRORS, DataFile
 from crawlers.records.rows import Record, Unreadable
 from crawlers.records.sources import Source
 from db.errors import BelowlineError
 
 SUFFIXES = (".json",)
-_SIGN = re.compile(r'"(?:formats|comments)"\s*:\s*\[')
+_MARKER = re.compile(r'"(?:formats|comments)"\s*:\s*\[')
 _OWN_KEY = re.compile(r'"(?:format_id|extractor|webpage_url|author_is_uploader)"\s*:')
-_ABOUT_THE_VIDEO = ("id", "title", "webpage_url", "uploader", "uploader_id", "channel")
+_VIDEO_KEYS = ("id", "title", "webpage_url", "uploader", "uploader_id", "channel")
 _UNIT = re.compile(r"minute|hour|day|week|month|year")
 
 
@@ -23,7 +23,7 @@ def recognise(file: DataFile, source: Source) -> str | None:
     head = file.head_text
     is_named_so = file.name.lower().removesuffix(file.compression).endswith(".info.json")
     is_info = head.startswith("{") and (
-        is_named_so or (_SIGN.search(head) and _OWN_KEY.search(head))
+        is_named_so or (_MARKER.search(head) and _OWN_KEY.search(head))
     )
     return "yt-dlp's info.json" if is_info else None
 
@@ -43,14 +43,14 @@ def read(file: DataFile, source: Source) -> Iterator[Record]:
 
 
 def _threads(file: DataFile, source: Source) -> dict[int, dict[str, Any]]:
-    """A first reading, since some of what is known of a video comes after its comments."""
+    """Reads the videos in a first pass, since some of their fields come after the comments."""
     videos: dict[int, dict[str, Any]] = defaultdict(dict)
-    with suppress(*DAMAGE, BelowlineError):  # The second reading meets it in its turn.
+    with suppress(*READ_ERRORS, BelowlineError):  # The second pass reports the error.
         for document, path, value, _ in json_values(file, source):
-            if len(path) == 1 and path[0] in _ABOUT_THE_VIDEO:
+            if len(path) == 1 and path[0] in _VIDEO_KEYS:
                 videos[document][path[0]] = value
             elif isinstance(value, dict) and value.get("author_is_uploader"):
-                videos[document]["signs_as"] = value.get("author")
+                videos[document]["name_in_comments"] = value.get("author")
     return {
         document: {
             "thread_id": video.get("id"),
@@ -63,9 +63,9 @@ def _threads(file: DataFile, source: Source) -> dict[int, dict[str, Any]]:
 
 
 def _uploader(video: dict[str, Any]) -> Any:
-    """Comments name their authors by handle, where there is one."""
+    """Prefers the uploader's handle, by which comments name their authors."""
     handle = video.get("uploader_id") if str(video.get("uploader_id")).startswith("@") else None
-    return video.get("signs_as") or handle or video.get("uploader") or video.get("channel")
+    return video.get("name_in_comments") or handle or video.get("uploader") or video.get("channel")
 
 
 def _comment(comment: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from crawlers.ingest.identity.batch import Batch
-from crawlers.ingest.identity.entries import Entry
+from crawlers.ingest.identity.entries import BatchEntry
 from crawlers.ingest.identity.likeness import (
     DISTRUSTED,
     TRUSTED,
@@ -14,19 +14,21 @@ from crawlers.ingest.identity.likeness import (
     is_unique_id,
     keeps_most_words,
 )
-from crawlers.ingest.identity.twins import Twins
+from crawlers.ingest.identity.twins import TwinFinder
 from db.queries.identity import Bearer
 
 
 def match_edited(batch: Batch, source: str) -> None:
-    """Finds them by their ids."""
-    contested = [e for e in batch.open if e.id_key in batch.bearers and batch.free_bearers(e)]
-    batch.load_likenesses(one.comment.key for e in contested for one in batch.free_bearers(e))
-    # Several rewritten comments past the last known one are new ones under ids that came free.
-    last = max(batch.taken, default=0)
-    past = {e for e in contested if all(one.comment.id > last for one in batch.free_bearers(e))}
-    rows_with = Counter(entry.id_key for entry in batch.entries) if contested else {}
-    for entry in contested:
+    """Matches edited rows by their ids."""
+    with_known_id = [
+        e for e in batch.unmatched if e.id_key in batch.bearers and batch.free_bearers(e)
+    ]
+    batch.load_likenesses(one.comment.key for e in with_known_id for one in batch.free_bearers(e))
+    # If several rows past the last known comment differ, they are new comments that reuse the ids.
+    last = max(batch.matched_ids, default=0)
+    past = {e for e in with_known_id if all(one.comment.id > last for one in batch.free_bearers(e))}
+    rows_with = Counter(entry.id_key for entry in batch.entries) if with_known_id else {}
+    for entry in with_known_id:
         new = batch.likeness_of(entry.row)
         is_position = (
             batch.numbering.has_moves
@@ -41,26 +43,26 @@ def match_edited(batch: Batch, source: str) -> None:
         ]
         if fitting:
             best = max(fitting, key=lambda one: _closeness(batch, one, new))
-            batch.take(entry, best.comment, best)
-    batch.close_matched()
+            batch.assign(entry, best.comment, best)
+    batch.remove_matched()
 
 
-def match_edited_elsewhere(batch: Batch, twins: Twins) -> None:
-    """Finds them by author and time, where ids have moved or many comments have had them."""
+def match_edited_by_author(batch: Batch, twins: TwinFinder) -> None:
+    """Matches edited rows by author and time, where ids have moved or have been reused."""
     has_moves = batch.numbering.has_moves
     if batch.numbering.is_of_crawl or not (has_moves or batch.bearers):
         return
-    signed = [
+    candidates = [
         entry
-        for entry in batch.open
+        for entry in batch.unmatched
         if entry.row.author and entry.row.created_at
         if has_moves or len(batch.bearers.get(entry.id_key, ())) > 1
     ]
-    found = twins.near(signed)
+    found = twins.near(candidates)
     batch.load(keys := {twin.key for near in found.values() for twin in near})
     batch.load_likenesses(keys)
     for entry, near in found.items():
-        free = {twin.key for twin in near if not batch.is_taken(twin.comment_id)}
+        free = {twin.key for twin in near if not batch.is_matched(twin.comment_id)}
         if len(free) == 1:
             comment = batch.comments[free.pop()]
             old, new = batch.likenesses[comment.key], batch.likeness_of(entry.row)
@@ -68,21 +70,25 @@ def match_edited_elsewhere(batch: Batch, twins: Twins) -> None:
                 comment.versions[-1].external_id == entry.row.external_id
                 or (has_moves and keeps_most_words(old.text, new.text))
             ):
-                batch.take(entry, comment)
-    batch.close_matched()
+                batch.assign(entry, comment)
+    batch.remove_matched()
 
 
-def _is_certain(batch: Batch, entry: Entry, bearer: Bearer, source: str) -> bool:
-    """Whether its key is made of its content, or its file has not changed since it was read."""
+def _is_certain(batch: Batch, entry: BatchEntry, bearer: Bearer, source: str) -> bool:
+    """Whether the row's key is made of its content, or its file has not changed at all."""
     is_own = bearer.comment.versions[0].source == source
-    return entry.row.external_id is None or (is_own and bearer.numbering == batch.numbering.certain)
+    return entry.row.external_id is None or (
+        is_own and bearer.numbering == batch.numbering.unchanged
+    )
 
 
-def _is_edit(batch: Batch, entry: Entry, new: Likeness, bearer: Bearer, is_position: bool) -> bool:
+def _is_edit(
+    batch: Batch, entry: BatchEntry, new: Likeness, bearer: Bearer, is_position: bool
+) -> bool:
     old, votes = batch.likenesses[bearer.comment.key], batch.votes_on(bearer)
     if batch.numbering.is_of_crawl or is_unique_id(entry.row.external_id or ""):
         return is_same_comment(old, new, votes, is_id_unique=True)
-    if is_position:  # The row has to speak for itself.
+    if is_position:  # The id is a mere position, so the content has to resemble the comment's.
         is_alike = compare(old, new).bears_out_id is not False or keeps_most_words(
             old.text, new.text
         )
@@ -90,8 +96,8 @@ def _is_edit(batch: Batch, entry: Entry, new: Likeness, bearer: Bearer, is_posit
     return is_same_comment(old, new, votes if votes.kept else _votes_alone(batch, entry, bearer))
 
 
-def _votes_alone(batch: Batch, entry: Entry, bearer: Bearer) -> Votes:
-    """The votes on a correction that comes with no known rows to bear out its id."""
+def _votes_alone(batch: Batch, entry: BatchEntry, bearer: Bearer) -> Votes:
+    """Returns the votes for a correction that comes with no known rows to confirm its id."""
     has_other_numbering = batch.numbering.current not in (None, bearer.numbering) or any(
         votes.kept or votes.changed
         for number, votes in batch.votes.items()
@@ -102,7 +108,7 @@ def _votes_alone(batch: Batch, entry: Entry, bearer: Bearer) -> Votes:
     if len(batch.entries) > 1:
         return batch.votes_on(bearer)
     # An export that counts anew, and has one comment so far, looks just like a correction.
-    is_restart = entry.row.external_id in ("0", "1") and not batch.came_alone(bearer.comment)
+    is_restart = entry.row.external_id in ("0", "1") and not batch.was_only_row(bearer.comment)
     return batch.votes_on(bearer) if is_restart else TRUSTED
 
 

@@ -1,4 +1,4 @@
-"""Rows on their way into Postgres, and the hashes by which they are known."""
+"""Defines a row that is being matched, and the hashes by which it is recognised."""
 
 from dataclasses import dataclass
 
@@ -16,24 +16,25 @@ _SIGN_BIT = 2**63
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class BatchEntry:
     position: int
     row: Row
-    # Of its outlet, thread and id. Only the first comment with that id has this as its own key.
+    # This hashes its outlet, thread and id. Only the first comment with that id has it as its key.
     id_key: bytes
     digest: int
     content_hash: int
-    # The rest is for `Matcher` to fill in. `bearer` is set if its id has led to its comment.
+    # `Matcher` fills in the rest. `bearer` is set if the row's id has led to its comment.
     comment: StoredComment | None = None
     bearer: Bearer | None = None
     numbering: int = 0
 
 
 def hashes_of(row: Row) -> tuple[int, int]:
-    """Its digest, which shows whether any field has changed, and its content hash.
+    """Returns the row's digest, which shows whether any field has changed, and its content hash.
 
-    The content hash goes by thread, author, minute and text, and finds a comment under another id.
-    With an author and a date only its lowest bits go by the text, so that an edit lies near by.
+    The content hash covers thread, author, minute and text, and finds a comment under another id.
+    With an author and a date, only its lowest bits depend on the text, so that the hash of an edit
+    lies close to the original's.
     """
     text, date, author = row.text or "", row.created_at, row.author
     of_text = xxh3_64_intdigest(text.encode())

@@ -1,7 +1,7 @@
-"""The rule that tells two comments apart: they differ in two of author, date and words.
+"""Tells two comments apart: they differ in two of author, date and words.
 
-With one difference, a row is an edit if its id can be believed. That depends on the rows around
-it: ids that mostly name what they named before are still the same numbering.
+With one difference, a row is an edit if its id can be trusted. That depends on the rows around it:
+if most ids name the comments that they named before, the numbering is still the same.
 """
 
 import html
@@ -31,7 +31,7 @@ _SHARE_REWRITTEN = 0.25
 
 
 class Likeness(NamedTuple):
-    """What is known of a comment. A placeholder has no text, and "3 hours ago" is no date."""
+    """The fields by which comments are compared. Placeholders and relative dates are left out."""
 
     author: str | None = None
     date: datetime | None = None
@@ -43,7 +43,7 @@ class Likeness(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """Whether each is the same; None where one of the two comments does not say."""
+    """Says whether each field is the same, or None where one of the two comments lacks it."""
 
     author: bool | None
     date: bool | None
@@ -51,7 +51,7 @@ class Comparison(NamedTuple):
     # Both the author and the time of day are the same.
     is_same_signature: bool
     # The words are the same and not commonplace, or they were only corrected or added to.
-    has_telling_words: bool
+    has_distinctive_words: bool
 
     @property
     def differences(self) -> int:
@@ -59,19 +59,19 @@ class Comparison(NamedTuple):
 
     @property
     def bears_out_id(self) -> bool | None:
-        """Whether this speaks for the id or against it. A bare placeholder does neither."""
-        if self.differences < 2 and (self.has_telling_words or self[:3].count(True) >= 2):
+        """Whether the comparison confirms the id or contradicts it. A placeholder does neither."""
+        if self.differences < 2 and (self.has_distinctive_words or self[:3].count(True) >= 2):
             return True
         return False if self.differences else self.words
 
 
 @dataclass(slots=True)
 class Votes:
-    """How often the ids of one numbering named the comment that they named before, and not."""
+    """Counts the ids of one numbering that name the same comment as before, and the others."""
 
     kept: int = 0
     changed: int = 0
-    # How many would be kept between two unrelated files, as where most people answer "No".
+    # So many would be kept between two unrelated files, as where most people answer "No".
     by_chance: float = 0
 
     def add(self, bears_out_id: bool | None) -> None:
@@ -84,7 +84,7 @@ class Votes:
 
     @property
     def is_firm(self) -> bool:
-        """Whether so few ids name other words that those need no other sign of being edits."""
+        """Whether so few ids come with other words that those count as edits by that alone."""
         return self.is_trusted and self.changed <= max(_SHARE_REWRITTEN * self.kept, 1)
 
     @property
@@ -94,7 +94,7 @@ class Votes:
         return self.is_trusted or beyond_chance > max(_SHARE_BY_COINCIDENCE * self.changed, 1)
 
     def on_repeats(self) -> "Votes":
-        """One id that comes twice in a file is a comment that was edited during the export."""
+        """Trusts a single repeated id, which is a comment that was edited during the export."""
         return TRUSTED if self.changed <= 1 else self
 
 
@@ -104,7 +104,7 @@ TRUSTED, DISTRUSTED = Votes(kept=1), Votes(changed=2)
 def likeness_reader(
     pseudonyms: Pseudonyms | None, is_placeholder: Callable[[str], bool]
 ) -> Callable[[Row], Likeness]:
-    """Authors are compared by pseudonym, since `keep_names` may have changed."""
+    """Returns a function that gives a row's likeness. It compares authors by pseudonym."""
 
     def likeness_of(row: Row) -> Likeness:
         author, text = row.author, (row.text or "").strip()
@@ -125,57 +125,62 @@ def compare(old: Likeness, new: Likeness) -> Comparison:
     if old.date and new.date:
         seconds = max(_SECONDS_IN.get(one.date_precision or "", 1) for one in (old, new))
         date = abs((old.date - new.date).total_seconds()) < seconds
-    words, is_telling = None, False
+    words, is_distinctive_text = None, False
     if old.text and new.text and not (author is date is False):
         words = old.text == new.text or _letters(old.text) == _letters(new.text)
         if author is not False or words:
-            is_telling = not says_little(old.text) and (words or _is_light_edit(old.text, new.text))
-    return Comparison(author, date, words, bool(author and date and seconds <= 60), is_telling)
+            is_distinctive_text = not says_little(old.text) and (
+                words or _is_minor_edit(old.text, new.text)
+            )
+    return Comparison(
+        author, date, words, bool(author and date and seconds <= 60), is_distinctive_text
+    )
 
 
 def is_same_comment(old: Likeness, new: Likeness, votes: Votes, is_id_unique: bool = False) -> bool:
-    """Says whether two versions with one id are one comment. Where that is unclear, they are not.
+    """Whether two versions with one id are one comment. Where that is unclear, they are not.
 
-    `votes` are on the id's numbering. An id is unique if it cannot be a count that started again.
+    `votes` are those on the id's numbering. An id is unique if it cannot be a count that started
+    again.
     """
     found = compare(old, new)
     if found.differences >= 2:
         # Some platforms give an edited comment the date of its edit.
-        is_edit = bool(found.author) and (is_id_unique or found.has_telling_words)
+        is_edit = bool(found.author) and (is_id_unique or found.has_distinctive_words)
         return is_edit and votes.is_trusted
     if is_id_unique or found.is_same_signature:
         return True
-    if found.author is False and not found.date and new.text and not found.has_telling_words:
+    if found.author is False and not found.date and new.text and not found.has_distinctive_words:
         return False  # Many people write "Thanks".
     if found.words is False:
-        if found.has_telling_words or votes.is_firm:
+        if found.has_distinctive_words or votes.is_firm:
             return True
         if found.author or found.date:
             return votes.is_trusted or (votes.changed <= 1 and bool(found.date))
-        is_only_doubt = votes.changed <= 1
-        return (votes.is_related or is_only_doubt) and keeps_most_words(old.text, new.text)
+        is_only_change = votes.changed <= 1
+        return (votes.is_related or is_only_change) and keeps_most_words(old.text, new.text)
     if votes.is_related or votes.changed <= 1:
         return True
     return bool(found.words) and not found.differences and is_distinctive(new)
 
 
 def is_unique_id(external_id: str) -> bool:
-    """Whether it is a long number, or letters and digits in turns. Nobody counts like that."""
+    """Whether an id is a long number, or alternates letters and digits, as no count does."""
     return bool(_UNIQUE_ID.search(external_id[:100]))
 
 
 def is_distinctive(one: Likeness) -> bool:
-    """Whether it would be a wonder for another comment to be just like it."""
+    """Whether another comment is very unlikely to be just like this one."""
     return is_signed(one) or len(one.text or "") >= SHORT_TEXT
 
 
 def is_signed(one: Likeness) -> bool:
-    """Whether its date has an author or a time of day with it. Spam repeats even long texts."""
+    """Whether a comment has a date with an author or a time of day. Spam repeats long texts too."""
     return bool(one.date and (one.author or one.date_precision in ("second", "minute")))
 
 
 def says_little(text: str | None) -> bool:
-    """Whether it is a word or two, such as "Very good". Chinese has no spaces, so length counts."""
+    """Whether a text is a word or two. Its length counts too, since Chinese has no spaces."""
     return len(text or "") < 15 and len((text or "").split()) < 3
 
 
@@ -185,8 +190,8 @@ def keeps_most_words(old: str | None, new: str | None) -> bool:
     return kept >= _SHARE_OF_WORDS_AN_EDIT_KEEPS * max(min(len(a), len(b)), 1)
 
 
-def _is_light_edit(old: str, new: str) -> bool:
-    """Whether words were only added, dropped or respelled. Another word or number says more."""
+def _is_minor_edit(old: str, new: str) -> bool:
+    """Whether words were only added, dropped or respelled, and none replaced with another."""
     a, b = (_WORD.findall(text[: 10 * _WORDS_TO_COMPARE].casefold()) for text in (old, new))
     if len(set(a) & set(b)) * 2 < max(len(set(a)), len(set(b)), 1):
         return False
@@ -201,5 +206,5 @@ def _is_light_edit(old: str, new: str) -> bool:
 
 
 def _letters(text: str) -> str:
-    """An export has a comment as it was typed, and a crawl as HTML. Emoji may be all there is."""
+    """Drops markup, case and punctuation, in which exports and crawls differ, but not all text."""
     return _MARKUP_OR_PUNCTUATION.sub("", html.unescape(text)).casefold() or text

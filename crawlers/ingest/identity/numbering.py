@@ -4,73 +4,61 @@ A file that has grown goes on in its numbering. One that holds other comments un
 and one whose ids start again half way, begin a new one. Replies find their parents within theirs.
 """
 
-from collections.abc import Mapping
-
-from crawlers.ingest.identity.entries import Entry
-from crawlers.records.scratch import key_of
+from crawlers.ingest.identity.entries import BatchEntry
+from crawlers.records.disk_map import key_of
 from db.queries.identity import Bearer, StoredComment
 
 # A crawl's ids are the site's own, or have been made lasting by `crawlers.ingest.page_ids`.
 OF_CRAWLS = 0
 _UNDER_ITS_ID, _UNDER_ANOTHER_ID = 1, 2
-_ROOM = 100_000
-
-Pairs = list[tuple[bytes, Bearer]]
+_GROWTH = 100_000
 
 
 def new_numbering(start: str, reuses_ids: bool) -> int:
-    """Names a numbering after where it starts. The lowest bit is for `reuses_ids` to read."""
+    """Hashes where a numbering starts. The lowest bit records whether it reuses ids."""
     return key_of(start.encode()) & ~1 | reuses_ids
 
 
 def reuses_ids(numbering: int) -> bool:
-    """Whether other comments have had its ids, so that a parent outside it is a stranger."""
+    """Whether other comments have had a numbering's ids, so that parents must lie within it."""
     return bool(numbering & 1)
 
 
 class Numbering:
-    """Follows the numbering of one file or crawl, and which comments have come in it so far."""
+    """Tracks the numbering of one file or crawl, and the comments that it has brought so far."""
 
     def __init__(
-        self, read: str | None, resumed: int | None = None, certain: int | None = None
+        self, read: str | None, resumed: int | None = None, unchanged: int | None = None
     ) -> None:
         """`read` tells this read of a file from all others, and is None for a crawl.
 
-        `resumed` is the numbering of a file that is read on from its last end. `certain` is that
-        of a file which is unchanged and read with other settings, so that its ids must hold.
+        `resumed` is the numbering of a file that is continued from its last end. `unchanged` is
+        that of an unchanged file which is read with other settings, so that its ids must hold.
         """
-        self._read, self._resumed, self.certain = read, resumed, certain
+        self._read, self._resumed, self.unchanged = read, resumed, unchanged
         self.is_of_crawl, self.is_resumed = read is None, resumed is not None
-        self.current = OF_CRAWLS if read is None else resumed if certain is None else certain
-        # A file is only read on from its end if the ids before that need no second look.
+        self.current = OF_CRAWLS if read is None else resumed if unchanged is None else unchanged
+        # A file is continued from its end only if its earlier ids need not be matched again.
         self.can_resume = True
-        # Whether a comment has come under another id than it had.
+        # This says whether a comment has come under another id than it had.
         self.has_moves = False
-        self._is_settled = self.is_of_crawl
-        self._come = bytearray()  # By comment id, which takes a tenth of the memory of a set.
+        self._is_fixed = self.is_of_crawl
+        # It is indexed by comment id, and takes a tenth of the memory of a set.
+        self._seen = bytearray()
 
-    def has_come(self, comment_id: int) -> int:
-        return self._come[comment_id] if comment_id < len(self._come) else 0
+    def has_seen(self, comment_id: int) -> int:
+        return self._seen[comment_id] if comment_id < len(self._seen) else 0
 
     def is_free(self, bearer: Bearer) -> bool:
-        return bearer.numbering != self._resumed and not self.has_come(bearer.comment.id)
+        return bearer.numbering != self._resumed and not self.has_seen(bearer.comment.id)
 
-    def free_and_others(self, bearers: Mapping[bytes, list[Bearer]]) -> tuple[Pairs, Pairs]:
-        """Parts these, each with its id key, by whether they have yet to come in the file."""
-        free: Pairs = []
-        others: Pairs = []
-        for id_key, its_bearers in bearers.items():
-            for bearer in its_bearers:
-                (free if self.is_free(bearer) else others).append((id_key, bearer))
-        return free, others
-
-    def has_come_under_its_id(self, bearer: Bearer) -> bool:
-        how = self.has_come(bearer.comment.id)
+    def has_seen_under_its_id(self, bearer: Bearer) -> bool:
+        how = self.has_seen(bearer.comment.id)
         return how == _UNDER_ITS_ID or (not how and bearer.numbering == self._resumed)
 
     def assign(
         self,
-        entries: list[Entry],
+        entries: list[BatchEntry],
         trusted: set[int],
         distrusted: set[int],
         holders: dict[tuple[bytes, int], StoredComment] | None,
@@ -96,20 +84,20 @@ class Numbering:
             comment, bearer = entry.comment, entry.bearer
             assert comment
             # In a file that is numbered anew, some comments keep their ids by chance.
-            if bearer and bearer.numbering in trusted and not self._is_settled:
+            if bearer and bearer.numbering in trusted and not self._is_fixed:
                 current = bearer.numbering
             elif current is None or (
                 holders is not None
                 and holders.setdefault((entry.id_key, current), comment) is not comment
             ):
                 current = new_numbering(f"{self._read} {entry.position} {comment.id}", reuses_ids)
-                self._is_settled = self.has_moves
+                self._is_fixed = self.has_moves
                 if holders is not None:
                     holders[entry.id_key, current] = comment
             entry.numbering, how = current, _UNDER_ITS_ID
             if comment.versions and comment.versions[0].external_id != entry.row.external_id:
                 self.can_resume, how = False, how if bearer else _UNDER_ANOTHER_ID
-            if comment.id >= len(self._come):
-                self._come.extend(bytes(comment.id - len(self._come) + _ROOM))
-            self._come[comment.id] = how
+            if comment.id >= len(self._seen):
+                self._seen.extend(bytes(comment.id - len(self._seen) + _GROWTH))
+            self._seen[comment.id] = how
         self.current = current

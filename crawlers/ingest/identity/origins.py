@@ -23,7 +23,7 @@ class Origin(NamedTuple):
 
 
 def find_origin(connection: Connection, rows: Iterable[tuple[Row, int]]) -> Origin | None:
-    """Where most of these rows are stored, or most of whose comments are among them.
+    """Finds the source that holds most of these rows, or most of whose comments are among them.
 
     Each row comes with the number of rows that it stands for.
     """
@@ -32,7 +32,7 @@ def find_origin(connection: Connection, rows: Iterable[tuple[Row, int]]) -> Orig
     brief: Counter[str] = Counter()
     signed_sources, read, rows = set(), 0, iter(rows)
 
-    def holding(sizes: Mapping[str, int]) -> Origin | None:
+    def best_origin(sizes: Mapping[str, int]) -> Origin | None:
         for origin, _ in found.most_common():
             count = sum(n for other, n in found.items() if other.source == origin.source)
             expected = min(read, sizes.get(origin.source, read))
@@ -48,12 +48,12 @@ def find_origin(connection: Connection, rows: Iterable[tuple[Row, int]]) -> Orig
             row, weight = by_content[content]
             date = None if row.is_date_relative else row.created_at
             signed = is_signed(Likeness(row.author, date, row.date_precision))
-            # A text that several have written says nothing.
+            # A text that several people have written is no evidence.
             if signed or len({twin.comment_id for twin in twins}) == 1:
                 origins = {Origin(t.source, t.outlet) for t in twins if t.source in of_files}
                 found.update(dict.fromkeys(origins, weight))
                 brief.update({origin.source: weight for origin in origins if says_little(row.text)})
                 signed_sources |= {origin.source for origin in origins if signed}
-        if origin := holding({}):
+        if origin := best_origin({}):
             return origin
-    return holding(sources.stored_comments(connection)) if found else None
+    return best_origin(sources.stored_comments(connection)) if found else None

@@ -1,23 +1,23 @@
-"""An id that comes again within a file: a repeat, an edit, or a count that has started anew."""
+"""Decides whether an id that recurs within a file is a repeat, an edit or a restarted count."""
 
 from crawlers.ingest.identity.batch import Batch
-from crawlers.ingest.identity.entries import Entry
+from crawlers.ingest.identity.entries import BatchEntry
 from crawlers.ingest.identity.likeness import Votes, compare, is_same_comment
 from db.queries.identity import Bearer, StoredComment
 
-# An earlier row of the batch, or the comment that an earlier batch has brought.
-Earlier = Entry | Bearer
+# This is an earlier row of the batch, or the comment that an earlier batch has brought.
+EarlierRow = BatchEntry | Bearer
 
 
-def find_repeats(batch: Batch, votes: Votes) -> dict[Entry, Earlier]:
-    """For the open rows that repeat or edit an earlier one, which. It adds to the file's votes."""
+def find_repeats(batch: Batch, votes: Votes) -> dict[BatchEntry, EarlierRow]:
+    """Maps each unmatched row to the earlier one that it repeats or edits, and adds to `votes`."""
     if not batch.has_repeated_ids:
         return {}
     earlier_rows = _earlier_rows(batch)
     batch.load_likenesses(o.comment.key for o in earlier_rows.values() if isinstance(o, Bearer))
     pairs = {}
     for entry, other in earlier_rows.items():
-        if isinstance(other, Entry):
+        if isinstance(other, BatchEntry):
             old = batch.likeness_of(other.row)
         else:
             old = batch.likenesses[other.comment.key]
@@ -27,7 +27,7 @@ def find_repeats(batch: Batch, votes: Votes) -> dict[Entry, Earlier]:
     votes = votes.on_repeats()
     batch.numbering.can_resume &= votes.is_trusted
 
-    def is_repeat(entry: Entry, other: Earlier) -> bool:
+    def is_repeat(entry: BatchEntry, other: EarlierRow) -> bool:
         contents = _contents(other.comment)
         was_its_edit = len(contents) > 1 and entry.content_hash in contents
         return was_its_edit or is_same_comment(*pairs[entry], votes)
@@ -35,12 +35,12 @@ def find_repeats(batch: Batch, votes: Votes) -> dict[Entry, Earlier]:
     return {e: other for e, other in earlier_rows.items() if not e.comment and is_repeat(e, other)}
 
 
-def _earlier_rows(batch: Batch) -> dict[Entry, Earlier]:
-    """For each row whose id has come before, the one with its content, or else the last."""
-    by_id: dict[bytes, Earlier] = dict(batch.come_before)
-    by_content: dict[tuple[bytes, int], Earlier] = {
+def _earlier_rows(batch: Batch) -> dict[BatchEntry, EarlierRow]:
+    """Maps each row whose id has come before to the row with its content, or else the last."""
+    by_id: dict[bytes, EarlierRow] = dict(batch.seen_before)
+    by_content: dict[tuple[bytes, int], EarlierRow] = {
         (id_key, content): bearer
-        for id_key, bearer in batch.come_before
+        for id_key, bearer in batch.seen_before
         for content in _contents(bearer.comment)
     }
     # An export may have a comment's newer version first.

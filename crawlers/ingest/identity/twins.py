@@ -1,11 +1,11 @@
-"""Stored comments that have a row's content, whatever their id."""
+"""Finds the stored comments that have a row's content, whatever their id."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from sqlalchemy import Connection
 
-from crawlers.ingest.identity.entries import Entry
+from crawlers.ingest.identity.entries import BatchEntry
 from crawlers.ingest.identity.likeness import says_little
 from db.queries import identity, raw
 from db.queries.identity import Twin
@@ -16,29 +16,29 @@ FEWEST_ROWS_OF_A_COPY = 3
 _MANY = 10
 
 
-class Candidates:
-    """The twins of one content in one outlet."""
+class TwinGroup:
+    """Holds the stored comments that have one content in one outlet."""
 
     def __init__(self, twins: list[Twin]) -> None:
         self.count = len({twin.comment_id for twin in twins})
         self._waiting = twins[::-1]
 
-    def first_free(self, entry: Entry, is_taken: Callable[[int], bool]) -> Twin | None:
-        while self._waiting and is_taken(self._waiting[-1].comment_id):
+    def first_free(self, entry: BatchEntry, is_matched: Callable[[int], bool]) -> Twin | None:
+        while self._waiting and is_matched(self._waiting[-1].comment_id):
             self._waiting.pop()
-        free = (twin for twin in reversed(self._waiting) if not is_taken(twin.comment_id))
+        free = (twin for twin in reversed(self._waiting) if not is_matched(twin.comment_id))
         return next((twin for twin in free if _is_same_second(twin, entry)), None)
 
 
-class Twins:
+class TwinFinder:
     """Looks among the comments that were stored before this file."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._until = raw.last_revision(connection)
-        self._common: dict[int, dict[str, Candidates]] = {}
+        self._common: dict[int, dict[str, TwinGroup]] = {}
 
-    def of(self, entries: list[Entry]) -> dict[Entry, Candidates]:
+    def of(self, entries: list[BatchEntry]) -> dict[BatchEntry, TwinGroup]:
         if not (self._until and entries):
             return {}
         wanted = {entry.content_hash for entry in entries} - self._common.keys()
@@ -55,8 +55,8 @@ class Twins:
             and (candidates := found[entry.content_hash].get(_outlet(entry)))
         }
 
-    def near(self, entries: list[Entry]) -> dict[Entry, list[Twin]]:
-        """Those with the same thread, author and minute."""
+    def near(self, entries: list[BatchEntry]) -> dict[BatchEntry, list[Twin]]:
+        """Finds the stored comments with each row's thread, author and minute."""
         if not (self._until and entries):
             return {}
         hashes = {entry.content_hash for entry in entries}
@@ -69,39 +69,42 @@ class Twins:
 
 
 def is_copy(
-    found: Mapping[Entry, Candidates], entries: list[Entry], contested: int, was_copy: bool
+    found: Mapping[BatchEntry, TwinGroup],
+    entries: list[BatchEntry],
+    with_known_id: int,
+    was_copy: bool,
 ) -> bool:
-    """Whether these rows are stored comments that were numbered anew, perhaps with some new ones.
+    """Whether these rows are stored comments that were renumbered, perhaps with some new ones.
 
-    `contested` of them have the id of a stored comment. Texts that many have written say nothing.
-    `was_copy` is the answer for the file's rows before these.
+    `with_known_id` of them have the id of a stored comment. Texts that many have written do not
+    count. `was_copy` is the answer for the file's rows before these.
     """
     single = {e.content_hash: e.row.text for e, twins in found.items() if twins.count == 1}
     common = sum(twins.count > 1 for twins in found.values())
-    expected = min(contested or len(entries), len(entries)) - common
+    expected = min(with_known_id or len(entries), len(entries)) - common
     if was_copy:
         return len(single) * 2 >= expected
     return are_most(len(single), sum(map(says_little, single.values())), expected)
 
 
 def are_most(known: int, brief: int, rows: int) -> bool:
-    """Whether so many known texts, some of them a word or two, make the rows a copy."""
+    """Whether `known` stored texts, of which `brief` are a word or two, make the rows a copy."""
     return known >= FEWEST_ROWS_OF_A_COPY and ((known - brief) * 2 > rows or known >= 0.9 * rows)
 
 
-def _by_outlet(twins: list[Twin]) -> dict[str, Candidates]:
+def _by_outlet(twins: list[Twin]) -> dict[str, TwinGroup]:
     outlets = defaultdict(list)
     for twin in twins:
         outlets[twin.outlet.casefold()].append(twin)
-    return {outlet: Candidates(its) for outlet, its in outlets.items()}
+    return {outlet: TwinGroup(group) for outlet, group in outlets.items()}
 
 
-def _outlet(entry: Entry) -> str:
+def _outlet(entry: BatchEntry) -> str:
     return (entry.row.outlet or "").casefold()
 
 
-def _is_same_second(twin: Twin, entry: Entry) -> bool:
-    """A comment that was sent twice has two. A spreadsheet may have dropped the seconds."""
+def _is_same_second(twin: Twin, entry: BatchEntry) -> bool:
+    """Tells a comment from group double post, unless a spreadsheet has dropped the seconds."""
     old, new = twin.created_at, entry.row.created_at
     if not (old and new) or entry.row.is_date_relative:
         return True

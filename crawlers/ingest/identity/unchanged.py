@@ -1,9 +1,9 @@
-"""Matches the rows that have a comment's id and content, and takes the votes on each numbering."""
+"""Matches the rows that have a comment's id and content, and counts each numbering's votes."""
 
 from collections import Counter, defaultdict
 
 from crawlers.ingest.identity.batch import BEARERS_TO_COMPARE, Batch
-from crawlers.ingest.identity.entries import Entry
+from crawlers.ingest.identity.entries import BatchEntry
 from crawlers.ingest.identity.likeness import Likeness, compare, is_distinctive
 from db.queries.identity import Bearer
 
@@ -26,44 +26,44 @@ def match_unchanged(batch: Batch) -> None:
             others[id_key].append(bearer)
     matches = list(zip(batch.entries, map(exact.__getitem__, contents), strict=True))
     if others:
-        _note_chance(batch)
+        _estimate_chance(batch)
         _vote_on(batch, others, [entry for entry, bearers in matches if not bearers])
 
-    def standing(bearer: Bearer) -> tuple[bool, bool, int]:
+    def rank(bearer: Bearer) -> tuple[bool, bool, int]:
         votes = batch.votes_on(bearer)
         return votes.is_trusted, bearer.numbering == batch.numbering.current, votes.kept
 
     # In an unrelated numbering, "Thanks" may have the same id by chance.
     related = {number for number, votes in batch.votes.items() if votes.is_related}
     for entry, bearers in matches:
-        for bearer in sorted(bearers, key=standing, reverse=True) if bearers[1:] else bearers:
-            if bearer.comment.id not in batch.taken and (
+        for bearer in sorted(bearers, key=rank, reverse=True) if bearers[1:] else bearers:
+            if bearer.comment.id not in batch.matched_ids and (
                 bearer.numbering in related
                 or batch.numbering.is_of_crawl
                 or is_distinctive(batch.likeness_of(entry.row))
             ):
-                batch.take(entry, bearer.comment, bearer)
+                batch.assign(entry, bearer.comment, bearer)
                 break
-    batch.close_matched()
+    batch.remove_matched()
 
 
-def _note_chance(batch: Batch) -> None:
-    """Works out how many comments would meet their content if the rows were shuffled."""
+def _estimate_chance(batch: Batch) -> None:
+    """Estimates how many comments would keep their content if the rows were shuffled."""
     rows = Counter(entry.content_hash for entry in batch.entries)
     for _, bearer in batch.free:
         if (alike := rows[bearer.comment.versions[-1].content_hash]) > 1:
             batch.votes[bearer.numbering].by_chance += (alike - 1) / (len(batch.entries) - 1)
 
 
-def _vote_on(batch: Batch, bearers: dict[bytes, list[Bearer]], entries: list[Entry]) -> None:
-    """Takes the votes of the comments whose id has not come with their content."""
+def _vote_on(batch: Batch, bearers: dict[bytes, list[Bearer]], entries: list[BatchEntry]) -> None:
+    """Counts the votes of the comments whose id has not come with their content."""
     rows: dict[bytes, list[Likeness]] = defaultdict(list)
     for entry in entries:
         if entry.id_key in bearers:
             rows[entry.id_key].append(batch.likeness_of(entry.row))
     batch.load_likenesses(one.comment.key for id_key in rows for one in bearers[id_key])
-    for id_key, its_bearers in bearers.items():
-        for bearer in its_bearers:
+    for id_key, with_this_id in bearers.items():
+        for bearer in with_this_id:
             verdicts = {
                 compare(batch.likenesses[bearer.comment.key], new).bears_out_id
                 for new in rows[id_key][:BEARERS_TO_COMPARE]

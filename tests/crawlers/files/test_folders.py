@@ -12,7 +12,7 @@ import pytest
 from backports import zstd
 
 from crawlers.files import opening
-from crawlers.records import scratch
+from crawlers.records import disk_map
 from db.errors import BelowlineError
 
 PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd.compress}
@@ -49,7 +49,7 @@ def test_a_cut_off_download_keeps_what_came(read, suffix, name, start, more):
 
 @pytest.mark.parametrize("name", [*(f"a.csv.{suffix}" for suffix in PACKERS), "a.zip", "a.xlsx"])
 def test_a_compression_bomb_is_refused(read, monkeypatch, name):
-    monkeypatch.setattr(opening, "ANY_EXPANSION_BYTES", 100_000)
+    monkeypatch.setattr(opening, "FREE_EXPANSION_BYTES", 100_000)
     pack = PACKERS.get(name.rpartition(".")[2], lambda content: zipped({"a.csv": content}))
     assert read.until_error(pack(b"text\n" + b"a" * 2_000_000), name, "compression bomb") == []
 
@@ -113,5 +113,5 @@ print(row.text, {{"pyarrow", "openpyxl", "lxml", "pandas", "scrapy"}} & sys.modu
 
 
 def test_repeats_are_counted_on_past_what_memory_holds(monkeypatch):
-    monkeypatch.setattr(scratch, "_COUNTS_IN_MEMORY", 1)
-    assert list(map(scratch.Scratch().count, [7, 8, 7, 8, 8, 9])) == [1, 1, 2, 2, 3, 1]
+    monkeypatch.setattr(disk_map, "_COUNTS_IN_MEMORY", 1)
+    assert list(map(disk_map.DiskMap().count, [7, 8, 7, 8, 8, 9])) == [1, 1, 2, 2, 3, 1]

@@ -38,7 +38,8 @@ def as_excel_saves_it(rows, texts):
     """With shared texts, and numbers just as they are given."""
     main = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
     parts = {
-        "[Content_Types].xml": f'<Types><Override PartName="/xl/workbook.xml" ContentType="{XLSX}"/>'
+        "[Content_Types].xml": "<Types>"
+        f'<Override PartName="/xl/workbook.xml" ContentType="{XLSX}"/>'
         f'<Override PartName="/xl/b.xml" ContentType="{SHARED_STRINGS}"/></Types>',
         "xl/workbook.xml": f'<workbook {main} xmlns:r="{REL_NS}"><sheets>'
         '<sheet name="B" sheetId="1" state="hidden" r:id="a"/>'

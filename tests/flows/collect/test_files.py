@@ -6,6 +6,7 @@ import pytest
 
 from analysis.text.placeholders import is_placeholder
 from crawlers.files import lines, opening
+from crawlers.ingest import file_loader
 from crawlers.ingest.file_loader import load
 from crawlers.records.rows import RowMaker
 from crawlers.records.sources import Source
@@ -87,7 +88,7 @@ def test_lines_that_the_first_release_has_garbled_are_not_stored_twice(
 ):
     old, new = "text\nDziękuję za świetny artykuł\n", "Cieszę się, że piszą o żubrach\n"
     with monkeypatch.context() as release:
-        release.setattr(lines, "guess_encoding", lines.guess_of_first_release)
+        release.setattr(file_loader, "guess_encoding", lines.guess_of_first_release)
         collect(a_csv=old.encode("cp1250"))
     execute(connection, "UPDATE source_runs SET bookmark = bookmark #- '{a.csv, 7}'")
     if is_blanked:
@@ -116,7 +117,7 @@ def test_overlapping_exports_merge(collect):
 
 
 def test_a_broken_file_is_loud_every_night_and_spares_the_others(collect, texts_read, monkeypatch):
-    monkeypatch.setattr(opening, "ANY_EXPANSION_BYTES", 100_000)
+    monkeypatch.setattr(opening, "FREE_EXPANSION_BYTES", 100_000)
     cut, bomb = gzip.compress(b"text\nkept\n")[:-4], gzip.compress(b"text\n" + b"a\n" * 1_000_000)
     *counts, failure = collect(a_csv_gz=cut, b_csv_gz=bomb, c_csv="text\nfine\n")
     assert counts == [2, 0, 0, 0]

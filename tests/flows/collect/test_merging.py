@@ -149,11 +149,11 @@ def test_no_name_address_or_key_is_where_it_should_not_be(project):
         "thread_author": "Planted Author",
         "email": "planted@x.example",
     }
-    said = "ask @hidden_name or hidden@x.example"
+    text = "ask @hidden_name or hidden@x.example"
     project.night(
         [
-            comment(1, said, title=said, thread_title=said, note={"a": [said]}, **people),
-            comment(2, said, created_at=said, **people),
+            comment(1, text, title=text, thread_title=text, note={"a": [text]}, **people),
+            comment(2, text, created_at=text, **people),
             '{"author": "Planted Author", "text": "cut o',
         ]
     )

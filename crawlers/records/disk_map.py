@@ -1,4 +1,4 @@
-"""What a reader has to remember of a whole file. Past a few megabytes it moves to disk."""
+"""Holds what a reader has to remember of a whole file. Past a few megabytes it moves to disk."""
 
 import sqlite3
 import weakref
@@ -9,11 +9,11 @@ from typing import Any
 from xxhash import xxh3_64_intdigest
 
 _MEMORY_KILOBYTES = 32_000
-_COUNTS_IN_MEMORY = 300_000  # About 20 MB.
+_COUNTS_IN_MEMORY = 300_000  # They take about 20 MB.
 
 
-class Scratch:
-    """A mapping in SQLite's nameless database, which leaves no file behind."""
+class DiskMap:
+    """Maps integers to values in SQLite's temporary database, which leaves no file behind."""
 
     def __init__(self) -> None:
         self._first_counts: dict[int, int] = {}
@@ -36,14 +36,12 @@ class Scratch:
         return row and row[0]
 
     def count(self, key: int) -> int:
-        """How often this key has been counted, now included."""
+        """Counts this key, and returns how often it has been counted."""
         counts = self._first_counts
         if len(counts) < _COUNTS_IN_MEMORY or key in counts:
             counts[key] = counts.get(key, 0) + 1
             return counts[key]
-        if self._execute("INSERT OR IGNORE INTO kept VALUES (?, 1)", (key,)).rowcount:
-            return 1
-        occurrence: int = self[key] + 1
+        occurrence: int = (self[key] or 0) + 1
         self[key] = occurrence
         return occurrence
 
