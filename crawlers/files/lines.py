@@ -48,11 +48,8 @@ def guess_encoding(file: DataFile) -> str:
     One damaged byte further down would otherwise turn a UTF-8 file into a code page.
     """
     lines = _non_ascii_lines(file, _SAMPLE_LINES)
-    of_first, of_all = (
-        chardet.detect(b"".join(sample), encoding_era=_ERAS, prefer_superset=True)["encoding"]
-        for sample in (lines[:1], lines)
-    )
-    return of_first if of_first and of_first.lower().startswith("utf") else of_all or "utf-8"
+    of_first = _detect(lines[:1])
+    return of_first if of_first.lower().startswith("utf") else _detect(lines)
 
 
 def guess_of_first_release(file: DataFile) -> str:
@@ -60,6 +57,12 @@ def guess_of_first_release(file: DataFile) -> str:
     line = b"".join(_non_ascii_lines(file, 1))
     found = chardet.detect(line, include_encodings=_ENCODINGS_OF_FIRST_RELEASE)
     return found["encoding"] or "utf-8"
+
+
+def _detect(lines: list[bytes]) -> str:
+    found = chardet.detect(b"".join(lines), encoding_era=_ERAS, prefer_superset=True)["encoding"]
+    # One stray byte rules out Windows-1252 for chardet, and Latin-1 has no curly quotes or dashes.
+    return "Windows-1252" if found in ("ISO-8859-1", "iso8859-15") else found or "utf-8"
 
 
 def _non_ascii_lines(file: DataFile, count: int) -> list[bytes]:

@@ -52,6 +52,8 @@ class LocalDate(NamedTuple):
 
 def read_words(text: str, timezone: str) -> LocalDate | None:
     """Reads a date such as "6 août 2020", "3 hours ago" or "Montag", unless a part is missing."""
+    if len(text) < 3:  # The "nd" for "no date" would be a Polish Sunday.
+        return None
     for pattern, spelling in _RESPELLINGS.items():
         text = re.sub(pattern, spelling, text, flags=re.I)
     translations = (

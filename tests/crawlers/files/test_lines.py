@@ -252,6 +252,12 @@ def test_the_encoding_is_guessed(read, text, encoding):
     assert read(f"id;text\n1;{text}\n".encode(encoding))[0].text == text
 
 
+def test_a_stray_byte_leaves_a_western_file_its_quotes(read):
+    text = "“It’s the best hotel in the town” – that is what they said"
+    rows = read(f"text\n{text}\n".encode("cp1252") + b"It was a quiet \x9d night\n")
+    assert [row.text for row in rows] == [text, "It was a quiet \ufffd night"]
+
+
 def test_the_first_accent_does_not_decide_alone(read):
     texts = ["Plain"] * 2000 + ["café", "Dziękuję za świetny artykuł", "Cieszę się, że piszą"]
     rows = read("\n".join(["text", *texts]).encode("cp1250"))

@@ -61,6 +61,7 @@ def test_spellings(text, moment, precision):
         "4/15/2019",
         "0000-00-00 00:00:00",
         "soon",
+        "nd",
         "12",
         "6 August",
         "2020-08-06 12:30 XYZ",
