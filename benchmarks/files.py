@@ -1,4 +1,4 @@
-"""Loading each file format into Postgres, against pandas' readers with `to_sql`."""
+"""Times loading each file format into Postgres, against pandas' readers with `to_sql`."""
 
 import csv
 import json
@@ -85,7 +85,7 @@ def write_xlsx(rows: Rows, path: Path) -> None:
 
 
 def write_xlsx_as_excel_does(rows: Rows, path: Path) -> None:
-    """With its texts in a table that the cells point to."""
+    """Puts the texts in a table that the cells point to."""
     import xlsxwriter
 
     as_typed = {"strings_to_urls": False, "strings_to_formulas": False}
@@ -127,7 +127,7 @@ def _printable(text: str | None) -> str:
     return re.sub("[\0-\x08\x0b-\x1f\ufffe\uffff]", "", text or "")
 
 
-# Each file's writer, and the reader of pandas with its arguments.
+# Each file has its writer, and the reader of pandas with its arguments.
 FILES: dict[str, tuple[Callable[[Rows, Path], None], str, dict[str, Any]]] = {
     "comments.csv": (write_csv, "read_csv", {}),
     "without_ids.csv": (write_csv_without_ids, "read_csv", {}),
@@ -176,7 +176,7 @@ def with_pandas(path: Path, url: str) -> float:
 
 
 def measure(way: str, path: Path, url: str) -> harness.Cost:
-    """In a process of its own, into empty tables. Starting Python is not timed."""
+    """Loads into empty tables, in a process of its own. Starting Python is not timed."""
     with connect(url) as connection:
         execute(connection, "TRUNCATE raw_comments, source_runs CASCADE")
         execute(connection, "DROP TABLE IF EXISTS public.frame")

@@ -34,7 +34,7 @@ class Bookmark(NamedTuple):
     numbering: int | None = 0
     # This is like `stamp`, but does not depend on the settings.
     file_stamp: str | None = None
-    # Only a format that guesses its encoding has these, and 0.1.0 has recorded none.
+    # These are recorded only where the encoding was guessed, and never by 0.1.0.
     encodings: Encodings = ()
 
 
