@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from crawlers.files.streams import ROWS_TO_FIND_COLUMNS, peek
 from crawlers.records.columns import FIELDS, find_fields, has_text, plain_name, require_fields
@@ -15,13 +15,6 @@ THREAD_FIELDS = ("outlet", "thread_id", "thread_title", "thread_author", "thread
 _COMMENT_LISTS = ("comments", "reviews", "kommentare", "bewertungen")
 _REPLY_LISTS = frozenset(["replies", "Replies", "children", "antworten", "comments"])
 _DEEPEST_NAME = 4
-
-
-class _Nesting(NamedTuple):
-    """How a file nests its comments, judged by its first objects."""
-
-    comments_key: str | None  # This is set where each object is a thread, or a page of an API.
-    flattened: frozenset[str]
 
 
 def comments_in(
@@ -75,7 +68,10 @@ def inheriting(comment: Any, inherited: Mapping[str, Any], chosen: Chosen) -> An
     }
 
 
-def _find_nesting(sample: list[dict[str, Any]], chosen: Chosen) -> _Nesting:
+def _find_nesting(
+    sample: list[dict[str, Any]], chosen: Chosen
+) -> tuple[str | None, frozenset[str]]:
+    """Returns the key under which threads hold their comments, if any, and the keys to flatten."""
     key = next(filter(None, (_comments_key(one, chosen) for one in sample)), None)
     sample = [comment for one in sample for comment in _comments_of(one, key, chosen)]
     nested = Counter(k for one in sample for k, value in one.items() if isinstance(value, dict))
@@ -96,7 +92,7 @@ def _find_nesting(sample: list[dict[str, Any]], chosen: Chosen) -> _Nesting:
     if sample:
         columns = chain.from_iterable(_flat(one, flattened) for one in sample)
         require_fields(list(dict.fromkeys(columns)), chosen)
-    return _Nesting(key, flattened)
+    return key, flattened
 
 
 def _comments_key(holder: dict[str, Any], chosen: Chosen) -> str | None:
