@@ -33,7 +33,8 @@ def save(path, rows, columns=SIGNED):
 
 def collect_quickly(connection):
     """Collects and cleans valid files, without the start-up of Prefect and Great Expectations."""
-    from flows.collect.flow import _load_file
+    from flows.collect.flow import _read_file
+    from flows.collect.source_run import SourceRun
     from flows.runtime.run import Run
 
     project = Project.current()
@@ -41,7 +42,7 @@ def collect_quickly(connection):
     run_id = runs.begin(connection, "collect", None)
     run = Run(run_id, project, project.settings(), pseudonyms, "", connection)
     for name in run.settings.sources:
-        _load_file(run, name)
+        _read_file(SourceRun(run, name))
     for read in runs.sources(connection, run_id):
         assert read.status == "succeeded", read.message
         sources.save(connection, read.id, is_checked=True)
