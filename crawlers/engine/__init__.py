@@ -1,1 +1,4 @@
-"""What all spiders share in a crawl's child process: the frontier, paging and middlewares."""
+"""The Scrapy components that all spiders share. They run in a crawl's child process.
+
+`settings` lists them, and `spider` says what a platform's spider has to provide.
+"""

@@ -1,4 +1,4 @@
-"""Where a crawl may go. A page cannot lead it off its site, or into a private network."""
+"""Keeps a page from leading the crawl off its site, or into a private network."""
 
 from collections.abc import Sequence
 from ipaddress import ip_address
@@ -13,9 +13,12 @@ from scrapy.resolver import CachingThreadedResolver
 from twisted.internet.defer import Deferred
 from twisted.internet.error import DNSLookupError
 
+from crawlers.engine.component import CrawlerComponent
+from crawlers.engine.errors import DisallowedError, first_url
+
 
 def is_on_site(url: str, start_url: str) -> bool:
-    """The start's host or a subdomain of it, on the start's port or the usual ones."""
+    """Returns whether it is on the start's host or a subdomain, and on the same or a usual port."""
     start = urlsplit(start_url)
     try:
         address = urlsplit(url)
@@ -28,21 +31,16 @@ def is_on_site(url: str, start_url: str) -> bool:
     return f".{address.hostname}".endswith(f".{domain}")
 
 
-class StayOnSite:
-    def __init__(self, crawler: Crawler) -> None:
-        self._sites = crawler.settings["BELOWLINE_SITES"]
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
+class OffsiteMiddleware(CrawlerComponent):
     def process_request(self, request: Request) -> None:
-        if not any(is_on_site(request.url, site) for site in self._sites):
-            raise IgnoreRequest(f"it leads off the site, to {request.url}")
+        settings = self.crawler.settings
+        if not any(is_on_site(request.url, site) for site in settings["BELOWLINE_SITES"]):
+            raise DisallowedError(f"it leads off the site, to {request.url}")
         # On a redirect, Scrapy drops only the headers Cookie and Authorization.
-        if holder := request.meta.get("key_is_for"):
-            meant, found = urlsplit(holder), urlsplit(request.url)
-            if found.netloc != meant.netloc or found.scheme not in (meant.scheme, "https"):
+        first, current = urlsplit(first_url(request)), urlsplit(request.url)
+        if current.netloc != first.netloc or current.scheme not in (first.scheme, "https"):
+            sent = request.headers.to_string() + request.body
+            if any(key.encode() in sent for key in settings["BELOWLINE_KEYS"]):
                 raise IgnoreRequest(f"it would pass the key on, to {request.url}")
 
 

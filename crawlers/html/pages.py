@@ -1,13 +1,12 @@
-"""From an HTML page, fetched or saved, to comments."""
+"""Turns an HTML page, fetched or saved, into comments."""
 
 import re
 from collections.abc import Iterator
 
 from w3lib.encoding import html_to_unicode
 
-from crawlers.engine.paging import Comment, Thread
-from crawlers.html.extraction import Page, read_page, without_paging
-from crawlers.ingest.page_ids import with_ids
+from crawlers.engine.items import Comment, ThreadItem, with_ids
+from crawlers.html.extraction import UNKNOWN_SYSTEM, Page, read_page, without_paging
 from crawlers.records.addresses import thread_id_of
 from crawlers.records.rows import Record
 from crawlers.records.sources import Source
@@ -19,13 +18,7 @@ _DISQUS_FORUM = re.compile(
 )
 
 
-def as_thread(page: Page, thread_id: str, url: str | None) -> Thread:
-    fields = {
-        "thread_id": thread_id,
-        "thread_url": url,
-        "thread_title": page.title,
-        "thread_author": next((c.author for c in page.comments if c.is_thread_author), page.author),
-    }
+def as_thread(page: Page, thread_id: str, url: str | None) -> ThreadItem:
     comments: list[Comment] = [
         {
             "comment_id": comment.comment_id,
@@ -40,7 +33,9 @@ def as_thread(page: Page, thread_id: str, url: str | None) -> Thread:
         }
         for comment in page.comments
     ]
-    return Thread(fields, with_ids(comments, [c.parent for c in page.comments]), page.announced)
+    with_ids(comments, [comment.parent for comment in page.comments])
+    author = next((c.author for c in page.comments if c.is_thread_author), page.author)
+    return ThreadItem(thread_id, comments, page.title, author, url, page.announced)
 
 
 def disqus_forum(html: str) -> str | None:
@@ -49,13 +44,13 @@ def disqus_forum(html: str) -> str | None:
 
 
 def script_advice(system: str, html: str) -> str:
-    """What to do about comments that are not in the page."""
-    way_out = "Describe the site's comment API in a `json` table: see docs/recipes.md."
+    """Tells the user what to do about comments that are not in the page."""
+    advice = "Describe the site's comment API in a `json` table: see docs/recipes.md."
     if system == "Disqus":
         forum = f"https://{disqus_forum(html) or 'FORUM'}.disqus.com"
-        way_out = f"Put a Disqus key in DISQUS_API_KEY and add {forum}, or load a Disqus export."
-    name = "" if system == "a script" else f" ({system})"
-    return f"Its comments load by script{name}, and are not in the page. {way_out}"
+        advice = f"Put a Disqus key in DISQUS_API_KEY and add {forum}, or load a Disqus export."
+    name = "" if system == UNKNOWN_SYSTEM else f" ({system})"
+    return f"Its comments load by script{name}, and are not in the page. {advice}"
 
 
 def saved_page(data: bytes, name: str, source: Source) -> Iterator[Record]:
@@ -68,4 +63,4 @@ def saved_page(data: bytes, name: str, source: Source) -> Iterator[Record]:
     thread = as_thread(page, thread_id_of(url) if url else name, url)
     for position, comment in enumerate(thread.comments, 1):
         del comment["is_thread_author"]
-        yield position, thread.fields | comment
+        yield position, thread.fields() | comment

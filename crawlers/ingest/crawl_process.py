@@ -1,8 +1,7 @@
 """Runs a crawl in a child process, since Twisted's reactor cannot be started twice.
 
-The child gets the source and what earlier nights have visited. It answers in JSON lines: the
-platform it has `found`, then `threads` with the `visits` that they complete, and last a `report`.
-It never sees the database or the secret key.
+The child gets the source and what earlier nights have visited, and answers with the messages of
+`crawlers.engine.messages`. It never sees the database or the secret key.
 """
 
 import json
@@ -13,14 +12,12 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Protocol, Self
 
+from crawlers.engine.messages import CrawlMode, CrawlReport, Message, decode
 from crawlers.records.sources import Source
 
-Message = dict[str, Any]
-Task = Literal["detect", "crawl", "recrawl"]
-
-_PRIVATE = (
+_PRIVATE_PREFIXES = (
     "BELOWLINE_DATABASE",
     "BELOWLINE_SECRET",
     "BELOWLINE_WEBHOOK",
@@ -30,7 +27,7 @@ _PRIVATE = (
 
 
 class RunningCrawl(Protocol):
-    """Here, or on another machine."""
+    """A crawl that runs here or on another machine. Its last message is always a report."""
 
     def __iter__(self) -> Iterator[Message]: ...
     def stop(self) -> None: ...
@@ -38,49 +35,42 @@ class RunningCrawl(Protocol):
     def __exit__(self, *error: Any) -> None: ...
 
 
-StartCrawl = Callable[[Source, Path, Task, Sequence[object]], RunningCrawl]
+StartCrawl = Callable[[Source, Path, CrawlMode, Sequence[object]], RunningCrawl]
 
 
 class Crawl:
-    """A user's own spider is looked for in `project_folder`."""
+    """A crawl in a child process. A user's own spider is looked for in `project_folder`."""
 
     def __init__(
-        self, source: Source, project_folder: Path, task: Task, visits: Sequence[object] = ()
+        self, source: Source, project_folder: Path, mode: CrawlMode, visits: Sequence[object] = ()
     ) -> None:
-        self._order = {
-            "source": source.model_dump(mode="json"),
-            "project_folder": str(project_folder),
-            "task": task,
-            "visits": visits,
-        }
-        self._chatter = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        self._arguments = [source.model_dump(mode="json"), str(project_folder), mode, visits]
+        self._stderr = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        variables = (name for name in os.environ if not name.startswith(_PRIVATE_PREFIXES))
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "crawlers.engine.child"],
+            [sys.executable, "-P", "-m", "crawlers.spiders.child"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=self._chatter,
-            env={
-                name: value for name, value in os.environ.items() if not name.startswith(_PRIVATE)
-            },
+            stderr=self._stderr,
+            env={name: os.environ[name] for name in variables},
         )
 
     def __iter__(self) -> Iterator[Message]:
-        """The last message is always a report."""
         assert self._child.stdin and self._child.stdout
         with suppress(BrokenPipeError):
-            self._child.stdin.write(json.dumps(self._order).encode() + b"\n")
+            self._child.stdin.write(json.dumps(self._arguments).encode() + b"\n")
             self._child.stdin.flush()
         for line in self._child.stdout:
             if line.endswith(b"\n"):
-                yield (message := json.loads(line))
-                if "report" in message:
+                yield (message := decode(line))
+                if isinstance(message, CrawlReport):
                     return
-        self._chatter.seek(0)
-        last_words = self._chatter.read().strip().rpartition("\n")[2] or "it was killed"
-        yield {"report": {"problems": [f"The crawler stopped unexpectedly: {last_words}"]}}
+        self._stderr.seek(0)
+        last_line = self._stderr.read().strip().rpartition("\n")[2] or "it was killed"
+        yield CrawlReport([f"The crawler stopped unexpectedly: {last_line}"])
 
     def stop(self) -> None:
-        """Also ends a loop over the messages in another thread."""
+        """Kills the child, which also ends a loop over the messages in another thread."""
         self._child.kill()
 
     def __enter__(self) -> Self:
@@ -88,13 +78,5 @@ class Crawl:
 
     def __exit__(self, *error: Any) -> None:
         self.stop()
-        with self._chatter, suppress(BrokenPipeError):
+        with self._stderr, suppress(BrokenPipeError):
             self._child.__exit__(None, None, None)
-
-
-def trouble_in(report: Message) -> str | None:
-    if not (problems := report["problems"]):
-        return None
-    others = len(problems) - 1
-    more = f" (and {others:,} more problem{'s' * (others > 1)})" if others else ""
-    return f"{problems[0]}{more}"

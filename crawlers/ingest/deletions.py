@@ -1,4 +1,4 @@
-"""Which comments each crawled thread has had, and so which of them its source has deleted."""
+"""Tracks which comments each crawled thread has had, to find those that its site has deleted."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -7,9 +7,9 @@ from zlib import crc32
 
 from sqlalchemy import Connection
 
-from crawlers.ingest.crawl_process import Message
-from crawlers.ingest.page_ids import Sighting, recognise
-from crawlers.ingest.windows import Shown, is_full, out_of_view
+from crawlers.engine.items import ThreadItem
+from crawlers.ingest.page_ids import SeenComment, with_stored_ids
+from crawlers.ingest.windows import VisibleComment, is_full, out_of_view
 from crawlers.records.rows import DELETED, Row
 from crawlers.records.sources import Source
 from db.keys import comment_key
@@ -17,26 +17,26 @@ from db.queries import crawls
 from db.queries.crawls import CrawledThread
 
 # More than this rarely vanish from a thread at once, unless the page is an error in disguise.
-_MOST_DELETIONS_THAT_EMPTY = 3
-_FEWEST_DELETIONS_TO_DOUBT = 10
+_MAX_DELETIONS_THAT_EMPTY = 3
+_MIN_DELETIONS_TO_DOUBT = 10
 
 
-class Ledger:
+class DeletionTracker:
     def __init__(self, connection: Connection, name: str, source: Source) -> None:
         self._connection, self._name, self._source = connection, name, source
         self._outlet = source.default_outlet(name)
         self._unsaved: dict[str, CrawledThread] = {}
-        # Of threads that have come in part, since a long one comes in several deliveries.
-        self._seen: dict[str, dict[str, Shown]] = defaultdict(dict)
+        # These two add up the parts of a long thread, which comes in several batches.
+        self._seen: dict[str, dict[str, VisibleComment]] = defaultdict(dict)
         self._skipped: Counter[str] = Counter()
-        self._vanished: dict[str, set[str]] = {}
-        # Whether ids and missing comments can be taken at their word.
+        self._deleted: dict[str, set[str]] = {}
+        # This is false where ids may be mere positions, and comments may be missing by accident.
         self.is_exact = True
         # The user has asked for everything again, so a great loss is believed.
         self.is_recrawl = False
-        # Of the stored comments of the threads that were read whole.
+        # These count the stored comments of the threads that were read to their end.
         self.kept = self.missing = 0
-        # Of those of them that say how many comments they have.
+        # These count the comments of those threads that announce a number.
         self.announced = self.fetched = 0
 
     def begin(self, is_exact: bool) -> None:
@@ -44,18 +44,20 @@ class Ledger:
         self._seen.clear()
         self._skipped.clear()
 
-    def enter(self, delivery: Message, rows: list[Row], skipped: int) -> list[Row]:
-        """The rows, under the ids that they are stored with."""
-        thread_id = delivery["fields"]["thread_id"]
+    def add(self, item: ThreadItem, rows: list[Row], skipped: int) -> list[Row]:
+        """Notes a thread's rows, and returns them under the ids that they are stored with."""
+        if (thread_id := item.id) is None:
+            return rows
         thread, seen = self._thread(thread_id), self._seen[thread_id]
         known = set(thread.comment_ids)
         if not self.is_exact:
             stored = self._stored(thread_id, (known | set(thread.deleted_ids)) - seen.keys())
-            rows = recognise(rows, {name: Sighting.of(row) for name, row in stored.items()}, seen)
+            rows = with_stored_ids(
+                rows, {name: SeenComment.of(row) for name, row in stored.items()}, seen
+            )
         ids = {row.external_id for row in rows if row.external_id}
-        seen |= {row.external_id: Shown.of(row) for row in rows if row.external_id}
+        seen |= {row.external_id: VisibleComment.of(row) for row in rows if row.external_id}
         self._skipped[thread_id] += skipped
-        announced = delivery["announced"]
 
         now = datetime.now(UTC)
         dates = [
@@ -64,31 +66,31 @@ class Ledger:
             if row.external_id not in known and (row.created_at or known)
         ]
         dates += filter(None, [thread.first_comment_at, thread.last_comment_at])
-        title = delivery["fields"].get("thread_title")
+        title_hash = crc32(ascii(item.title).encode())
         updated = self._unsaved[thread_id] = thread._replace(
             comment_ids=sorted(known | ids),
             deleted_ids=sorted(set(thread.deleted_ids) - ids),
-            announced=announced and max(announced - self._skipped[thread_id], 0),
-            title_hash=crc32(ascii(title).encode()) if rows and title else thread.title_hash,
+            announced=item.announced and max(item.announced - self._skipped[thread_id], 0),
+            title_hash=title_hash if rows and item.title else thread.title_hash,
             first_comment_at=min(dates, default=None),
             last_comment_at=min(max(dates), now) if dates else None,
         )
-        if delivery["is_whole"]:
-            has_same_title = thread.title_hash == crc32(ascii(title).encode())
+        if item.is_complete:
+            has_same_title = thread.title_hash == title_hash
             del self._skipped[thread_id]
-            self._settle(thread, updated, self._seen.pop(thread_id), has_same_title)
+            self._find_deleted(thread, updated, self._seen.pop(thread_id), has_same_title)
         return rows
 
     @property
     def is_site_changed(self) -> bool:
-        """So many comments are missing that the site is likelier to have changed than they."""
-        doubted = self.missing - self.is_recrawl * sum(map(len, self._vanished.values()))
-        is_many = doubted >= _FEWEST_DELETIONS_TO_DOUBT or not self.kept
+        """Says whether so many comments are missing that a redesign is the likelier cause."""
+        doubted = self.missing - self.is_recrawl * sum(map(len, self._deleted.values()))
+        is_many = doubted >= _MIN_DELETIONS_TO_DOUBT or not self.kept
         return not self.is_exact and doubted > self.kept and is_many
 
     def deletions(self) -> Iterator[Row]:
-        """Placeholders for what has vanished. Only a crawl's end shows whether to believe it."""
-        for thread_id, ids in {} if self.is_site_changed else self._vanished.items():
+        """Yields a placeholder for each deleted comment. Call it once the crawl has ended."""
+        for thread_id, ids in {} if self.is_site_changed else self._deleted.items():
             stored = self._stored(thread_id, ids)
             thread = self._thread(thread_id)
             self._unsaved[thread_id] = thread._replace(
@@ -103,11 +105,11 @@ class Ledger:
         crawls.save_threads(self._connection, self._name, self._outlet, self._unsaved.values())
         self._unsaved = {}
 
-    def _settle(
+    def _find_deleted(
         self,
         before: CrawledThread,
         now: CrawledThread,
-        seen: dict[str, Shown],
+        seen: dict[str, VisibleComment],
         has_same_title: bool,
     ) -> None:
         missing = set(now.comment_ids) - seen.keys()
@@ -126,23 +128,29 @@ class Ledger:
         # A site's count may always be a little high, as where it includes pingbacks.
         usual_shortfall = max((before.announced or 0) - len(before.comment_ids), 0)
         is_short = (now.announced or 0) - len(seen) - len(hidden) > usual_shortfall
-        is_emptied = has_same_title and not seen and len(missing) <= _MOST_DELETIONS_THAT_EMPTY
+        is_emptied = has_same_title and not seen and len(missing) <= _MAX_DELETIONS_THAT_EMPTY
         if missing and not is_short and (self.is_exact or kept or is_emptied):
-            self._vanished[now.thread_id] = missing
+            self._deleted[now.thread_id] = missing
 
     def _out_of_view(
-        self, before: CrawledThread, now: CrawledThread, missing: set[str], seen: dict[str, Shown]
+        self,
+        before: CrawledThread,
+        now: CrawledThread,
+        missing: set[str],
+        seen: dict[str, VisibleComment],
     ) -> set[str]:
-        """Of the missing, those that a page of limited length has no room for."""
+        """Returns those of the missing comments that a page of limited length has no room for."""
         hidden = missing.intersection(now.deleted_ids)
         has_grown = len(now.comment_ids) > len(before.comment_ids)
         if self.is_exact or missing == hidden or not (has_grown or hidden):
             return hidden
         # With neither a known comment nor a date, it is likelier to be another page altogether.
-        if any(one.created_at for one in seen.values()) or seen.keys() & before.comment_ids:
+        if any(shown.created_at for shown in seen.values()) or seen.keys() & before.comment_ids:
             stored = self._stored(now.thread_id, missing | seen.keys())
             # A relative date is more exact as it was first read.
-            shown = [Shown.of(stored[name]) if name in stored else seen[name] for name in seen]
+            shown = [
+                VisibleComment.of(stored[name]) if name in stored else seen[name] for name in seen
+            ]
             shown_before = len(set(before.comment_ids) - set(before.deleted_ids))
             if has_grown and not now.announced and is_full(len(seen), shown_before):
                 hidden |= missing

@@ -1,24 +1,22 @@
 """Keeps a comment's id from night to night, on pages whose ids are missing or mere positions."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Container, Mapping
 from itertools import chain, count, islice
 from typing import Any, NamedTuple, Self
 
-from xxhash import xxh3_64_hexdigest
-
+from crawlers.engine.items import GENERATED_ID
 from crawlers.ingest.identity.likeness import keeps_most_words
 from crawlers.records.rows import Row
 
-_MADE_UP = "~"
-_CHARACTERS_THAT_NOBODY_REPEATS = 100
+_UNIQUE_TEXT_LENGTH = 100
 _CANDIDATES_TO_COMPARE = 20
 
 
-class Sighting(NamedTuple):
+class SeenComment(NamedTuple):
     id: str
     author: str | None
-    date: Any  # None if it is relative, and so reads differently each night.
+    date: Any  # It is None if relative, since that reads differently each night.
     text: str | None
 
     @classmethod
@@ -27,92 +25,80 @@ class Sighting(NamedTuple):
         return cls(row.external_id or "", row.author, date, row.text)
 
 
-# From the surest sign that two are the same comment to the least sure. A false one is no sign.
-_TESTS: list[Callable[[Sighting], object]] = [
-    lambda one: one,
-    lambda one: one[1:],
-    lambda one: not one.id.startswith(_MADE_UP) and (one.id, one.text),
-    lambda one: len(one.text or "") > _CHARACTERS_THAT_NOBODY_REPEATS and one.text,
+# Two comments are the same if one of these gives both the same true value. The surest is first.
+_MATCH_KEYS: list[Callable[[SeenComment], object]] = [
+    lambda seen: seen,
+    lambda seen: seen[1:],
+    lambda seen: not seen.id.startswith(GENERATED_ID) and (seen.id, seen.text),
+    lambda seen: len(seen.text or "") > _UNIQUE_TEXT_LENGTH and seen.text,
 ]
 
 
-def with_ids(comments: list[dict[str, Any]], parents: Sequence[int | None]) -> list[dict[str, Any]]:
-    """One without an id gets one from its text. `parents` are positions among the comments."""
-    repeats: Counter[str] = Counter()
-    for comment in comments:
-        if comment.get("comment_id") in (None, ""):
-            digest = xxh3_64_hexdigest(ascii(comment["text"]).encode())
-            repeats[digest] += 1
-            comment["comment_id"] = f"{_MADE_UP}{digest}-{repeats[digest]}"
-    for comment, parent in zip(comments, parents, strict=True):
-        if comment.get("parent_id") is None:
-            comment["parent_id"] = None if parent is None else comments[parent]["comment_id"]
-    return comments
-
-
-def recognise(rows: list[Row], stored: Mapping[str, Sighting], taken: Container[str]) -> list[Row]:
-    """The rows of one thread, each under its stored id or one that no other comment has had."""
-    found = list(map(Sighting.of, rows))
-    ids = _match(found, {name: one for name, one in stored.items() if name not in taken})
+def with_stored_ids(
+    rows: list[Row], stored: Mapping[str, SeenComment], taken: Container[str]
+) -> list[Row]:
+    """Gives each row of a thread its stored id, or else one that no other comment has had."""
+    found = list(map(SeenComment.of, rows))
+    ids = _match(found, {name: seen for name, seen in stored.items() if name not in taken})
     given: dict[str | None, str] = {}
     used: set[str] = set()
     renamed = []
-    for position, (row, one) in enumerate(zip(rows, found, strict=True)):
-        names = chain([one.id], (f"{one.id}{_MADE_UP}{number}" for number in count(2)))
+    for position, (row, seen) in enumerate(zip(rows, found, strict=True)):
+        names = chain([seen.id], (f"{seen.id}{GENERATED_ID}{number}" for number in count(2)))
         free = (n for n in names if n not in stored and n not in taken and n not in used)
         used.add(name := ids.get(position) or next(free))
         parent = given.get(row.parent_external_id, row.parent_external_id)
-        given[one.id] = name
+        given[seen.id] = name
         renamed.append(row._replace(external_id=name, parent_external_id=parent))
     return renamed
 
 
-def _match(found: list[Sighting], free: dict[str, Sighting]) -> dict[int, str]:
-    """From positions in `found` to stored ids."""
+def _match(found: list[SeenComment], free: dict[str, SeenComment]) -> dict[int, str]:
+    """Maps positions in `found` to the ids of the stored comments that they match."""
     ids: dict[int, str] = {}
-    for test in _TESTS:
+    for match_key in _MATCH_KEYS:
         waiting: dict[object, deque[str]] = defaultdict(deque)
-        for name, one in free.items():
-            waiting[test(one)].append(name)
-        for position, one in enumerate(found):
-            if position not in ids and (key := test(one)) and waiting.get(key):
+        for name, seen in free.items():
+            waiting[match_key(seen)].append(name)
+        for position, seen in enumerate(found):
+            if position not in ids and (key := match_key(seen)) and waiting.get(key):
                 ids[position] = free.pop(waiting[key].popleft()).id
 
-    left = {position: one for position, one in enumerate(found) if position not in ids}
-    by_author: dict[str | None, list[Sighting]] = defaultdict(list)
-    for one in free.values():
-        by_author[one.author].append(one)
+    left = {position: seen for position, seen in enumerate(found) if position not in ids}
+    by_author: dict[str | None, list[SeenComment]] = defaultdict(list)
+    for seen in free.values():
+        by_author[seen.author].append(seen)
 
-    def original(one: Sighting) -> Sighting | None:
-        candidates = (other for other in by_author[one.author] if other.id in free)
+    def original(seen: SeenComment) -> SeenComment | None:
+        candidates = (other for other in by_author[seen.author] if other.id in free)
         return next(
-            (c for c in islice(candidates, _CANDIDATES_TO_COMPARE) if _is_edit(c, one)), None
+            (c for c in islice(candidates, _CANDIDATES_TO_COMPARE) if _is_edit(c, seen)), None
         )
 
-    def has_moved(one: Sighting) -> bool:
-        if one.id in free and _is_another(free[one.id], one):
+    def has_moved(seen: SeenComment) -> bool:
+        if seen.id in free and _is_another(free[seen.id], seen):
             return True
         # Its former id is still on the page, with another text.
-        rival = by_id.get(former.id) if (former := original(one)) else None
-        return bool(former and rival and not _is_edit(former, rival))
+        replacement = by_id.get(former.id) if (former := original(seen)) else None
+        return bool(former and replacement and not _is_edit(former, replacement))
 
-    by_id = {one.id: one for one in left.values()}
+    by_id = {seen.id: seen for seen in left.values()}
     are_positions = any(found[position].id != name for position, name in ids.items())
     are_positions |= any(map(has_moved, left.values()))
-    for position, one in left.items():
-        is_loose = are_positions or one.id.startswith(_MADE_UP)
-        if same := original(one) if is_loose else free.get(one.id):
+    for position, seen in left.items():
+        is_id_unreliable = are_positions or seen.id.startswith(GENERATED_ID)
+        if same := original(seen) if is_id_unreliable else free.get(seen.id):
             ids[position] = free.pop(same.id).id
     return ids
 
 
-def _is_another(old: Sighting, new: Sighting) -> bool:
+def _is_another(old: SeenComment, new: SeenComment) -> bool:
     """A placeholder for a deleted comment may keep nothing but its id."""
     has_other_author = old.author and new.author and old.author != new.author
     return bool(has_other_author and (not old.date or old.date != new.date))
 
 
-def _is_edit(old: Sighting, new: Sighting) -> bool:
+def _is_edit(old: SeenComment, new: SeenComment) -> bool:
     if old.date and new.date and old.date != new.date:
         return False
     if old.author and old.date and new.date and (new.date.minute or new.date.second):

@@ -1,4 +1,4 @@
-"""A site as a stream of rows, for looking at it. Nothing is remembered."""
+"""Reads a site as a stream of rows, for a preview. Nothing is stored."""
 
 import logging
 from collections import defaultdict
@@ -6,8 +6,10 @@ from collections.abc import Callable, Generator
 from itertools import count
 from pathlib import Path
 
-from crawlers.ingest.crawl_process import Crawl, Message, trouble_in
-from crawlers.ingest.page_ids import recognise
+from crawlers.engine.items import ThreadItem
+from crawlers.engine.messages import CommentBatch, CrawlReport, SpiderChosen
+from crawlers.ingest.crawl_process import Crawl
+from crawlers.ingest.page_ids import with_stored_ids
 from crawlers.records.dates import DateReader, decide_order
 from crawlers.records.rows import Row, RowMaker, Skipped
 from crawlers.records.sources import Source
@@ -22,12 +24,13 @@ def row_maker(name: str, source: Source, pseudonymise: Callable[[str], str | Non
     return RowMaker(name, source, dates, pseudonymise, sample=[] if source.spider else None)
 
 
-def rows_of(thread: Message, maker: RowMaker) -> tuple[list[Row], list[Skipped]]:
+def rows_of(thread: ThreadItem, maker: RowMaker) -> tuple[list[Row], list[Skipped]]:
+    fields = thread.fields()
     made = [
-        Skipped(why)
-        if (why := comment.pop("skipped", None))
-        else maker.make(comment | thread["fields"])
-        for comment in thread["comments"]
+        Skipped(reason)
+        if (reason := comment.pop("skipped", None))
+        else maker.make(comment | fields)
+        for comment in thread.comments
     ]
     return [r for r in made if isinstance(r, Row)], [r for r in made if isinstance(r, Skipped)]
 
@@ -37,30 +40,33 @@ def describe_site(source: Source, project_folder: Path) -> str:
         return f"the spider {source.spider}"
     with Crawl(source, project_folder, "detect") as crawl:
         message = next(iter(crawl))
-    if "report" in message:
-        raise BelowlineError(trouble_in(message["report"]))
-    return str(message["found"])
+    if isinstance(message, CrawlReport):
+        raise BelowlineError(message.trouble(has_rows=False))
+    assert isinstance(message, SpiderChosen)
+    return message.title
 
 
 def read_site(
     name: str, source: Source, project_folder: Path, pseudonymise: Callable[[str], str | None]
 ) -> Generator[tuple[int, Row | Skipped]]:
-    """Raises `BelowlineError` if pages failed, after the rows that did come."""
+    """Yields the rows with their positions, and then raises `BelowlineError` if pages failed."""
     maker, positions = row_maker(name, source, pseudonymise), count(1)
-    taken: dict[str | None, set[str]] = defaultdict(set)
+    taken: dict[str, set[str]] = defaultdict(set)
     with Crawl(source, project_folder, "crawl") as crawl:
         for message in crawl:
-            if "found" in message:
-                log.info("Found %s.", message["found"])
-            for thread in message.get("threads", []):
-                rows, skipped = rows_of(thread, maker)
-                if thread_id := thread["fields"].get("thread_id"):
-                    rows = recognise(rows, {}, taken[thread_id])
-                    taken[thread_id].update(row.external_id or "" for row in rows)
-                yield from ((next(positions), row) for row in rows)
-                yield from ((next(positions), row) for row in skipped)
-    report = message["report"]
-    if trouble := trouble_in(report) or (next(positions) == 1 and report.get("advice")):
-        raise BelowlineError(trouble)
-    if report.get("cap"):
-        log.info("%s, so there may be more.", report["cap"])
+            match message:
+                case SpiderChosen(title):
+                    log.info("Found %s.", title)
+                case CommentBatch(threads):
+                    for thread in threads:
+                        rows, skipped = rows_of(thread, maker)
+                        if thread.id:
+                            rows = with_stored_ids(rows, {}, taken[thread.id])
+                            taken[thread.id].update(row.external_id or "" for row in rows)
+                        yield from ((next(positions), row) for row in rows)
+                        yield from ((next(positions), row) for row in skipped)
+                case CrawlReport(cap=cap):
+                    if trouble := message.trouble(has_rows=next(positions) > 1):
+                        raise BelowlineError(trouble)
+                    if cap:
+                        log.info("%s, so there may be more.", cap)

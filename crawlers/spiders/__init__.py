@@ -1,1 +1,1 @@
-"""A spider only says where the comments are and what they hold. `crawlers.web` does the rest."""
+"""One Scrapy spider for each platform and each kind of recipe, and the process that runs one."""

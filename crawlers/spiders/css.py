@@ -1,84 +1,81 @@
-"""A site whose pages a `css` table in belowline.toml describes."""
+"""Reads a site by the selectors in its source's `css` table."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from typing import Any
 
 from parsel import Selector
-from scrapy.http import TextResponse
+from scrapy import Request
+from scrapy.http import Response, TextResponse
 
-from crawlers.engine.fetching import FetchError
-from crawlers.engine.frontier import Lead, Visit, nightly
+from crawlers.engine.errors import FetchError
+from crawlers.engine.frontier import Link
+from crawlers.engine.items import Comment, Incomplete, ThreadItem, with_ids
 from crawlers.engine.offsite import is_on_site
-from crawlers.engine.paging import Comment, Part, Thread
-from crawlers.html.discovery.links import tidy
-from crawlers.ingest.page_ids import with_ids
+from crawlers.engine.spider import CommentSpider, Output
+from crawlers.html.discovery.links import normalize_url
 from crawlers.records.addresses import thread_id_of
 from crawlers.records.recipes import CssRecipe
-from crawlers.spiders.base import Facts, Night, Spider
 
 _COMMENT_FIELDS = ("comment_id", "parent_id", "author", "created_at", "title", "rating", "url")
 
 
-class Css(Spider):
+class CssSpider(CommentSpider):
     name = "css"
     title = "a site, read by its `css` recipe"
     kinds = ("index", "thread")
     thread_kind = "thread"
     is_exact = False
 
-    def __init__(self, night: Night, facts: Facts) -> None:
-        super().__init__(night, facts)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         assert self.source.css
         self._css = self.source.css
-        self._owners = {visit.thread_id: visit for visit in self.agenda.visits.values()}
-        self.advice = "No comments came: its selectors match nothing."
+        self._visit_of_thread = {visit.thread_id: visit for visit in self.frontier.visits.values()}
+        self.report.advice = "No comments came: its selectors match nothing."
 
-    def start(self) -> list[Lead]:
-        return [nightly("index" if self._css.threads else "thread", self.url)]
+    async def start(self) -> AsyncIterator[Request]:
+        yield self.follow(Link("index" if self._css.threads else "thread", self.url))
 
-    async def index(self, visit: Visit, later_page: str | None) -> Part:
-        response = await self.fetch.page(later_page or visit.address, may_be_dead=bool(later_page))
+    def parse_index(self, response: Response) -> Iterator[Output]:
         if not isinstance(response, TextResponse):
-            return Part()
-        links = list(self._links(response, self._css.threads))
-        if not links and not later_page:
+            return
+        is_first = response.meta["page"] is None
+        urls = list(self._urls(response, self._css.threads))
+        if is_first and not urls:
             raise FetchError(response.url, "the selector `threads` finds no link")
-        leads = [
-            Lead("thread", url, active_at=None if later_page else time.time()) for url in links
-        ]
-        return Part(leads=leads, more=list(self._links(response, self._css.next_listing)))
+        for url in urls:
+            yield self.follow(Link("thread", url, active_at=time.time() if is_first else None))
+        for url in self._urls(response, self._css.next_listing):
+            yield response.follow(url, self.parse_index, errback=self.skip_dead_page)
 
-    async def thread(self, visit: Visit, later_page: str | None) -> Part:
-        response = await self.fetch.page(later_page or visit.address, may_be_dead=bool(later_page))
+    def parse_thread(self, response: Response) -> Iterator[Output]:
         if not isinstance(response, TextResponse):
-            return Part(is_exhaustive=False)
-        css, page, url = self._css, response.selector, tidy(response.url) or response.url
-        named = first_value(page, css.thread_id) or thread_id_of(url)
-        thread_id = visit.thread_id or named
-        if named != thread_id and not later_page and response.meta.get("redirect_urls"):
-            return Part(leads=[Lead("thread", url)], is_exhaustive=False)  # It was merged or moved.
-        if self._owners.setdefault(thread_id, visit) is not visit:
-            return Part()  # Another address leads to the same thread.
-        visit.thread_id = thread_id
-        fields = {
-            "thread_id": thread_id,
-            "thread_url": url,
-            "thread_title": first_value(page, css.thread_title),
-            "thread_author": first_value(page, css.thread_author),
-        }
-        more = list(self._links(response, css.next_page))
+            yield Incomplete()
+            return
+        visit, is_first = response.meta["visit"], response.meta["page"] is None
+        css, page, url = self._css, response.selector, normalize_url(response.url) or response.url
+        shown_id = first_value(page, css.thread_id) or thread_id_of(url)
+        thread_id = visit.thread_id or shown_id
+        if shown_id != thread_id and is_first and response.meta.get("redirect_urls"):
+            yield self.follow(Link("thread", url))  # It was merged or moved.
+            return
+        if self._visit_of_thread.setdefault(thread_id, visit) is not visit:
+            return  # Another address leads to the same thread.
+        for next_url in self._urls(response, css.next_page):
+            yield response.follow(next_url, self.parse_thread, errback=self.skip_dead_page)
+        title, author = first_value(page, css.thread_title), first_value(page, css.thread_author)
         comments = _comments(response, css)
-        return Part(
-            [Thread(fields, comments)], more=more, is_exhaustive=bool(comments or not later_page)
-        )
+        yield ThreadItem(thread_id, comments, title, author, url)
+        if not (comments or is_first):
+            yield Incomplete()
 
-    def _links(self, response: TextResponse, selector: str | None) -> Iterator[str]:
+    def _urls(self, response: TextResponse, selector: str | None) -> Iterator[str]:
         for match in response.css(selector) if selector else []:
             href = match.root if isinstance(match.root, str) else match.xpath(".//@href").get()
             with suppress(ValueError):
-                url = href and tidy(response.urljoin(href.strip()))
+                url = href and normalize_url(response.urljoin(href.strip()))
                 if url and is_on_site(url, self.url):
                     yield url
 
@@ -103,7 +100,7 @@ def _comments(response: TextResponse, css: CssRecipe) -> list[Comment]:
 
 
 def first_value(within: Selector, selector: str | None) -> str | None:
-    """The first match that is not blank: an element's text, or what `::attr` or `::text` picks."""
+    """Returns the first match that is not blank: an element's text, or what `::attr` picks."""
     for match in within.css(selector) if selector else []:
         text = match.root if isinstance(match.root, str) else match.root.text_content()
         if words := text.split():

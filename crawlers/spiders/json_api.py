@@ -1,185 +1,183 @@
-"""A site's own comment API, as a `json` table in belowline.toml describes it."""
+"""Reads a site's own comment API, as its source's `json` table describes it."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 import jmespath
-from scrapy.http import HtmlResponse
+from scrapy import Request
+from scrapy.http import HtmlResponse, Response
+from twisted.python.failure import Failure
 
-from crawlers.engine.fetching import FetchError
-from crawlers.engine.frontier import Lead, Visit, nightly
-from crawlers.engine.paging import Comment, Part, Thread
+from crawlers.engine.errors import FetchError, read_json
+from crawlers.engine.frontier import Link
+from crawlers.engine.items import Comment, Incomplete, ThreadItem, with_ids
+from crawlers.engine.spider import Output, api_request
 from crawlers.html.extraction import Page
 from crawlers.html.pages import as_thread
-from crawlers.ingest.page_ids import with_ids
 from crawlers.records.addresses import thread_id_of
 from crawlers.records.recipes import PLACEHOLDER
 from crawlers.records.rows import DELETED
-from crawlers.spiders.base import Facts, Night
 from crawlers.spiders.css import first_value
-from crawlers.spiders.html import Html
+from crawlers.spiders.html import HtmlSpider
 
-_FIELDS = (
-    "thread_id",
-    "comment_id",
-    "parent_id",
-    "author",
-    "created_at",
-    "title",
-    "rating",
-    "url",
-    "text",
-)
+_FIELDS = ("comment_id", "parent_id", "author", "created_at", "title", "rating", "url", "text")
 
-# What the paging placeholders stand for in one request.
-Place = dict[str, Any]
+# These are the values of placeholders, by name.
+Values = dict[str, Any]
 
 
-class JsonApi(Html):
+class JsonApiSpider(HtmlSpider):
+    """Finds articles as on any site. A later page of the API is the values of its placeholders."""
+
     name = "json"
     title = "a comment API, read by its `json` recipe"
-    kinds = (*Html.kinds, "everything")
+    # The kind "everything" is an API that gives the whole site's comments.
+    kinds = (*HtmlSpider.kinds, "everything")
 
-    def __init__(self, night: Night, facts: Facts) -> None:
-        super().__init__(night, facts)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         assert self.source.json_recipe
         self._recipe = recipe = self.source.json_recipe
-        self._first: Place = {"page": recipe.first_page, "offset": 0, "cursor": None, "seen": []}
-        variables = (name for name in recipe.placeholders if name.startswith("env:"))
-        self._secrets = {name: self.fetch.secret(name.removeprefix("env:")) for name in variables}
+        self._first: Values = {"page": recipe.first_page, "offset": 0, "cursor": None, "seen": []}
 
-    def start(self) -> list[Lead]:
+    def key_variables(self) -> Iterable[str]:
+        assert self.source.json_recipe
+        names = self.source.json_recipe.placeholders
+        return (name.removeprefix("env:") for name in names if name.startswith("env:"))
+
+    def start_link(self) -> Link:
         has_articles = any(name.startswith("article_") for name in self._recipe.placeholders)
-        return super().start() if has_articles else [nightly("everything", self.url)]
+        return Link("page" if has_articles else "everything", self.url)
 
-    async def everything(self, visit: Visit, place: Place | None) -> Part:
-        """One API for the whole site."""
-        return await self._ask({"thread_id": thread_id_of(self.url)}, {}, place or self._first)
+    def request_everything(self, url: str, page: Values | None) -> Request:
+        return self._request(page or self._first, callback=self.parse_api, errback=self._end_at_404)
 
-    async def page(self, visit: Visit, later_page: Any) -> Part:
-        if isinstance(later_page, dict):
-            return await self._ask({"thread_id": visit.thread_id}, visit.notes, later_page)
-        return await super().page(visit, later_page)
+    def request_page(self, url: str, page: Values | str | None) -> Request:
+        if isinstance(page, dict):
+            return self.request_everything(url, self.frontier.visits["page", url].notes | page)
+        return super().request_page(url, page)
 
-    async def read_thread(
-        self, visit: Visit, response: HtmlResponse, page: Page, is_first: bool
-    ) -> Part:
-        article_id = self._article_id(response)
-        if not is_first or (article_id is None and "article_id" in self._recipe.placeholders):
-            return Part()
+    def parse_api(self, response: Response) -> Iterator[Output]:
+        visit, page = response.meta["visit"], response.meta["page"] or self._first
+        reply = read_json(response)
+        if visit.kind == "page":
+            yield ThreadItem(visit.thread_id, self._comments(reply, is_article=True))
+        else:
+            yield from self._site_threads(reply)
+        yield from self._paging(response, reply, page)
+
+    async def read_thread(self, response: HtmlResponse, page: Page) -> list[Output]:
+        visit, article_id = response.meta["visit"], self._article_id(response)
+        lacks_id = article_id is None and "article_id" in self._recipe.placeholders
+        if lacks_id or response.meta["page"] is not None:
+            return []
         path = urlsplit(response.url).path
         article = {"article_id": article_id, "article_url": response.url, "article_path": path}
         try:
-            part = await self._ask({"thread_id": ""}, article, self._first)
+            reply = read_json(await self._request(article | self._first))
         except FetchError as error:
             if error.status == 404:  # Some APIs say so of an article without comments.
-                return Part()
+                return []
             raise
-        if not visit.thread_id and not any(thread.comments for thread in part.threads):
-            return Part()
-        if elsewhere := self.claim(visit, response, page):
-            return elsewhere
+        comments = self._comments(reply, is_article=True)
+        if not (visit.thread_id or comments):
+            return []
+        if original := self.link_to_original(response, page):
+            return [original]
         visit.notes = article
-        fields = as_thread(page, visit.thread_id or "", visit.mark["url"]).fields
-        comments = [comment for thread in part.threads for comment in thread.comments]
-        return part._replace(threads=[Thread(fields, comments, part.threads[0].announced)])
+        thread = as_thread(page, visit.thread_id, visit.checkpoint["url"])
+        thread.comments, thread.announced = comments, self._total(reply)
+        return [thread, *self._paging(response, reply, self._first)]
+
+    def _end_at_404(self, failure: Failure) -> Iterator[Output]:
+        """Where nothing says which page is the last, some APIs answer 404 for the one after it."""
+        is_later_page = failure.request.meta["page"] is not None  # type: ignore[attr-defined]
+        is_404 = isinstance(failure.value, FetchError) and failure.value.status == 404
+        if not (is_404 and is_later_page) or self._recipe.has_next:
+            failure.raiseException()
+        yield Incomplete()
 
     def _article_id(self, response: HtmlResponse) -> str | None:
         selector, pattern = self._recipe.article_id, self._recipe.article_id_pattern
-        text = (
-            first_value(response.selector, selector)
-            if selector
-            else f"{response.url} {response.text}"
-        )
-        if not text or not pattern:
-            return text if selector else None
-        match = pattern.search(text)
+        text = first_value(response.selector, selector)
+        if not pattern:
+            return text
+        if not selector:
+            text = f"{response.url} {response.text}"
+        match = pattern.search(text) if text else None
         return match and match[match.lastindex or 0]
 
-    async def _ask(self, fields: dict[str, Any], article: dict[str, Any], place: Place) -> Part:
+    def _request(self, values: Values, **options: Any) -> Request:
         recipe = self._recipe
-        try:
-            reply = await self._request(article | place | self._secrets)
-        except FetchError as error:
-            # Where nothing says which page is the last, some APIs answer so for the one after it.
-            if error.status == 404 and place != self._first and not recipe.has_next:
-                return Part(is_exhaustive=False)
-            raise
-        items = _at(recipe.comments, reply)
-        if not isinstance(items, list):
-            if isinstance(reply, dict) and reply.get("errors"):
-                raise FetchError(recipe.api, f"it says {json.dumps(reply['errors'])[:300]}")
-            self.advice = f"The API's reply has no list at {recipe.comments!r}."
-            return Part([Thread(fields, [])], is_exhaustive=False)
-
-        found, parents = zip(*self._flattened(items), strict=True) if items else ((), ())
-        threads: dict[Any, list[Comment]] = defaultdict(list)
-        for comment in with_ids(list(found), parents):
-            own_thread = comment.pop("thread_id")
-            threads[fields["thread_id"] if article or not own_thread else str(own_thread)].append(
-                comment
-            )
-        total = _at(recipe.total, reply) if article or not recipe.thread_id else None
-        announced = int(str(total)) if str(total).isdecimal() else None
-        return Part(
-            [
-                Thread({"thread_id": name}, its, announced)
-                for name, its in (threads or {fields["thread_id"]: []}).items()
-            ],
-            more=self._next(place, reply, items),
-            is_more_promised=bool(recipe.has_next),
-        )
-
-    async def _request(self, values: dict[str, Any]) -> Any:
-        recipe = self._recipe
+        values = values | {f"env:{variable}": key for variable, key in self.keys.items()}
         url = PLACEHOLDER.sub(lambda match: quote(_as_text(values[match[1]]), safe=","), recipe.api)
         # The first request has no cursor, and some APIs refuse an empty one.
         address = urlsplit(url)
         query = "&".join(pair for pair in address.query.split("&") if not pair.endswith("="))
-        options: dict[str, Any] = {"headers": _filled(recipe.headers, values)}
+        options["headers"] = _filled(recipe.headers, values)
         if recipe.body is not None:
             options["headers"] |= {"Content-Type": "application/json"}
             options |= {"method": "POST", "body": json.dumps(_filled(recipe.body, values))}
-        return await self.fetch.json(address._replace(query=query).geturl(), **options)
+        return api_request(address._replace(query=query).geturl(), **options)
 
-    def _flattened(self, items: list[Any]) -> Iterator[tuple[Comment, int | None]]:
-        """Each comment before its replies, with the position of the one that it is nested in."""
-        below: list[tuple[Any, int | None]] = [(item, None) for item in reversed(items)]
-        position = 0
-        while below:
-            item, parent = below.pop()
-            comment = {field: _at(getattr(self._recipe, field), item) for field in _FIELDS}
-            if _at(self._recipe.is_deleted, item):
-                comment["text"] = DELETED
-            yield comment, parent
-            below += [
-                (reply, position) for reply in reversed(_at(self._recipe.replies, item) or [])
-            ]
-            position += 1
+    def _site_threads(self, reply: Any) -> Iterable[ThreadItem]:
+        site_id = thread_id_of(self.url)
+        threads: dict[str, ThreadItem] = {}
+        for comment in self._comments(reply, is_article=False):
+            thread_id = str(comment.pop("thread_id") or site_id)
+            threads.setdefault(thread_id, ThreadItem(thread_id)).comments.append(comment)
+        found = list(threads.values()) or [ThreadItem(site_id)]
+        if not self._recipe.thread_id:
+            found[0].announced = self._total(reply)
+        return found
 
-    def _next(self, place: Place, reply: Any, items: list[Any]) -> list[Place]:
+    def _comments(self, reply: Any, is_article: bool) -> list[Comment]:
+        """Returns each comment of a reply before those that are nested in it."""
         recipe = self._recipe
+        if not isinstance(items := _at(recipe.comments, reply), list):
+            if isinstance(reply, dict) and reply.get("errors"):
+                raise FetchError(recipe.api, f"it says {json.dumps(reply['errors'])[:300]}")
+            self.report.advice = f"The API's reply has no list at {recipe.comments!r}."
+            return []
+        fields = _FIELDS if is_article else ("thread_id", *_FIELDS)
+        comments: list[Comment] = []
+        parents: list[int | None] = []
+        stack: list[tuple[Any, int | None]] = [(item, None) for item in reversed(items)]
+        while stack:
+            item, parent = stack.pop()
+            stack += [(child, len(comments)) for child in reversed(_at(recipe.replies, item) or [])]
+            comments.append({field: _at(getattr(recipe, field), item) for field in fields})
+            parents.append(parent)
+            if _at(recipe.is_deleted, item):
+                comments[-1]["text"] = DELETED
+        return with_ids(comments, parents)
+
+    def _total(self, reply: Any) -> int | None:
+        total = str(_at(self._recipe.total, reply))
+        return int(total) if total.isdecimal() else None
+
+    def _paging(self, response: Response, reply: Any, page: Values) -> Iterator[Output]:
+        recipe = self._recipe
+        if not isinstance(items := _at(recipe.comments, reply), list):
+            yield Incomplete()
+            return
         cursor = _at(recipe.next_cursor, reply)
-        seen = (
-            [_at(recipe.comment_id, item) for item in items]
-            if "seen" in recipe.placeholders
-            else []
-        )
         is_last = (
             not recipe.placeholders & self._first.keys()
             or (recipe.has_next and not _at(recipe.has_next, reply))
             or (recipe.next_cursor and cursor in (None, ""))
         )
-        following = {
-            "page": place["page"] + 1,
-            "offset": place["offset"] + len(items),
-            "cursor": cursor,
-            "seen": place["seen"] + seen,
-        }
-        return [] if is_last else [following]
+        if not is_last:
+            ids = (_at(recipe.comment_id, item) for item in items if "seen" in recipe.placeholders)
+            following = {
+                "page": page["page"] + 1,
+                "offset": page["offset"] + len(items),
+                "cursor": cursor,
+                "seen": [*page["seen"], *ids],
+            }
+            yield self.next_page(response, following, is_certain=bool(recipe.has_next))
 
 
 def _at(path: str | None, value: Any) -> Any:
@@ -192,8 +190,8 @@ def _as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _filled(template: Any, values: dict[str, Any]) -> Any:
-    """A placeholder that stands alone keeps its type: a number, a list, or null."""
+def _filled(template: Any, values: Values) -> Any:
+    """Fills in the placeholders. One that stands alone keeps its type: a number, list or null."""
     if isinstance(template, dict):
         return {key: _filled(inner, values) for key, inner in template.items()}
     if isinstance(template, list):

@@ -1,4 +1,4 @@
-"""A user's own Scrapy spider, under belowline's manners and caps."""
+"""Loads a user's own Scrapy spider, and gathers the problems of its crawl."""
 
 import logging
 import pkgutil
@@ -8,12 +8,12 @@ from typing import Any
 
 import scrapy
 
-from crawlers.engine.budget import CAP_STATISTIC
+from crawlers.engine.caps import CAP_STAT
 from db.errors import BelowlineError
 
 
 def load(import_path: str, project_folder: Path) -> type[scrapy.Spider]:
-    # Last, so that a `db.py` of the user's never stands in for belowline's.
+    # The folder comes last, so that a `db.py` of the user's never stands in for belowline's.
     sys.path.append(str(project_folder))
     try:
         spider = pkgutil.resolve_name(import_path)
@@ -30,7 +30,7 @@ def sites_of(spider: type[scrapy.Spider]) -> list[str]:
 
 
 class ErrorLog(logging.Handler):
-    """A failed crawl ends like any other, so it is judged by its log and its statistics."""
+    """A failed crawl ends like any other, so it is judged by its log and its stats."""
 
     def __init__(self) -> None:
         super().__init__(logging.ERROR)
@@ -41,12 +41,12 @@ class ErrorLog(logging.Handler):
         cause = f": {record.exc_info[1]!r}" if record.exc_info else ""
         self._errors.append(record.getMessage().partition("\n")[0] + cause)
 
-    def problems(self, statistics: dict[str, Any]) -> list[str]:
+    def problems(self, stats: dict[str, Any]) -> list[str]:
         refusals = [
             f"{times:,} of its requests got HTTP {name[-3:]}"
-            for name, times in statistics.items()
+            for name, times in stats.items()
             if name.startswith("httperror/response_ignored_status")
             and name[-3:] not in ("404", "410")
         ]
-        cap = statistics.get(CAP_STATISTIC)
+        cap = stats.get(CAP_STAT)
         return [*self._errors, *refusals, *([f"{cap}, and left out the rest"] if cap else [])]

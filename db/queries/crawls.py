@@ -1,4 +1,4 @@
-"""What crawls remember from night to night."""
+"""Stores what crawls remember from night to night."""
 
 import json
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from db.connection import driver, execute
 class CrawledThread(NamedTuple):
     thread_id: str
     comment_ids: list[str]
-    # No longer on the page. Those that are also among `comment_ids` are only out of view.
+    # These are no longer on the page. Those also among `comment_ids` are only out of view.
     deleted_ids: list[str]
     announced: int | None = None
     title_hash: int | None = None
@@ -23,7 +23,7 @@ class CrawledThread(NamedTuple):
 
 
 def visits(connection: Connection, source: str, scope: str) -> list[dict[str, Any]]:
-    """In the order found, each with what its thread holds. Those of another scope are dropped."""
+    """Returns the visits with their threads' counts, and deletes those of another scope."""
     stale = "DELETE FROM crawl_visits WHERE source = %(source)s AND scope <> %(scope)s"
     execute(connection, stale, source=source, scope=scope)
     rows = execute(
@@ -40,23 +40,17 @@ def visits(connection: Connection, source: str, scope: str) -> list[dict[str, An
 
 
 def save_visits(
-    connection: Connection, source: str, scope: str, visits: Iterable[dict[str, Any]]
+    connection: Connection, source: str, scope: str, visits: dict[tuple[str, str], dict[str, Any]]
 ) -> None:
+    """Takes the visits by their kind and address."""
     driver(connection).cursor().executemany(
         """INSERT INTO crawl_visits (source, key, scope, thread_id, is_due, state)
            VALUES (%s, md5(%s), %s, %s, %s, %s)
            ON CONFLICT (source, key) DO UPDATE SET
                thread_id = excluded.thread_id, is_due = excluded.is_due, state = excluded.state""",
         [
-            (
-                source,
-                json.dumps([v["kind"], v["address"]]),
-                scope,
-                v["thread_id"],
-                v["is_due"],
-                json.dumps(v),
-            )
-            for v in visits
+            (source, json.dumps(key), scope, visit["thread_id"], visit["is_due"], json.dumps(visit))
+            for key, visit in visits.items()
         ],
     )
 
@@ -87,7 +81,7 @@ def save_threads(
 
 
 def latest_versions(connection: Connection, keys: list[bytes]) -> list[dict[str, Any]]:
-    """What tells these comments from others, as they were last seen."""
+    """Returns the identifying fields of these comments, as they were last seen."""
     cursor = driver(connection).cursor(row_factory=dict_row, binary=True)
     return cursor.execute(
         """SELECT latest.* FROM unnest(%b::bytea[]) AS wanted (key), LATERAL (

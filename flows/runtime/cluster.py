@@ -1,6 +1,5 @@
 """Runs batches and crawls on the workers of a Dask scheduler, as Prefect tasks."""
 
-import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,7 +13,8 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect_dask.task_runners import DaskTaskRunner
 
-from crawlers.ingest.crawl_process import Crawl, Message, Task
+from crawlers.engine.messages import CrawlMode, CrawlReport, Message, decode, encode
+from crawlers.ingest.crawl_process import Crawl
 from crawlers.records.sources import Source
 from db.errors import BelowlineError
 from flows.runtime.pool import Pool
@@ -22,7 +22,7 @@ from flows.runtime.remote import begin_stage
 
 _SECONDS_TO_CONNECT = 30
 SECONDS_WITHOUT_WORKERS = 180
-_MESSAGES_IN_WAITING = 20
+_QUEUE_SIZE = 20
 # A run that takes no message for this long is gone.
 _SECONDS_TO_DELIVER = 300
 
@@ -33,8 +33,8 @@ def _batch(work: Callable[[], Any], stage: str) -> Any:
     return work()
 
 
-class _Task:
-    """Dask would wait for ever for a worker to come back."""
+class _DaskFuture:
+    """A future that gives up when all workers are gone, where Dask would wait for ever."""
 
     def __init__(self, future: Any, client: distributed.Client) -> None:
         self._future, self._client, self._had_workers_at = future, client, time.monotonic()
@@ -58,20 +58,20 @@ class Cluster:
     def __init__(self, runner: DaskTaskRunner) -> None:
         self._runner, self._stage = runner, uuid4().hex
 
-    def submit(self, batch: Callable[[Any], Any], work: Any) -> _Task:
-        # As one callable, since Dask and Prefect both take tuples and lists apart.
+    def submit(self, batch: Callable[[Any], Any], work: Any) -> _DaskFuture:
+        # It goes as one callable, since Dask and Prefect both take tuples and lists apart.
         future = self._runner.submit(_batch, {"work": partial(batch, work), "stage": self._stage})
-        return _Task(future, self._runner.client)
+        return _DaskFuture(future, self._runner.client)
 
     def as_pool(self) -> Pool:
         return Pool(self.submit, sum(self._runner.client.nthreads().values()))
 
     def crawl(
-        self, source: Source, folder: Path, task: Task, visits: Sequence[object]
+        self, source: Source, folder: Path, mode: CrawlMode, visits: Sequence[object]
     ) -> "RemoteCrawl":
         name, client = f"crawl {uuid4()}", self._runner.client
-        queue = distributed.Queue(name, client, _MESSAGES_IN_WAITING)
-        job = self.submit(_crawl, (name, source, folder, task, visits))
+        queue = distributed.Queue(name, client, _QUEUE_SIZE)
+        job = self.submit(_crawl, (name, source, folder, mode, visits))
         return RemoteCrawl(job, queue, distributed.Event(name, client))
 
 
@@ -90,9 +90,11 @@ def cluster(address: str) -> Iterator[Cluster]:
 
 
 class RemoteCrawl:
-    """If its worker is lost, Dask starts it again on another, from `found` on."""
+    """A crawl on a Dask worker. If that is lost, Dask starts the crawl again on another."""
 
-    def __init__(self, job: _Task, queue: distributed.Queue, stopped: distributed.Event) -> None:
+    def __init__(
+        self, job: _DaskFuture, queue: distributed.Queue, stopped: distributed.Event
+    ) -> None:
         self._job, self._queue, self._stopped = job, queue, stopped
         self._is_stopped = False
 
@@ -100,14 +102,14 @@ class RemoteCrawl:
         while not self._is_stopped:
             try:
                 has_ended = self._job.is_over()
-                yield (message := json.loads(self._queue.get(timeout=1)))
-                if "report" in message:
+                yield (message := decode(self._queue.get(timeout=1)))
+                if isinstance(message, CrawlReport):
                     return
             except distributed.TimeoutError:
                 self._is_stopped |= has_ended
             except OSError:
                 break
-        yield {"report": {"problems": ["The crawl was lost on its Dask worker."]}}
+        yield CrawlReport(["The crawl was lost on its Dask worker."])
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -120,12 +122,12 @@ class RemoteCrawl:
             self._stopped.set()
 
 
-def _crawl(order: tuple[Any, ...]) -> None:
-    name, *arguments = order
+def _crawl(job: tuple[Any, ...]) -> None:
+    name, *arguments = job
     client = distributed.get_client()
     queue, stopped = distributed.Queue(name, client), distributed.Event(name, client)
     with Crawl(*arguments) as crawl:
         for message in crawl:
             if stopped.is_set():
                 return
-            queue.put(json.dumps(message), timeout=_SECONDS_TO_DELIVER)
+            queue.put(encode(message), timeout=_SECONDS_TO_DELIVER)

@@ -1,4 +1,4 @@
-"""Crawls without Prefect: as `preview` does them, and into Postgres night after night."""
+"""Runs crawls without Prefect: as `preview` does, and into Postgres night after night."""
 
 from html import escape
 from pathlib import Path
@@ -15,7 +15,7 @@ from db.secret import Pseudonyms
 
 
 def preview(url, folder=Path(), **settings):
-    """The rows, and what went wrong."""
+    """Returns the rows, and what went wrong."""
     source = Source.model_validate({"url": url, "delay_seconds": 0} | settings)
     rows = []
     try:
@@ -31,7 +31,7 @@ class Nights:
         self.connection, self.folder = connection, folder
 
     def __call__(self, url, recrawl=False, **settings):
-        """One night. Returns its row of `source_runs`."""
+        """Runs one night, and returns its row of `source_runs`."""
         source = Source.model_validate({"url": url, "delay_seconds": 0} | settings)
         run_id = runs.begin(self.connection, "collect", None)
         read_id = sources.begin(self.connection, run_id, "site", "site", False, is_crawl=True)
@@ -46,7 +46,7 @@ class Nights:
         return [tuple(row) for row in execute(self.connection, query)]
 
     def comments(self, columns="external_id, text"):
-        """The latest version of each, in the order in which they first came."""
+        """Returns the latest version of each, in the order in which they first came."""
         latest = "SELECT DISTINCT ON (comment_id) * FROM raw_comments ORDER BY comment_id, id DESC"
         plain = "regexp_replace(text, '<[^>]*>', '', 'g') AS text"
         return self.sql(
@@ -58,7 +58,7 @@ class Nights:
 
 
 def article(title, comments, head="", foot=""):
-    """A page as a small news site has it. A comment is its id or None, author, date and text."""
+    """Builds a news site's page. A comment is its id or None, its author, date and text."""
     items = "".join(
         f'<li class="comment"{f" id={name}" if name else ""}><b class="author">{author}</b> '
         f'<span class="date">{date}</span>'

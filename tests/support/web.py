@@ -21,7 +21,7 @@ class Site(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
         return self
 
     def __exit__(self, *_):
@@ -32,7 +32,7 @@ class Site(ThreadingHTTPServer):
         pass  # A crawler that refuses a page hangs up.
 
     def take_paths(self):
-        """Those asked for since the last call."""
+        """Returns the paths that were asked for since the last call."""
         paths = [path for path, *_ in self.requests]
         self.requests.clear()
         return paths

@@ -1,4 +1,4 @@
-"""A real WordPress on loopback, from Debian's packages."""
+"""Serves a real WordPress on loopback, from Debian's packages, or a mock of its API."""
 
 import getpass
 import shutil
@@ -48,6 +48,28 @@ function comment($post, $author, $text, $time, $parent = 0, $approved = 1) {
         'comment_date_gmt' => $utc, 'comment_date' => get_date_from_gmt($utc)]);
 }
 """
+
+
+def mock_api(site, posts, private=(), page_size=100):
+    """`posts` maps each comment's id to its post's. It and `private` are read at each request."""
+
+    def comments(asked):
+        wanted = set(map(int, asked["post"].split(","))) if "post" in asked else set(posts.values())
+        if "post" in asked and wanted.intersection(private):
+            return 401, {}, {"code": "rest_cannot_read_post"}
+        ids = sorted((number for number, post in posts.items() if post in wanted), reverse=True)
+        size = min(page_size, int(asked["per_page"]))
+        items = [
+            {"id": n, "post": posts[n], "parent": 0, "author": 0, "author_name": "Jo"}
+            | {"date_gmt": "2024-03-01T10:00:00", "content": {"rendered": f"No. {n}"}}
+            | {"link": f"{site.url}/{posts[n]}#comment-{n}"}
+            for n in ids[(int(asked["page"]) - 1) * size :][:size]
+            if posts[n] not in private
+        ]
+        return 200, {"X-WP-Total": len(ids), "X-WP-TotalPages": -(-len(ids) // size)}, items
+
+    site.pages["/"] = (200, {"Link": f'<{site.url}/wp-json/>; rel="https://api.w.org/"'}, "Blog")
+    site.pages["/wp-json/wp/v2/comments"] = comments
 
 
 def is_installed():

@@ -1,1 +1,1 @@
-"""Finding the threads of a site that has no API: through sitemaps, feeds and links."""
+"""Finds the threads of a site that has no API, through sitemaps, feeds and links."""

@@ -1,4 +1,4 @@
-"""Which links may lead to a thread, and one spelling for each."""
+"""Tells which links may lead to a thread, and gives each URL one spelling."""
 
 import re
 from functools import lru_cache
@@ -9,15 +9,15 @@ from w3lib.url import safe_url_string
 
 _MAX_CHARACTERS, _MAX_PARAMETERS = 500, 3
 _NO_PAGE = frozenset([*IGNORED_EXTENSIONS, "json", "xml", "txt", "gz", "ics", "avif", "woff2"])
-# Parameters that track a visitor, or show the same page in another way.
-_IDLE_PARAMETER = re.compile(
+# These parameters track a visitor, or show the same page in another way.
+_IGNORED_PARAMETER = re.compile(
     r"(?:utm_\w+|fbclid|gclid|ref|phpsessid|jsessionid|replytocom|share|amp|print|highlight"
     r"|sort|order|orderby)(?:=|$)|s(?:id)?=[\da-z]{26,}$",
     re.I,
 )
-# Forms, and pages about one person or tag, which only repeat what the threads hold.
+# These are forms, and pages about one person or tag, which only repeat what the threads hold.
 _NO_THREAD = re.compile(
-    r"/(?:log-?(?:in|out)|sign-?(?:in|up|out)|register|wp-(?:admin|login|json)|xmlrpc|cart|checkout"
+    r"/(?:log-?(?:in|out)|version-?(?:in|up|out)|register|wp-(?:admin|login|json)|xmlrpc|cart|checkout"
     r"|search|feed|trackback|posting|newreply|ucp|memberlist|profile|members?|users?|u|authors?|tags?)"
     r"(?:\.php|/|$)|[?&](?:action|do|mode)=(?:login|register|reply|quote|edit|report|profile)",
     re.I,
@@ -25,13 +25,15 @@ _NO_THREAD = re.compile(
 
 
 @lru_cache(10_000)  # Menus repeat on every page.
-def tidy(url: str) -> str | None:
-    """Without fragment and idle parameters. None if it is no address."""
+def normalize_url(url: str) -> str | None:
+    """Drops the fragment and the ignored parameters. Returns None if it is no URL."""
     try:
         address = urlsplit(safe_url_string(url))
     except ValueError:
         return None
-    kept = [part for part in address.query.split("&") if part and not _IDLE_PARAMETER.match(part)]
+    kept = [
+        part for part in address.query.split("&") if part and not _IGNORED_PARAMETER.match(part)
+    ]
     return address._replace(path=address.path or "/", query="&".join(kept), fragment="").geturl()
 
 
@@ -46,6 +48,6 @@ def may_be_thread(url: str) -> bool:
 
 
 def section_of(url: str) -> str:
-    """The path that the pages below this one start with."""
+    """Returns the path that the pages below this one start with."""
     folder, _, last = urlsplit(url).path.rpartition("/")
     return f"{folder}/" if "." in last or not last else f"{folder}/{last}/"

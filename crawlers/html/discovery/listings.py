@@ -1,4 +1,4 @@
-"""Sitemaps and feeds: the pages that they name, and when each last changed."""
+"""Reads which pages a sitemap or feed names, and when each last changed."""
 
 import gzip
 import io
@@ -9,10 +9,10 @@ from urllib.parse import urljoin
 
 from lxml import etree
 
-from crawlers.engine.frontier import seconds_of
+from crawlers.engine.frontier import timestamp_of
 from db.errors import BelowlineError
 
-# The most that the sitemap protocol allows.
+# The sitemap protocol allows no more.
 MAX_LISTING_BYTES = 52_428_800
 _ENTRIES = {
     "urlset": "url",
@@ -22,19 +22,19 @@ _ENTRIES = {
     "feed": "entry",
 }
 _DATES = ("lastmod", "updated", "pubDate", "date", "published")
-# Of a feed's item: WordPress's number of comments, and a comment's own id.
-_OTHER_SIGNS = ("comments", "total", "guid", "id")
+# In a feed's item, these hold WordPress's number of comments or a comment's own id.
+_OTHER_VERSIONS = ("comments", "total", "guid", "id")
 
 
-class Entry(NamedTuple):
+class ListingEntry(NamedTuple):
     url: str
     tag: str
     changed_at: float | None
-    sign: str | None
+    version: str | None
 
 
-def read_listing(body: bytes, url: str) -> list[Entry]:
-    """Newest first. Empty if it is neither a sitemap nor a feed."""
+def read_listing(body: bytes, url: str) -> list[ListingEntry]:
+    """Returns the entries, newest first, or none if it is neither a sitemap nor a feed."""
     if body.startswith(b"\x1f\x8b"):
         body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_LISTING_BYTES + 1)
         if len(body) > MAX_LISTING_BYTES:
@@ -47,23 +47,23 @@ def read_listing(body: bytes, url: str) -> list[Entry]:
     return sorted((e for e in entries if e.url), key=lambda entry: -(entry.changed_at or 0))
 
 
-def _entry(element: etree._Element, base_url: str) -> Entry:
+def _entry(element: etree._Element, base_url: str) -> ListingEntry:
     found: dict[str, str] = {}
     for child in element.iterchildren("*"):
         if child.get("rel", "alternate") == "alternate":
             found[_name(child)] = (child.get("href") or child.text or "").strip()
     date = next((found[name] for name in _DATES if name in found), "")
-    sign = " ".join(filter(None, [date, *map(found.get, _OTHER_SIGNS)]))
+    version = " ".join(filter(None, [date, *map(found.get, _OTHER_VERSIONS)]))
     url = found.get("loc") or found.get("link", "")
     url = urljoin(base_url, url) if url.startswith("/") else url
-    return Entry(url, _name(element), _moment(date), sign or None)
+    return ListingEntry(url, _name(element), _timestamp(date), version or None)
 
 
 def _name(element: etree._Element) -> str:
     return element.tag.rpartition("}")[2]
 
 
-def _moment(text: str) -> float | None:
+def _timestamp(text: str) -> float | None:
     with suppress(ValueError):
-        return seconds_of(text) or parsedate_to_datetime(text).timestamp()
+        return timestamp_of(text) or parsedate_to_datetime(text).timestamp()
     return None

@@ -3,5 +3,6 @@
 from crawlers.html.extraction.page import read_page
 from crawlers.html.extraction.paging import without_paging
 from crawlers.html.extraction.results import Page, PageComment
+from crawlers.html.extraction.widgets import UNKNOWN_SYSTEM
 
-__all__ = ["Page", "PageComment", "read_page", "without_paging"]
+__all__ = ["UNKNOWN_SYSTEM", "Page", "PageComment", "read_page", "without_paging"]

@@ -5,6 +5,7 @@ import re
 from crawlers.html.extraction.nodes import Node
 from crawlers.html.extraction.tree import Tree
 
+UNKNOWN_SYSTEM = "a script"
 _SYSTEMS = {
     "Disqus": ("disqus_thread", "disqus.com/embed.js", "disqus_shortname"),
     "Coral": ("coral_thread", "Coral.createStreamEmbed", "Coral.Talk.render", "coral_talk"),
@@ -43,7 +44,7 @@ def script_system(tree: Tree) -> str | None:
         if any(sign in page for sign in signs):
             return name
     areas = (node for node in tree.named if {"comments", "kommentare"} & node.words)
-    return "a script" if any(map(_waits_for_script, areas)) else None
+    return UNKNOWN_SYSTEM if any(map(_waits_for_script, areas)) else None
 
 
 def _waits_for_script(area: Node) -> bool:

@@ -1,6 +1,6 @@
-"""One module a platform, with a `Spider` that has the module's name. Nothing else registers it."""
+"""Each module here holds one platform's spider, which has the module's name."""
 
 import pkgutil
 
-# Known without importing them, and so Scrapy.
+# The modules are not imported here, because the command line needs their names without Scrapy.
 PLATFORMS = sorted(module.name for module in pkgutil.iter_modules(__path__))

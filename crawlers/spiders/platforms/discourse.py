@@ -1,16 +1,18 @@
-"""Discourse forums, through the JSON that each of their pages has."""
+"""Reads Discourse forums through the JSON that each of their pages has."""
 
 import re
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
+from scrapy import Request
 from scrapy.http import Response, TextResponse
 
-from crawlers.engine.fetching import Fetcher, FetchError
-from crawlers.engine.frontier import Lead, Visit, nightly, seconds_of
-from crawlers.engine.paging import Comment, Part, Thread
+from crawlers.engine.errors import FetchError, error_field, read_json
+from crawlers.engine.frontier import Link, Visit, timestamp_of
+from crawlers.engine.items import Comment, ThreadItem
+from crawlers.engine.spider import CommentSpider, Output, Target, api_request
 from crawlers.records.rows import DELETED
-from crawlers.spiders.base import Facts, Spider
 
 _ADDRESS = re.compile(
     r"(?P<root>.*?)(?:/t/(?:[^/]*[^/\d][^/]*/)?(?P<topic>\d+).*"
@@ -20,14 +22,14 @@ _POSTS_A_REQUEST = 20
 _REGULAR_POST = 1
 
 
-class Discourse(Spider):
+class DiscourseSpider(CommentSpider):
     name = "discourse"
     title = "a Discourse forum"
     kinds = ("latest", "topic")
     thread_kind = "topic"
 
     @classmethod
-    async def facts_from_page(cls, response: Response, fetch: Fetcher) -> Facts | None:
+    async def match_page(cls, response: Response) -> Target | None:
         generator = "meta[name=generator][content^=Discourse], meta#data-discourse-setup"
         if not isinstance(response, TextResponse) or not response.css(generator):
             return None
@@ -36,52 +38,50 @@ class Discourse(Spider):
         assert parts
         return {"api": f"{address.scheme}://{address.netloc}{parts['root']}", **parts.groupdict()}
 
-    def start(self) -> list[Lead]:
-        if topic := self.facts.get("topic"):
-            return [nightly("topic", topic)]
-        listing = self.facts.get("listing") or "/latest"
+    async def start(self) -> AsyncIterator[Request]:
+        topic, listing = self.target.get("topic"), self.target.get("listing") or "/latest"
         # A category's own address may show only its top topics. robots.txt bars /l/ for tags.
-        return [nightly("latest", f"{listing}/l/latest" if listing.startswith("/c/") else listing)]
+        listing += "/l/latest" if listing.startswith("/c/") else ""
+        yield self.follow(Link("topic", topic) if topic else Link("latest", listing))
 
-    def is_harmless(self, visit: Visit, error: FetchError) -> bool:
-        is_private = b"invalid_access" in error.body and visit.depth > 0
-        return is_private or super().is_harmless(visit, error)
+    def request_latest(self, path: str, page: int | None) -> Request:
+        return api_request(f"{self.api}{path}.json", {"page": page}, callback=self.parse_latest)
 
-    async def latest(self, visit: Visit, page: int | None) -> Part:
-        listing = await self.fetch.json(f"{self.api}{visit.address}.json", {"page": page})
-        topics = [
-            (topic, seconds_of(topic.get("bumped_at"))) for topic in listing["topic_list"]["topics"]
-        ]
-        leads = [
-            Lead("topic", str(topic["id"]), (topic["posts_count"], bumped_at), bumped_at)
-            for topic, bumped_at in topics
-            if not self.is_before_since(bumped_at)
-        ]
-        goes_on = bool(listing["topic_list"].get("more_topics_url"))
-        return Part(leads=leads, more=[(page or 0) + 1] * goes_on)
+    def parse_latest(self, response: Response) -> Iterator[Output]:
+        listing = read_json(response)["topic_list"]
+        for topic in listing["topics"]:
+            bumped_at = timestamp_of(topic.get("bumped_at"))
+            if not self.is_before_since(bumped_at):
+                version = topic["posts_count"], bumped_at
+                yield self.follow(Link("topic", str(topic["id"]), version, bumped_at))
+        if listing.get("more_topics_url"):
+            yield self.next_page(response, (response.meta["page"] or 0) + 1)
 
-    async def topic(self, visit: Visit, place: dict[str, Any] | None) -> Part:
-        """A place is a query for further posts."""
-        fields, announced = {"thread_id": visit.address}, None
-        if place:
-            reply = await self.fetch.json(f"{self.api}/t/{visit.address}/posts.json", place)
-            posts = reply["post_stream"]["posts"]
-            more = _after(posts) if "post_number" in place else []
-        else:
-            topic = await self.fetch.json(f"{self.api}/t/{visit.address}.json")
-            posts, stream = topic["post_stream"]["posts"], topic["post_stream"].get("stream")
-            fields["thread_title"] = topic["title"]
-            fields["thread_url"] = f"{self.api}/t/{topic['slug']}/{visit.address}"
-            announced = len(stream) if stream else topic["posts_count"]
-            # A "mega topic" does not list its posts' ids.
-            more = _others(posts, stream) if stream else _after(posts)
-        thread = Thread(fields, self._comments(visit, posts), announced)
-        return Part([thread], more=more, is_more_promised=True)
+    def request_topic(self, topic_id: str, query: dict[str, Any] | None) -> Request:
+        """A later page is a query for further posts."""
+        path = f"{topic_id}/posts" if query else topic_id
+        return api_request(f"{self.api}/t/{path}.json", query, callback=self.parse_topic)
 
-    def _comments(self, visit: Visit, posts: list[dict[str, Any]]) -> list[Comment]:
+    def parse_topic(self, response: Response) -> Iterator[Output]:
+        visit, query, topic = response.meta["visit"], response.meta["page"], read_json(response)
+        posts, stream = topic["post_stream"]["posts"], topic["post_stream"].get("stream")
         # A reply names its parent by position, and the parent may have been on an earlier page.
         visit.notes |= {str(post["post_number"]): post["id"] for post in posts}
-        return [self._comment(visit, post) for post in posts]
+        thread = ThreadItem(visit.address, [self._comment(visit, post) for post in posts])
+        if query:
+            queries = _after(posts) if "post_number" in query else []
+        else:
+            thread.title = topic["title"]
+            thread.url = f"{self.api}/t/{topic['slug']}/{visit.address}"
+            thread.announced = len(stream) if stream else topic["posts_count"]
+            # A "mega topic" does not list its posts' ids.
+            queries = _remaining(posts, stream) if stream else _after(posts)
+        yield thread
+        yield from (self.next_page(response, query) for query in queries)
+
+    def is_harmless(self, visit: Visit, error: FetchError) -> bool:
+        is_private = error_field(error.response, "error_type") == "invalid_access"
+        return (is_private and visit.depth > 0) or super().is_harmless(visit, error)
 
     def _comment(self, visit: Visit, post: dict[str, Any]) -> Comment:
         is_gone = post.get("hidden") or post.get("user_deleted") or post.get("deleted_at")
@@ -97,7 +97,7 @@ class Discourse(Spider):
         }
 
 
-def _others(posts: list[dict[str, Any]], stream: list[int]) -> list[dict[str, Any]]:
+def _remaining(posts: list[dict[str, Any]], stream: list[int]) -> list[dict[str, Any]]:
     fetched = {post["id"] for post in posts}
     rest = [post_id for post_id in stream if post_id not in fetched]
     starts = range(0, len(rest), _POSTS_A_REQUEST)

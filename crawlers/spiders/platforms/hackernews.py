@@ -1,13 +1,18 @@
-"""Hacker News, through Algolia's API, which gives a whole discussion in one reply."""
+"""Reads Hacker News through Algolia's API, which gives a whole discussion in one reply."""
 
 import re
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from crawlers.engine.frontier import Lead, Visit, nightly
-from crawlers.engine.paging import Comment, Part, Thread
+from scrapy import Request
+from scrapy.http import Response
+
+from crawlers.engine.errors import read_json
+from crawlers.engine.frontier import Link
+from crawlers.engine.items import Comment, ThreadItem
+from crawlers.engine.spider import CommentSpider, Output, Target, api_request
 from crawlers.records.rows import DELETED
-from crawlers.spiders.base import Facts, Spider
 from db.errors import BelowlineError
 
 _ITEM = "https://news.ycombinator.com/item?id={}"
@@ -16,7 +21,7 @@ _REMOVED = ("", "[flagged]", "[dead]")
 _QUOTED_PARAGRAPH = re.compile(r"<p>&gt;(.*?)(?=<p>|$)", re.S)
 
 
-class HackerNews(Spider):
+class HackerNewsSpider(CommentSpider):
     name = "hackernews"
     title = "Hacker News"
     kinds = ("stories", "story")
@@ -24,7 +29,7 @@ class HackerNews(Spider):
     default_api = "https://hn.algolia.com/api/v1"
 
     @classmethod
-    def facts_from_address(cls, url: str) -> Facts | None:
+    def match_url(cls, url: str) -> Target | None:
         address = urlsplit(url)
         if address.hostname != "news.ycombinator.com":
             return None
@@ -33,48 +38,46 @@ class HackerNews(Spider):
             raise BelowlineError("Of Hacker News, name the front page or one item?id=NUMBER.")
         return {"item": item}
 
-    def start(self) -> list[Lead]:
-        item = self.facts.get("item")
-        return [nightly("story", item) if item else nightly("stories", self.url)]
+    async def start(self) -> AsyncIterator[Request]:
+        item = self.target.get("item")
+        yield self.follow(Link("story", item) if item else Link("stories", self.url))
 
-    async def stories(self, visit: Visit, before: int | None) -> Part:
-        """The front page, or with `since` every story that has comments."""
-        since, until = self.bound("since"), self.bound("until")
+    def request_stories(self, url: str, before: int | None) -> Request:
+        """Asks for the front page, or with `since` for every story that has comments."""
         query: dict[str, Any] = {"tags": "front_page", "hitsPerPage": _STORIES_A_REQUEST}
-        if since:
+        if self.since:
             # A search ends at its 1000th hit, so the time window moves and the page does not.
-            before = before or (int(until.timestamp()) if until else None)
-            limits = f"num_comments>0,created_at_i>={since.timestamp():.0f}"
+            before = before or (int(self.until.timestamp()) if self.until else None)
+            limits = f"num_comments>0,created_at_i>={self.since.timestamp():.0f}"
             limits += f",created_at_i<={before}" if before else ""
             query |= {"tags": "story", "numericFilters": limits}
-        hits = (await self.fetch.json(f"{self.api}/search_by_date", query))["hits"]
-        leads = [
-            Lead("story", hit["objectID"], hit.get("num_comments"), hit["created_at_i"])
-            for hit in hits  # A job has no count.
-        ]
-        is_full = since and len(hits) == _STORIES_A_REQUEST
-        return Part(leads=leads, more=[hits[-1]["created_at_i"]] if is_full else [])
+        return api_request(f"{self.api}/search_by_date", query, callback=self.parse_stories)
 
-    async def story(self, visit: Visit, _: None) -> Part:
-        root = await self.fetch.json(f"{self.api}/items/{visit.address}")
+    def parse_stories(self, response: Response) -> Iterator[Output]:
+        hits = read_json(response)["hits"]
+        for hit in hits:
+            count = hit.get("num_comments")  # A job has none.
+            yield self.follow(Link("story", hit["objectID"], count, hit["created_at_i"]))
+        if self.since and len(hits) == _STORIES_A_REQUEST:
+            yield self.next_page(response, hits[-1]["created_at_i"])
+
+    def request_story(self, item_id: str, page: None) -> Request:
+        return api_request(f"{self.api}/items/{item_id}", callback=self.parse_story)
+
+    def parse_story(self, response: Response) -> Iterator[Output]:
+        root = read_json(response)
         is_story = root["type"] != "comment"
         story_id = root["id"] if is_story else root["story_id"]
-        fields = {
-            "thread_id": str(story_id),
-            "thread_title": root.get("title"),
-            "thread_author": root.get("author") if is_story else None,
-            "thread_url": _ITEM.format(story_id),
-        }
-        comments, below = [], _children(root) if is_story else [root]
-        while below:
-            item = below.pop()
+        comments, stack = [], _reversed_children(root) if is_story else [root]
+        while stack:
+            item = stack.pop()
             comments.append(_comment(item, story_id))
-            below += _children(item)
-        return Part([Thread(fields, comments)])
+            stack += _reversed_children(item)
+        author = root.get("author") if is_story else None
+        yield ThreadItem(str(story_id), comments, root.get("title"), author, _ITEM.format(story_id))
 
 
-def _children(item: dict[str, Any]) -> list[dict[str, Any]]:
-    """Last first, for a stack."""
+def _reversed_children(item: dict[str, Any]) -> list[dict[str, Any]]:
     return (item.get("children") or [])[::-1]
 
 

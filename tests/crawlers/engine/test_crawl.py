@@ -15,7 +15,7 @@ from twisted.internet.defer import succeed
 from crawlers.engine.offsite import PublicAddressResolver, is_on_site
 from crawlers.ingest.crawl_process import Crawl
 from crawlers.records.sources import Source
-from tests.support.crawls import preview
+from tests.support.crawls import article, links, preview, remarks
 from tests.support.web import Site
 
 CSS = {
@@ -104,9 +104,9 @@ def test_oversized_and_cut_off_replies_and_compression_bombs_are_reported(site):
     site.pages = {"/": listing("/a", *broken), "/a": thread(1)}
     site.pages |= {path: page for path, (page, _) in broken.items()}
     *messages, last = Crawl(Source(url=site.url, css=CSS, delay_seconds=0), Path(), "crawl")
-    threads = [thread for message in messages for thread in message.get("threads", [])]
-    assert [c["comment_id"] for thread in threads for c in thread["comments"]] == ["1"]
-    assert set(last["report"]["problems"]) == {
+    threads = [thread for message in messages for thread in getattr(message, "threads", [])]
+    assert [c["comment_id"] for thread in threads for c in thread.comments] == ["1"]
+    assert set(last.problems) == {
         f"{site.url}{path}: {cause}" for path, (_, cause) in broken.items()
     }
 
@@ -215,3 +215,20 @@ def test_certificates_are_verified(self_signed):
     with site:
         assert "certificate" in run(f"https://localhost:{site.server_port}")[1]
         assert site.requests == []
+
+
+def test_detection_repeats_no_request_and_the_delay_holds_across_it(site):
+    start = gzip.compress(links("/a").encode())
+    headers = {"Content-Encoding": "gzip", "Set-Cookie": "visitor=1"}
+    site.pages = {
+        "/": (302, {"Location": "/home"}),
+        "/home": (200, headers, start),
+        "/a": article("A", remarks(1, 2)),
+    }
+    comments, problem = preview(site.url, delay_seconds=0.2)
+    assert (ids(comments), problem) == (["9001", "9002"], None)
+    assert all(
+        b - a > 0.15 for a, b in itertools.pairwise(moment for _, moment, _ in site.requests)
+    )
+    assert site.requests[-1][2]["Cookie"] == "visitor=1"
+    assert sorted(site.take_paths()) == ["/", "/a", "/home", "/robots.txt", "/sitemap.xml"]

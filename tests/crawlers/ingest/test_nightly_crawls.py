@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlers.engine.frontier import Agenda, Visit
-from crawlers.ingest.deletions import Ledger
-from crawlers.ingest.page_ids import Sighting, recognise, with_ids
-from crawlers.ingest.windows import Shown, out_of_view
+from crawlers.engine.frontier import Frontier, Visit
+from crawlers.engine.items import ThreadItem, with_ids
+from crawlers.ingest.deletions import DeletionTracker
+from crawlers.ingest.page_ids import SeenComment, with_stored_ids
+from crawlers.ingest.windows import VisibleComment, out_of_view
 from crawlers.records.rows import Row
 from crawlers.records.sources import Source
 from tests.support.crawls import article, links, remarks
@@ -67,10 +68,10 @@ def test_a_quiet_thread_is_visited_ever_more_rarely(monkeypatch):
     visited = []
     for day in range(1, 366):
         monkeypatch.setattr(time, "time", lambda now=day * DAY: now)
-        agenda = Agenda([visit])
+        frontier = Frontier([visit])
         visit.requests = 0  # So that no share of the whole site is added to what is due.
-        agenda.plan(["thread"], "thread", least_requests=0, everything=False)
-        if agenda.take():
+        frontier.plan(["thread"], "thread", min_requests=0, everything=False)
+        if frontier.take():
             visit.visited_at = day * DAY
             visited.append(day)
     assert visited[:7] == [1, 2, 3, 4, 6, 8, 11]
@@ -180,9 +181,9 @@ def test_ids_survive_additions_edits_and_reordering(order, edited, stored_count,
             Row(external_id=c["comment_id"], author=c["author"], text=c["text"]) for c in comments
         ]
 
-    before = recognise(rows(range(stored_count)), {}, set())
-    stored = {row.external_id: Sighting.of(row) for row in before}
-    after = dict(zip(order, recognise(rows(order, edited), stored, set()), strict=True))
+    before = with_stored_ids(rows(range(stored_count)), {}, set())
+    stored = {row.external_id: SeenComment.of(row) for row in before}
+    after = dict(zip(order, with_stored_ids(rows(order, edited), stored, set()), strict=True))
     assert len({row.external_id for row in after.values()}) == 8
     assert [after[n].external_id for n in range(stored_count)] == list(stored)
 
@@ -238,15 +239,19 @@ def test_a_late_reply_leaves_the_page_with_its_parent_and_undated_comments_get_t
         "its own parent": Row(created_at=at(9), parent_external_id="its own parent"),
         "undated": Row(),
     }
-    assert out_of_view(missing, [Shown(at(2), False)]) == {"oldest", "late reply", "undated"}
+    assert out_of_view(missing, [VisibleComment(at(2), False)]) == {
+        "oldest",
+        "late reply",
+        "undated",
+    }
 
 
 def test_a_count_loses_what_every_part_of_a_long_thread_has_skipped(nights):
-    ledger = Ledger(nights.connection, "site", Source(url="https://gazette.example/"))
-    part = {"fields": {"thread_id": "long"}, "announced": 101}
-    ledger.enter(part | {"is_whole": False}, [], skipped=90)
-    ledger.enter(part | {"is_whole": True}, [Row(external_id="1")], skipped=10)
-    assert (ledger.announced, ledger.fetched) == (1, 1)
+    tracker = DeletionTracker(nights.connection, "site", Source(url="https://gazette.example/"))
+    tracker.add(ThreadItem("long", announced=101), [], skipped=90)
+    last = ThreadItem("long", announced=101, is_complete=True)
+    tracker.add(last, [Row(external_id="1")], skipped=10)
+    assert (tracker.announced, tracker.fetched) == (1, 1)
 
 
 def test_neither_a_ban_nor_a_long_outage_loses_the_pages_that_wait(site, nights):

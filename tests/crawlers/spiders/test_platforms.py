@@ -2,9 +2,9 @@
 
 import pytest
 
-from crawlers.spiders.platforms.disqus import Disqus
-from crawlers.spiders.platforms.hackernews import HackerNews
-from crawlers.spiders.platforms.youtube import YouTube
+from crawlers.spiders.platforms.disqus import DisqusSpider
+from crawlers.spiders.platforms.hackernews import HackerNewsSpider
+from crawlers.spiders.platforms.youtube import YouTubeSpider
 from db.errors import BelowlineError
 from tests.support.crawls import preview
 
@@ -20,28 +20,28 @@ def keys(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("spider", "url", "facts"),
+    ("spider", "url", "target"),
     [
-        (YouTube, VIDEO + "&list=PL1", {"video": "abcdefghijk"}),
-        (YouTube, "https://youtu.be/abcdefghijk?t=4", {"video": "abcdefghijk"}),
-        (YouTube, "https://m.youtube.com/shorts/abcdefghijk", {"video": "abcdefghijk"}),
-        (YouTube, "https://www.youtube.com/@harbour/videos", {"forHandle": "@harbour"}),
-        (YouTube, "https://www.youtube.com/channel/UC-1", {"id": "UC-1"}),
-        (YouTube, "https://www.youtube.com/playlist?list=PL1", {"playlist": "PL1"}),
-        (YouTube, "https://notyoutube.com/watch?v=abcdefghijk", None),
-        (HackerNews, "https://news.ycombinator.com/item?id=8", {"item": "8"}),
-        (HackerNews, "https://news.ycombinator.com", {"item": ""}),
-        (Disqus, "https://gazette.disqus.com/", {"forum": "gazette"}),
-        (Disqus, "https://disqus.com/home/forum/gazette/", {"forum": "gazette"}),
+        (YouTubeSpider, VIDEO + "&list=PL1", {"video": "abcdefghijk"}),
+        (YouTubeSpider, "https://youtu.be/abcdefghijk?t=4", {"video": "abcdefghijk"}),
+        (YouTubeSpider, "https://m.youtube.com/shorts/abcdefghijk", {"video": "abcdefghijk"}),
+        (YouTubeSpider, "https://www.youtube.com/@harbour/videos", {"forHandle": "@harbour"}),
+        (YouTubeSpider, "https://www.youtube.com/channel/UC-1", {"id": "UC-1"}),
+        (YouTubeSpider, "https://www.youtube.com/playlist?list=PL1", {"playlist": "PL1"}),
+        (YouTubeSpider, "https://notyoutube.com/watch?v=abcdefghijk", None),
+        (HackerNewsSpider, "https://news.ycombinator.com/item?id=8", {"item": "8"}),
+        (HackerNewsSpider, "https://news.ycombinator.com", {"item": ""}),
+        (DisqusSpider, "https://gazette.disqus.com/", {"forum": "gazette"}),
+        (DisqusSpider, "https://disqus.com/home/forum/gazette/", {"forum": "gazette"}),
     ],
 )
-def test_an_address_shows_its_platform(spider, url, facts):
-    assert spider.facts_from_address(url) == facts
+def test_an_address_shows_its_platform(spider, url, target):
+    assert spider.match_url(url) == target
 
 
 def test_an_address_that_holds_no_comments_gets_a_message():
     with pytest.raises(BelowlineError, match="name a video"):
-        YouTube.facts_from_address("https://www.youtube.com/results?search_query=x")
+        YouTubeSpider.match_url("https://www.youtube.com/results?search_query=x")
 
 
 def test_discourse_reads_long_topics_and_then_only_those_that_changed(site, nights):

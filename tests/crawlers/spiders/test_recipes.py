@@ -162,7 +162,7 @@ class Letters(scrapy.Spider):
 """
 
 
-def test_a_users_spider_keeps_our_manners_and_a_callback_that_raises_is_loud(site, tmp_path):
+def test_a_users_spider_stays_polite_and_a_callback_that_raises_is_loud(site, tmp_path):
     (tmp_path / "mine.py").write_text(SPIDER)
     (tmp_path / "db.py").write_text("raise SystemExit('the wrong db')")
     site.pages = {

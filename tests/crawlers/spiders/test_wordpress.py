@@ -1,4 +1,4 @@
-"""Against a real WordPress, through its API and through its HTML."""
+"""WordPress, read through its API and through its HTML."""
 
 import json
 
@@ -103,3 +103,16 @@ def test_api_and_html_agree_with_the_blog_on_two_nights(blog, project):
     """)
     project.collect(["api"])
     assert {row[0] for row in project.sql(STORED, "api")} == json.loads(blog.php(TRUTH)).keys()
+
+
+def test_a_private_post_spares_the_others_and_totals_lead_to_a_deletion(site, nights):
+    posts = {number + 1: number // 150 + 1 for number in range(150 * 16)}
+    wordpress.mock_api(site, posts, private := set())
+    assert nights(site.url).rows_new == 2400
+
+    private.update({2, 9})
+    assert nights(site.url, recrawl=True).status == "succeeded"
+    del posts[1600]
+    site.take_paths()
+    assert (nights(site.url).status, nights.deleted()) == ("succeeded", ["1600"])
+    assert len(site.take_paths()) < 20

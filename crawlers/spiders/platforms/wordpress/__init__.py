@@ -1,3 +1,1 @@
-from crawlers.spiders.platforms.wordpress.spider import WordPress
-
-__all__ = ["WordPress"]
+"""Reads WordPress through its REST API."""

@@ -1,4 +1,4 @@
-"""WordPress's REST API: finding it, asking it, and what its answers mean."""
+"""Finds WordPress's REST API, builds its requests and reads its replies."""
 
 import html
 import re
@@ -8,13 +8,14 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from scrapy import Request
 from scrapy.http import Response, TextResponse
 
-from crawlers.engine.fetching import WANTS_JSON, Fetcher, FetchError, parse_json
-from crawlers.engine.paging import Comment, Thread
+from crawlers.engine.errors import DeadLinkError, FetchError, read_json
+from crawlers.engine.items import Comment, ThreadItem
+from crawlers.engine.spider import Target, api_request
 from crawlers.html.extraction import without_paging
 from crawlers.records.addresses import thread_id_of
-from crawlers.spiders.base import Facts
 
 PAGE_SIZE = 100
 _API_LINK = re.compile(r'<([^>]+)>; rel="https://api\.w\.org/"')
@@ -22,69 +23,66 @@ _POST_LINK = re.compile(r"wp/v2/(?:posts|pages)/(\d+)")
 _FIELDS = "id,post,parent,author,author_name,date_gmt,content,link,_links.up,_embedded"
 
 
-class Listing(NamedTuple):
+class CommentList(NamedTuple):
+    """Holds one page of comments, newest first. Only the totals count those on private posts."""
+
     items: list[dict[str, Any]]
     total: int
     pages: int
 
 
-class Api:
-    def __init__(
-        self, fetch: Fetcher, root: str, since: datetime | None, until: datetime | None
-    ) -> None:
-        self._fetch, self._root = fetch, root
+def read_comments(response: Response) -> CommentList:
+    items = read_json(response)
+    total, pages = (response.headers.get(f"X-WP-{name}") for name in ("Total", "TotalPages"))
+    if not isinstance(items, list) or total is None or pages is None:
+        raise FetchError(response.url, "the reply is not a list of comments", response)
+    return CommentList(items, int(total), int(pages))
+
+
+class WordPressApi:
+    def __init__(self, root: str, since: datetime | None, until: datetime | None) -> None:
+        self._root = root
         # Both bounds are exclusive. Without an offset they would be read as the site's local time.
-        self._bounds = {
-            "after": since and (since - timedelta(seconds=1)).isoformat(),
-            "before": until and (until + timedelta(microseconds=1)).isoformat(),
+        self._period = {
+            "after": (since - timedelta(seconds=1)).isoformat() if since else None,
+            "before": (until + timedelta(microseconds=1)).isoformat() if until else None,
         }
-        self._names: dict[int, str | None] = {0: None}
+        self._user_names: dict[int, str | None] = {0: None}
 
-    async def comments(self, posts: str | None, page: int = 1, **query: object) -> Listing:
-        """Newest first. The totals include comments on private posts, which the items leave out."""
-        usual = {"per_page": PAGE_SIZE, "orderby": "id", "_embed": "up", "_fields": _FIELDS}
-        response = await self._fetch.get(
-            f"{self._root}/wp/v2/comments",
-            {"post": posts, "page": page, **usual, **query, **self._bounds},
-            headers=WANTS_JSON,
-        )
-        items = parse_json(response)
-        total, pages = (response.headers.get(f"X-WP-{name}") for name in ("Total", "TotalPages"))
-        if not isinstance(items, list) or total is None or pages is None:
-            raise FetchError(response.url, "the reply is not a list of comments", response)
-        return Listing(items, int(total), int(pages))
+    def comments(
+        self, post_ids: str | None, page: int | None, size: int = PAGE_SIZE, **options: Any
+    ) -> Request:
+        query = {"post": post_ids, "page": page or 1, "per_page": size, "orderby": "id"}
+        query |= {"_embed": "up", "_fields": _FIELDS, **self._period}
+        return api_request(f"{self._root}/wp/v2/comments", query, **options)
 
-    async def threads(self, items: list[dict[str, Any]]) -> dict[str, Thread]:
-        """By the id of their post."""
+    async def threads(self, items: list[dict[str, Any]]) -> dict[str, ThreadItem]:
+        """Groups the comments by the id of their post, and looks up the posts' authors."""
         by_post = defaultdict(list)
         for item in items:
             by_post[str(item["post"])].append(item)
         posts = {
-            key: its[0].get("_embedded", {}).get("up", [{}])[0] for key, its in by_post.items()
+            post_id: comments[0].get("_embedded", {}).get("up", [{}])[0]
+            for post_id, comments in by_post.items()
         }
-        await self._look_up({post.get("author", 0) for post in posts.values()})
-        return {key: self._thread(posts[key], its[::-1]) for key, its in by_post.items()}
+        await self._look_up_users({post.get("author", 0) for post in posts.values()})
+        return {key: self._thread(post, by_post[key][::-1]) for key, post in posts.items()}
 
-    async def _look_up(self, user_ids: set[int]) -> None:
-        if unknown := sorted(user_ids - self._names.keys()):
-            self._names |= dict.fromkeys(unknown)
+    async def _look_up_users(self, user_ids: set[int]) -> None:
+        if unknown := sorted(user_ids - self._user_names.keys()):
+            self._user_names |= dict.fromkeys(unknown)
             query = {"include": ",".join(map(str, unknown)), "per_page": PAGE_SIZE}
             # Many sites hide their users, some behind a message in place of the list.
             with suppress(FetchError, TypeError):
-                users = await self._fetch.json(f"{self._root}/wp/v2/users", query)
-                self._names |= {user["id"]: html.unescape(user["name"]) for user in users}
+                users = read_json(await api_request(f"{self._root}/wp/v2/users", query))
+                self._user_names |= {user["id"]: html.unescape(user["name"]) for user in users}
 
-    def _thread(self, post: dict[str, Any], items: list[dict[str, Any]]) -> Thread:
+    def _thread(self, post: dict[str, Any], items: list[dict[str, Any]]) -> ThreadItem:
         url = post.get("link") or without_paging(items[0]["link"])
-        title = re.sub("<[^<>]*>", "", post.get("title", {}).get("rendered", ""))
+        title = html.unescape(re.sub("<[^<>]*>", "", post.get("title", {}).get("rendered", "")))
         author_id = post.get("author", 0)
-        fields = {
-            "thread_id": thread_id_of(url),
-            "thread_url": url,
-            "thread_title": html.unescape(title),
-            "thread_author": self._names[author_id],
-        }
-        return Thread(fields, [_comment(item, author_id) for item in items])
+        comments = [_comment(item, author_id) for item in items]
+        return ThreadItem(thread_id_of(url), comments, title, self._user_names[author_id], url)
 
 
 def _comment(item: dict[str, Any], post_author: int) -> Comment:
@@ -99,8 +97,8 @@ def _comment(item: dict[str, Any], post_author: int) -> Comment:
     }
 
 
-async def find_api(response: Response, fetch: Fetcher) -> Facts | None:
-    """For a site's front page or one post, if the API is open and has comments."""
+async def find_api(response: Response) -> Target | None:
+    """Returns the target for a site's front page or a post, if its API is open and has comments."""
     links = b", ".join(response.headers.getlist("Link")).decode("latin-1")
     if isinstance(response, TextResponse):
         for link in response.css('link[rel="https://api.w.org/"]::attr(href)').getall():
@@ -115,9 +113,9 @@ async def find_api(response: Response, fetch: Fetcher) -> Facts | None:
     if not is_home and not post:
         return None
     try:
-        listing = await Api(fetch, root, None, None).comments(None, per_page=1)
+        total = read_comments(await WordPressApi(root, None, None).comments(None, 1, size=1)).total
     except FetchError as error:
-        if error.is_dead_end or error.status in (200, 400, 401, 403):
+        if isinstance(error, DeadLinkError) or error.status in (200, 400, 401, 403):
             return None
         raise
-    return {"api": root, "post": post and post[1]} if listing.total else None
+    return {"api": root, "post": post and post[1]} if total else None

@@ -1,175 +1,209 @@
-"""WordPress, through its REST API. It tells neither of edits nor of deletions, but it counts."""
+"""WordPress tells neither of edits nor of deletions, so this spider compares its totals."""
 
 import time
 from collections import Counter
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
+from scrapy import Request
 from scrapy.http import Response
+from twisted.python.failure import Failure
 
-from crawlers.engine.fetching import Fetcher, FetchError
-from crawlers.engine.frontier import Lead, Visit, nightly
-from crawlers.engine.paging import Part, Thread
-from crawlers.spiders.base import Facts, Night, Spider
-from crawlers.spiders.platforms.wordpress.api import PAGE_SIZE, Api, find_api
+from crawlers.engine.errors import FetchError, error_field
+from crawlers.engine.frontier import Link, Visit
+from crawlers.engine.items import Checkpoint, Incomplete, ThreadItem
+from crawlers.engine.spider import CommentSpider, Output, Target
+from crawlers.spiders.platforms.wordpress.api import (
+    PAGE_SIZE,
+    WordPressApi,
+    find_api,
+    read_comments,
+)
 
 _POSTS_A_REQUEST = 300
 _COMMENTS_A_VISIT = 2000
-_PAGES_FOR_LATECOMERS = 20
+_PAGES_FOR_LATE_APPROVALS = 20
 
 
-class WordPress(Spider):
+class WordPressSpider(CommentSpider):
+    """Reads the newest comments, then the posts that are due, then what the total still hides.
+
+    One request can read many posts, so their visits are made for the night, with a list of ids as
+    the address. A stored post's checkpoint says whether it has become private.
+    """
+
     name = "wordpress"
     title = "WordPress, read through its REST API"
     kinds = ("newest", "post")
     thread_kind = "post"
-    least_revisits = 2
+    min_revisits = 2
+    max_open_visits = 1
 
-    def __init__(self, night: Night, facts: Facts) -> None:
-        super().__init__(night, facts)
-        self._api = Api(self.fetch, self.api, self.bound("since"), self.bound("until"))
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._api = WordPressApi(self.api, self.since, self.until)
         self._counts = Counter({post.address: post.comments for post in self._posts()})
-        self._is_read: set[str] = set()
-        # The site's total, and how much of it lies on posts that visitors cannot see.
-        self._total = self._hidden = 0
         for post in self._posts():
             post.requests = post.comments / PAGE_SIZE
+        self._read_tonight: set[str] = set()
+        # These lists of posts were refused or miscounted, and are tried again in halves.
+        self._to_split: set[str] = set()
+        # This is the site's total, and the part of it on posts that visitors cannot see.
+        self._total = self._hidden = 0
+        self._visits = self._plan_visits()
 
     @classmethod
-    async def facts_from_page(cls, response: Response, fetch: Fetcher) -> Facts | None:
-        return await find_api(response, fetch)
+    async def match_page(cls, response: Response) -> Target | None:
+        return await find_api(response)
 
-    def start(self) -> list[Lead]:
-        return [nightly("newest", self.url)]
+    async def start(self) -> AsyncIterator[Request]:
+        yield self.follow(Link("newest", self.url))
 
-    async def crawl(self) -> None:
-        """New comments first, then the posts that are due, then whatever the total still hides."""
-        newest = self.agenda.visits["newest", self.url]
-        is_first_pass = newest.mark is None
-        due = [visit for visit in iter(self.agenda.take, None) if visit is not newest]
-        await self.visit(newest)
-        if self.problems or self.is_stopped:
-            return
-        await self._read([*due, *iter(self.agenda.take, None)])
-        self._hidden = self._gap() if is_first_pass else newest.mark.get("hidden", 0)
-        for kind in ("recount", "latecomers"):
-            if self._gap() != self._hidden and not self.is_stopped:
-                await self.visit(Visit(kind, self.url))
-        if not self.problems and not self.is_stopped:
-            newest.mark["hidden"] = self._gap()
-            self.agenda.save(newest)
+    def next_visit(self) -> Visit | None:
+        return next(self._visits, None) if ("newest", self.url) in self.frontier.visits else None
 
-    async def newest(self, visit: Visit, page: int | None) -> Part:
-        known = visit.mark or {"id": 0}
-        listing = await self._api.comments(self.facts.get("post"), page := page or 1)
+    def request_newest(self, url: str, page: int | None) -> Request:
+        return self._api.comments(self.target.get("post"), page, callback=self.parse_newest)
+
+    async def parse_newest(self, response: Response) -> AsyncIterator[Output]:
+        known, page = response.meta["visit"].checkpoint or {"id": 0}, response.meta["page"] or 1
+        listing = read_comments(response)
         self._total = listing.total
         new = [item for item in listing.items if item["id"] > known["id"]]
-        goes_on = len(new) == len(listing.items) and page < listing.pages
-        part = self._as_news(await self._api.threads(new), [page + 1] * goes_on)
-        mark = known | {"id": max([known["id"], *(item["id"] for item in new)])}
-        # A page is empty where all its comments are on private posts.
-        return part._replace(mark=mark, goes_on=not listing.items)
+        for entry in self._new_comments(await self._api.threads(new)):
+            yield entry
+        yield Checkpoint(known | {"id": max([known["id"], *(item["id"] for item in new)])})
+        if len(new) == len(listing.items) and page < listing.pages:
+            # A page is empty where all its comments are on private posts.
+            yield self.next_page(response, page + 1, dont_filter=not listing.items)
 
-    async def posts(self, visit: Visit, page: int | None) -> Part:
-        posts = [self.agenda.visits["post", address] for address in visit.address.split(",")]
-        try:
-            listing = await self._api.comments(visit.address, page := page or 1)
-        except FetchError as error:
-            for half in self._around_refusal(posts, error):
-                await self._read(half)
-            return Part()
+    def request_post(self, ids: str, page: int | None) -> Request:
+        return self._api.comments(ids, page, callback=self.parse_post, errback=self._split_refused)
+
+    async def parse_post(self, response: Response) -> AsyncIterator[Output]:
+        visit, page = response.meta["visit"], response.meta["page"] or 1
+        listing, ids = read_comments(response), visit.address.split(",")
         found = await self._api.threads(listing.items)
-        threads = [self._named(p.address, found.get(p.address, Thread({}, []))) for p in posts]
-        total, counts = visit.notes.setdefault("so far", (listing.total, Counter()))
-        counts.update({post: len(thread.comments) for post, thread in found.items()})
+        for post_id in ids:
+            yield self._with_first_id(post_id, found.get(post_id, ThreadItem(None)))
+        total, counts = visit.notes.setdefault("counted", (listing.total, Counter()))
+        counts.update({post_id: len(thread.comments) for post_id, thread in found.items()})
         if page < listing.pages:
-            return Part(threads, more=[page + 1])
-        for post in posts:
-            self._counts[post.address] = counts[post.address]
-            self._close(post, is_private=False)
-        # A comment that is deleted while the pages are turned lets another one slip through.
-        return Part(threads, is_exhaustive=counts.total() == total == listing.total)
-
-    async def recount(self, visit: Visit, _: None) -> Part:
-        unread = [p for p in self._posts() if p.address not in self._is_read and not p.mark]
-        for start in range(0, len(unread), _POSTS_A_REQUEST):
-            await self._narrow_down(unread[start : start + _POSTS_A_REQUEST])
-        return Part()
-
-    async def latecomers(self, visit: Visit, _: None) -> Part:
-        """A post's first comments, where they were approved after newer ones had been read."""
-        late: list[dict[str, Any]] = []
-        for page in range(1, _PAGES_FOR_LATECOMERS + 1):
-            if self._gap() - len(late) <= self._hidden or (page - 1) * PAGE_SIZE >= self._total:
-                break
-            listing = await self._api.comments(self.facts.get("post"), page)
-            late += [item for item in listing.items if str(item["post"]) not in self._counts]
-        return self._as_news(await self._api.threads(late), [])
-
-    async def _narrow_down(self, posts: list[Visit]) -> None:
-        """Halves the posts until those whose count has changed are few enough to read."""
-        if self._gap() == self._hidden or self.is_stopped:
+            yield self.next_page(response, page + 1)
             return
-        expected = sum(self._counts[post.address] for post in posts)
-        try:
-            if expected <= PAGE_SIZE or len(posts) == 1:
-                await self._read(posts)
-                return
-            is_same = (await self._api.comments(_ids(posts), per_page=1)).total == expected
-            halves = [] if is_same else _halves(posts)
-        except FetchError as error:
-            halves = self._around_refusal(posts, error)
-        for half in halves:
-            await self._narrow_down(half)
+        for post_id in ids:
+            self._counts[post_id] = counts[post_id]
+            self._mark_read(post_id, is_private=False)
+        # A comment that is deleted while the pages are turned lets another one slip through.
+        if not counts.total() == total == listing.total:
+            yield Incomplete()
 
-    async def _read(self, posts: list[Visit]) -> None:
-        comments = sum(self._counts[post.address] for post in posts)
-        if len(posts) > _POSTS_A_REQUEST or (comments > _COMMENTS_A_VISIT and len(posts) > 1):
-            for half in _halves(posts):
-                await self._read(half)
-        elif posts and not self.is_stopped:
-            await self.visit(Visit("posts", _ids(posts)))
+    def request_count(self, ids: str, page: None) -> Request:
+        return self._api.comments(ids, 1, 1, callback=self.parse_count, errback=self._split_refused)
 
-    def _around_refusal(self, posts: list[Visit], error: FetchError) -> list[list[Visit]]:
+    def parse_count(self, response: Response) -> None:
+        ids = response.meta["visit"].address
+        if read_comments(response).total != self._count(ids.split(",")):
+            self._to_split.add(ids)
+
+    def request_late(self, url: str, page: int | None) -> Request:
+        return self._api.comments(self.target.get("post"), page, callback=self.parse_late)
+
+    async def parse_late(self, response: Response) -> AsyncIterator[Output]:
+        """Finds a post's first comments, where they were approved after newer ones were read."""
+        known = response.meta["visit"].notes.setdefault("posts", set(self._counts))
+        listing, page = read_comments(response), response.meta["page"] or 1
+        late = [item for item in listing.items if str(item["post"]) not in known]
+        for entry in self._new_comments(await self._api.threads(late)):
+            yield entry
+        if self._unexplained() > 0 and page < min(listing.pages, _PAGES_FOR_LATE_APPROVALS):
+            yield self.next_page(response, page + 1, dont_filter=True)
+
+    def _plan_visits(self) -> Iterator[Visit]:
+        """Yields the night's visits. Each has ended before this goes on to the next."""
+        newest = self.frontier.visits["newest", self.url]
+        is_first_pass = newest.checkpoint is None
+        due = [visit for visit in iter(self.frontier.take, None) if visit is not newest]
+        yield newest
+        if self.report.problems:
+            return
+        yield from self._read([post.address for post in (*due, *iter(self.frontier.take, None))])
+        self._hidden = self._unexplained() if is_first_pass else newest.checkpoint.get("hidden", 0)
+        public = [post.address for post in self._posts() if not post.checkpoint]
+        unread = [post_id for post_id in public if post_id not in self._read_tonight]
+        for start in range(0, len(unread), _POSTS_A_REQUEST):
+            yield from self._recount(unread[start : start + _POSTS_A_REQUEST])
+        if self._unexplained() > 0:
+            yield Visit("late", self.url)
+        if not self.report.problems:
+            newest.checkpoint["hidden"] = self._total - self._counts.total()
+            self.frontier.save(newest)
+
+    def _read(self, ids: list[str]) -> Iterator[Visit]:
+        is_long = len(ids) > 1 and self._count(ids) > _COMMENTS_A_VISIT
+        is_too_much = is_long or len(ids) > _POSTS_A_REQUEST
+        if ids and not is_too_much:
+            yield Visit("post", ",".join(ids))
+        if is_too_much or ",".join(ids) in self._to_split:
+            for half in _halves(ids):
+                yield from self._read(half)
+
+    def _recount(self, ids: list[str]) -> Iterator[Visit]:
+        """Halves the posts until those whose count has changed are few enough to read."""
+        if not self._unexplained():
+            return
+        if self._count(ids) <= PAGE_SIZE or len(ids) == 1:
+            yield from self._read(ids)
+            return
+        yield Visit("count", ",".join(ids))
+        if ",".join(ids) in self._to_split:
+            for half in _halves(ids):
+                yield from self._recount(half)
+
+    def _split_refused(self, failure: Failure) -> Iterator[Output]:
         """One post that has become private makes WordPress refuse the whole request."""
-        if b"rest_cannot_read_post" not in error.body:
-            raise error
-        if len(posts) > 1:
-            return _halves(posts)
-        self._close(posts[0], is_private=True)
-        return []
+        ids, error = failure.request.meta["visit"].address, failure.value  # type: ignore[attr-defined]
+        code = isinstance(error, FetchError) and error_field(error.response, "code")
+        if code != "rest_cannot_read_post":
+            failure.raiseException()
+        if "," in ids:
+            self._to_split.add(ids)
+        else:
+            self._mark_read(ids, is_private=True)
+        yield Incomplete()
 
-    def _as_news(self, threads: dict[str, Thread], more: list[int]) -> Part:
-        leads = []
-        for post, thread in threads.items():
-            if ("post", post) not in self.agenda.visits:
-                self._is_read.add(post)
-            self._counts[post] += len(thread.comments)
-            sign = thread.comments[-1]["comment_id"]
-            leads.append(Lead("post", post, sign, delivered_as=thread.fields["thread_id"]))
-        named = [self._named(post, thread) for post, thread in threads.items()]
-        return Part(named, leads, more, is_exhaustive=False)
+    def _new_comments(self, threads: dict[str, ThreadItem]) -> Iterator[Output]:
+        yield Incomplete()
+        for post_id, thread in threads.items():
+            if ("post", post_id) not in self.frontier.visits:
+                self._read_tonight.add(post_id)
+            self._counts[post_id] += len(thread.comments)
+            newest_id = thread.comments[-1]["comment_id"]
+            yield self.follow(Link("post", post_id, newest_id, delivered_as=thread.id))
+            yield self._with_first_id(post_id, thread)
 
-    def _named(self, post: str, thread: Thread) -> Thread:
+    def _with_first_id(self, post_id: str, thread: ThreadItem) -> ThreadItem:
         """A thread keeps its first id when the post's address changes."""
-        if known := self.agenda.visits.get(("post", post)):
-            thread.fields["thread_id"] = known.thread_id
+        if known := self.frontier.visits.get(("post", post_id)):
+            thread.id = known.thread_id
         return thread
 
-    def _close(self, post: Visit, is_private: bool) -> None:
-        post.is_due, post.visited_at, post.mark = False, time.time(), is_private
-        self._is_read.add(post.address)
-        self.agenda.save(post)
+    def _mark_read(self, post_id: str, is_private: bool) -> None:
+        post = self.frontier.visits["post", post_id]
+        post.is_due, post.visited_at, post.checkpoint = False, time.time(), is_private
+        self._read_tonight.add(post_id)
+        self.frontier.save(post)
 
-    def _gap(self) -> int:
-        return self._total - self._counts.total()
+    def _unexplained(self) -> int:
+        """Returns how many more comments the site counts than are known to be on it."""
+        return self._total - self._hidden - self._counts.total()
+
+    def _count(self, ids: list[str]) -> int:
+        return sum(self._counts[post_id] for post_id in ids)
 
     def _posts(self) -> list[Visit]:
-        return [visit for visit in self.agenda.visits.values() if visit.kind == "post"]
+        return [visit for visit in self.frontier.visits.values() if visit.kind == "post"]
 
 
-def _ids(posts: list[Visit]) -> str:
-    return ",".join(post.address for post in posts)
-
-
-def _halves(posts: list[Visit]) -> list[list[Visit]]:
-    return [posts[: len(posts) // 2], posts[len(posts) // 2 :]]
+def _halves(ids: list[str]) -> list[list[str]]:
+    return [ids[: len(ids) // 2], ids[len(ids) // 2 :]]

@@ -1,29 +1,22 @@
-"""The caps on one source's night."""
+"""Enforces a source's `max_pages`, `max_megabytes` and `max_minutes`."""
 
 import time
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-CAP_STATISTIC = "belowline/cap"
+from crawlers.engine.component import CrawlerComponent
+from crawlers.engine.errors import CapReachedError
+
+CAP_STAT = "belowline/cap"
 
 
-class CapReachedError(IgnoreRequest):
-    """The night is over for this source. The next one goes on from here."""
-
-
-class Budget:
+class CapsMiddleware(CrawlerComponent):
     def __init__(self, crawler: Crawler) -> None:
-        self._source, self._statistics = crawler.settings["BELOWLINE_SOURCE"], crawler.stats
+        super().__init__(crawler)
         self._requests = self._bytes = 0
         self._started = time.monotonic()
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         if request.meta.get("is_robotstxt_request"):
@@ -34,9 +27,9 @@ class Budget:
             "max_minutes": (time.monotonic() - self._started) / 60,
         }
         for setting, amount in spent.items():
-            if amount >= (cap := getattr(self._source, setting)):
-                self._statistics.set_value(CAP_STATISTIC, why := f"It reached {setting} = {cap:,g}")
-                raise CapReachedError(why)
+            if amount >= (cap := getattr(self.crawler.settings["BELOWLINE_SOURCE"], setting)):
+                self.crawler.stats.set_value(CAP_STAT, reason := f"It reached {setting} = {cap:,g}")
+                raise CapReachedError(reason)
         self._requests += 1
 
     def process_response(self, request: Request, response: Response) -> Response:
