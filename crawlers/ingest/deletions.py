@@ -16,7 +16,7 @@ from db.keys import comment_key
 from db.queries import crawls
 from db.queries.crawls import CrawledThread
 
-# More than this rarely vanish from a thread at once, unless the page is an error in disguise.
+# More than this rarely vanish from a thread at once, unless the page is really an error page.
 _MAX_DELETIONS_THAT_EMPTY = 3
 _MIN_DELETIONS_TO_DOUBT = 10
 

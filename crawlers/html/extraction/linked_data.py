@@ -1,4 +1,4 @@
-"""schema.org as JSON-LD: the page's subject, and the comments that it lists."""
+"""Reads a page's subject and its comments from schema.org markup in JSON-LD."""
 
 import json
 import re
@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from html import escape, unescape
 from typing import Any
 
+from crawlers.html.extraction.date_text import machine_date
 from crawlers.html.extraction.results import PageComment
 from crawlers.html.extraction.tree import Tree
-from crawlers.html.extraction.wording import machine_date
 
-Item = dict[str, Any]
+SchemaItem = dict[str, Any]
 
 _SUBJECT = re.compile(r"Article|Posting|Question|Recipe|Product|VideoObject")
 _COMMENT_KEYS = ("comment", "comments", "review", "reviews", "acceptedAnswer", "suggestedAnswer")
 
 
-def find_items(tree: Tree) -> list[Item]:
-    """What the page describes, without the things that those refer to."""
+def find_items(tree: Tree) -> list[SchemaItem]:
+    """Returns what the page describes, without the things that those refer to."""
     waiting: list[Any] = []
     for script in tree.tagged("script"):
         if "ld+json" in script.get("type"):
@@ -35,14 +35,14 @@ def find_items(tree: Tree) -> list[Item]:
     return items
 
 
-def subject_of(items: list[Item]) -> Item:
-    """The one article, thread or product. A listing has several, and so none."""
+def subject_of(items: list[SchemaItem]) -> SchemaItem:
+    """Returns the one article, thread or product. A listing has several, and so none."""
     subjects = [item for item in items if _SUBJECT.search(str(item.get("@type")))]
     titles = {text_of(item, "headline", "name") for item in subjects}
     return subjects[0] if 0 < len(titles) < 3 else {}
 
 
-def text_of(item: Item, *keys: str) -> str | None:
+def text_of(item: SchemaItem, *keys: str) -> str | None:
     for key in keys:
         value = item.get(key)
         value = value[0] if isinstance(value, list) and value else value
@@ -53,17 +53,16 @@ def text_of(item: Item, *keys: str) -> str | None:
     return None
 
 
-def date_of(item: Item) -> str | None:
+def date_of(item: SchemaItem) -> str | None:
     return machine_date(text_of(item, "datePublished", "dateCreated", "commentTime") or "")
 
 
-def listed_comments(items: list[Item]) -> list[PageComment]:
+def listed_comments(items: list[SchemaItem]) -> list[PageComment]:
     subject = subject_of(items)
     is_thread = bool(re.search("Forum|Question", str(subject.get("@type"))))
-    tops = [subject] if is_thread else []
-    tops += [] if is_thread else _replies(subject)
+    tops = [subject] if is_thread else list(_replies(subject))
     tops += [item for item in items if item.get("@type") in ("Comment", "UserComments")]
-    waiting: list[tuple[Item, int | None]] = [(item, None) for item in reversed(tops)]
+    waiting: list[tuple[SchemaItem, int | None]] = [(item, None) for item in reversed(tops)]
     comments: list[PageComment] = []
     while waiting:
         item, parent = waiting.pop()
@@ -74,15 +73,14 @@ def listed_comments(items: list[Item]) -> list[PageComment]:
     return comments
 
 
-def _replies(item: Item) -> Iterator[Item]:
+def _replies(item: SchemaItem) -> Iterator[SchemaItem]:
     for key in _COMMENT_KEYS:
         value = item.get(key)
-        yield from (
-            v for v in (value if isinstance(value, list) else [value]) if isinstance(v, dict)
-        )
+        values = value if isinstance(value, list) else [value]
+        yield from (reply for reply in values if isinstance(reply, dict))
 
 
-def _comment(item: Item, parent: int | None) -> PageComment | None:
+def _comment(item: SchemaItem, parent: int | None) -> PageComment | None:
     text = text_of(item, "text", "reviewBody", "commentText", "articleBody", "description")
     author = text_of(item, "author", "creator")
     if not text or not author:

@@ -1,4 +1,4 @@
-"""An element or a run of text, which knows its place in reading order and how much text it holds.
+"""A node is an element or a text. It knows its place in reading order, and how much text it has.
 
 A subtree is a slice of the page's list of nodes, so nothing that walks one recurses.
 """
@@ -35,7 +35,7 @@ class Node:
     )
 
     def __init__(self, tag: str, parent: Node | None, nodes: list[Node]) -> None:
-        # Empty for a text.
+        # A text has an empty tag.
         self.tag = tag
         self.attrs = _NO_ATTRIBUTES
         self.parent = parent
@@ -44,23 +44,23 @@ class Node:
         self.index = index = len(nodes)
         self.end = index + 1
         self.depth: int = parent.depth + 1 if parent else 0
-        # The characters of a text, or the source of a script or title.
+        # This is the characters of a text, or the source of a script or title.
         self.raw = ""
         self.size = self.link_size = 0
-        # The words in its classes, id and the like: "commentBody" has "comment" and "body".
+        # These words are in its classes, id and the like: "commentBody" has "comment" and "body".
         self.words = _NO_WORDS
 
     def get(self, name: str) -> str:
         return self.attrs.get(name, "")
 
-    def holds(self, other: Node) -> bool:
+    def contains(self, other: Node) -> bool:
         return self.index <= other.index < self.end
 
-    def subtree(self) -> list[Node]:
-        return self.nodes[self.index : self.end]
+    def subtree(self, limit: int | None = None) -> list[Node]:
+        return self.nodes[self.index : min(self.end, self.index + limit) if limit else self.end]
 
-    def lineage(self, levels: int) -> list[Node]:
-        """The node, and then up to `levels` of its ancestors."""
+    def ancestry(self, levels: int) -> list[Node]:
+        """Returns the node, and then up to `levels` of its ancestors."""
         found, node = [self], self.parent
         while node and len(found) <= levels:
             found.append(node)
@@ -68,7 +68,7 @@ class Node:
         return found
 
     def wrappers(self, max_size: int) -> list[Node]:
-        """The node and its nearest ancestors, while they hold little text."""
+        """Returns the node and its nearest ancestors, while they have little text."""
         found: list[Node] = []
         node: Node | None = self
         while node and node.size <= max_size and len(found) < 5:
@@ -77,7 +77,7 @@ class Node:
         return found
 
     def walk(self, is_skipped: Callable[[Node], object]) -> Iterator[Node]:
-        """The descendants in reading order, less the subtrees of those that are skipped."""
+        """Yields the descendants in reading order, less the subtrees of those that are skipped."""
         nodes, index = self.nodes, self.children[0].index if self.children else self.end
         while index < self.end:
             node = nodes[index]
@@ -89,20 +89,17 @@ class Node:
 
     @property
     def text(self) -> str:
-        """For names, labels and headings: of a large subtree, only the beginning."""
+        """Returns the text of a name, label or heading. A large subtree is cut short."""
         if not self.tag:
             return " ".join(self.raw.split())
         if self.end == self.index + 2 and not self.children[0].tag:
             return " ".join(self.children[0].raw.split())
-        parts = [
-            " " if node.tag not in _JOINED else node.raw
-            for node in self.nodes[self.index : min(self.end, self.index + 200)]
-        ]
+        parts = [" " if node.tag not in _JOINED else node.raw for node in self.subtree(200)]
         return " ".join("".join(parts).split())
 
 
-class Places:
-    """Some of a page's nodes, to be looked up by where they stand."""
+class NodeIndex:
+    """Looks up some of a page's nodes by their position."""
 
     def __init__(self, nodes: Iterable[Node]) -> None:
         self._nodes = sorted(nodes, key=position)
@@ -125,13 +122,13 @@ def words_of(names: str) -> frozenset[str]:
 
 
 def classes_of(node: Node) -> tuple[str, ...]:
-    """Without the numbers that vary from one block to the next."""
+    """Returns its classes, without the numbers that vary from one block to the next."""
     return _classes(node.attrs.get("class", "")[:400])
 
 
 def names_of(node: Node) -> tuple[str, ...]:
-    """Its classes, and the pattern of its id."""
-    names = _classes(node.attrs.get("class", "")[:400])
+    """Returns its classes, and the pattern of its id."""
+    names = classes_of(node)
     if identifier := node.attrs.get("id"):
         return (*names, f"#{_NUMBERED.sub('0', identifier[:80])}")
     return names
@@ -143,11 +140,16 @@ def _classes(classes: str) -> tuple[str, ...]:
 
 
 def type_of(node: Node) -> str:
-    """Its schema.org type, in microdata or RDFa."""
+    """Returns its schema.org type, in microdata or RDFa."""
     return node.get("itemtype") or node.get("typeof")
 
 
-def most(blocks: list[Node], is_so: Callable[[Node], object]) -> bool:
-    """Whether it holds for most of a sample."""
-    sample = blocks[:: max(1, len(blocks) // 5)]
-    return 2 * len(list(filter(is_so, sample))) > len(sample)
+def sample_of(blocks: list[Node], size: int) -> list[Node]:
+    """Returns about `size` evenly spread blocks."""
+    return blocks[:: max(1, len(blocks) // size)]
+
+
+def most(blocks: list[Node], predicate: Callable[[Node], object]) -> bool:
+    """Returns whether the predicate is true of most blocks in a sample."""
+    sample = sample_of(blocks, 5)
+    return 2 * len(list(filter(predicate, sample))) > len(sample)

@@ -1,19 +1,19 @@
-"""What is read from a page."""
+"""Defines what `read_page` returns."""
 
 from typing import NamedTuple
 
 
 class PageComment(NamedTuple):
-    # The body alone, as HTML inside one <div>.
+    # This is the body alone, as HTML inside one <div>.
     text: str
-    # The page's own id, never a position.
+    # This is the page's own id, never a position.
     comment_id: str | None = None
-    # An index into `Page.comments`.
+    # This is an index into `Page.comments`.
     parent: int | None = None
     author: str | None = None
-    # ISO 8601, or the wording of a relative date. `DateReader` reads either.
+    # This is ISO 8601, or the wording of a relative date. `DateReader` reads either.
     created_at: str | None = None
-    # The wording of a date that could not be read without guessing.
+    # This is the wording of a date that could not be read without guessing.
     date_text: str | None = None
     url: str | None = None
     title: str | None = None
@@ -27,12 +27,12 @@ class Page(NamedTuple):
     author: str | None
     published_at: str | None
     canonical: str | None
-    # How many comments the page says that the whole thread has.
+    # The page says that the whole thread has this many comments.
     announced: int | None
-    # Other pages of the same thread or listing.
+    # These are other pages of the same thread or listing.
     other_pages: list[str]
-    # Address and anchor text of each link that may be followed.
+    # Each link that may be followed has its address and its text.
     links: list[tuple[str, str]]
     feeds: list[str]
-    # What loads the comments, if the HTML has none.
+    # This names the system that loads the comments, if the HTML has none.
     script_system: str | None

@@ -1,4 +1,4 @@
-"""Lines up the blocks of a group, so that what is unclear in one is settled by the others."""
+"""Aligns the blocks of a group, so that what is unclear in one is settled by the others."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from crawlers.html.extraction.nodes import INLINE, Node, classes_of
 from crawlers.html.extraction.vocabulary import PING, QUOTE, SIGNATURE
 
 _CONTROLS = frozenset({"button", "input", "label", "noscript", "template", "nav"})
-_FOREIGN = SIGNATURE | {"breadcrumb", "breadcrumbs", "respond"}
+_NOT_CONTENT = SIGNATURE | {"breadcrumb", "breadcrumbs", "respond"}
 
 
 def is_quote(node: Node) -> bool:
@@ -18,23 +18,23 @@ def is_quote(node: Node) -> bool:
 
 
 def is_ping(block: Node) -> bool:
-    return any(PING & node.words for node in block.lineage(1))
+    return any(PING & node.words for node in block.ancestry(1))
 
 
-def _is_foreign(node: Node) -> bool:
-    if _FOREIGN.isdisjoint(node.words):
+def _is_not_content(node: Node) -> bool:
+    if _NOT_CONTENT.isdisjoint(node.words):
         return False
     # On some sites the "signature" is the line with the author and the date.
-    return not any("author" in part.words for part in node.subtree()[1:60])
+    return not any("author" in part.words for part in node.subtree(60)[1:])
 
 
 class Template:
-    """A slot is a place in the template: the same number for the same part of each block."""
+    """Gives each node a slot, which is the same number for the same part of each block."""
 
     def __init__(self, blocks: list[Node], others: Iterable[Node] = ()) -> None:
         self.blocks = blocks
-        self._apart = {*blocks, *others}
-        self.parts = {block: self._own_parts(block) for block in blocks}
+        self._boundaries = {*blocks, *others}
+        self.parts = {block: list(block.walk(self._is_skipped)) for block in blocks}
         names = Counter(
             name
             for parts in self.parts.values()
@@ -46,24 +46,14 @@ class Template:
         self.quoted: set[Node] = set()
         self._repeats: Counter[tuple[int, str]] = Counter()
         for block in blocks:
-            self._line_up(block)
+            self._align(block)
 
-    def _own_parts(self, block: Node) -> list[Node]:
-        parts = []
-        nodes, index = block.nodes, block.children[0].index if block.children else block.end
-        while index < block.end:
-            node = nodes[index]
-            index += 1
-            if not node.tag:
-                if node.size:
-                    parts.append(node)
-            elif node in self._apart or node.tag in _CONTROLS or _is_foreign(node):
-                index = node.end
-            else:
-                parts.append(node)
-        return parts
+    def _is_skipped(self, node: Node) -> bool:
+        if not node.tag:
+            return not node.size
+        return node in self._boundaries or node.tag in _CONTROLS or _is_not_content(node)
 
-    def _line_up(self, block: Node) -> None:
+    def _align(self, block: Node) -> None:
         slots, labels, quoted_until = self.slot, self._labels, 0
         taken: dict[int, int] = {}
         texts = set()
@@ -82,11 +72,11 @@ class Template:
         self._repeats.update(texts)
 
     def repeats(self, text: Node) -> int:
-        """In how many blocks this text stands in this place."""
+        """Returns how many blocks have this text in this slot."""
         return self._repeats[self.slot.get(text, 0), text.raw.strip()]
 
     def is_fixed(self, text: Node) -> bool:
-        """Whether the template wrote it, and not a reader."""
+        """Returns whether the text is part of the template, and not by a reader."""
         return self.repeats(text) > max(1, 0.6 * len(self.blocks))
 
     def unquoted(self, block: Node) -> list[Node]:

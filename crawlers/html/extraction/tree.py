@@ -17,7 +17,7 @@ MAX_DEPTH = 1_000
 _UNSEEN = frozenset({"script", "textarea", "title", "iframe"})
 _IGNORED = frozenset({"style", "svg", "select", "object", "input", "source"})
 _RESOURCES = frozenset({"stylesheet", "preload", "icon", "apple-touch-icon", "dns-prefetch"})
-# Of a menu, the links are enough.
+# Only the links of a menu are kept.
 _MENU_LAYOUT = frozenset({"ul", "li", "div", "span", "i", "img", "button"})
 _MENU = frozenset({"menu", "nav", "submenu", "navbar"})
 _OTHER_NAMING = ("itemprop", "property", "data-role", "data-hook", "data-testid")
@@ -26,17 +26,17 @@ _MAX_NAMING = 400
 
 
 class Tree:
-    """Also the parser's target: `start`, `data`, `end` and `close` receive its events."""
+    """Holds a page's nodes. lxml calls `start`, `data`, `end` and `close` as it parses."""
 
     def __init__(self, html: str) -> None:
         self.nodes: list[Node] = []
         self.root = self._open = Node("document", None, self.nodes)
         self.nodes.append(self.root)
-        # Elements that have words.
+        # These elements have `words`.
         self.named: list[Node] = []
-        # Those that are not blank.
+        # These texts are not blank.
         self.texts: list[Node] = []
-        # What an address's fragment can point to.
+        # An address's fragment can point to these.
         self.targets: dict[str, Node] = {}
         self._by_tag: defaultdict[str, list[Node]] = defaultdict(list)
         self._depth = self._unseen_depth = self._menu_depth = 0
@@ -151,10 +151,10 @@ class _TooDeepError(Exception):
 
 @contextmanager
 def parsed(html: str) -> Iterator[Tree]:
-    """A tree that lasts as long as the `with` block.
+    """Yields a tree that lasts as long as the `with` block.
 
-    The garbage collector would spend more time on the nodes than the extraction does. So it rests,
-    and the nodes' cycles are cut here.
+    The garbage collector would spend more time on the nodes than the extraction does. So it is
+    paused, and the nodes' cycles are cut here.
     """
     was_collecting = gc.isenabled()
     gc.disable()

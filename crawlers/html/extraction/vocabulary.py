@@ -1,48 +1,52 @@
-"""Words that many sites use for the parts of a comment, in their markup and in their text."""
+"""Lists the words that many sites use for the parts of a comment, in markup and in text."""
 
 import re
 
 
-def any_of(words: str) -> frozenset[str]:
+def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-# In classes, ids and schema.org properties.
-COMMENT = any_of(
+# These words occur in classes, ids and schema.org properties.
+COMMENT = word_set(
     "comment comments commentlist kommentar kommentare commentaire commentaires comentario"
     " comentarios commento commenti komentarz komentarze reactie reacties yorum leserbrief cmt"
     " usercomments review reviews bewertung bewertungen rezension avis"
 )
-REPLY = any_of(
+REPLY = word_set(
     "reply replies answer answers antwort antworten response responses reponse respuesta"
 )
-POST = any_of("post posts posting postbit message msg beitrag forum topic thread discussion")
-AUTHOR = any_of(
+POST = word_set("post posts posting postbit message msg beitrag forum topic thread discussion")
+AUTHOR = word_set(
     "author autor auteur autore user username name nick nickname fn creator commenter poster"
     " reviewer benutzer pseudo member byline person profile bigusername authorname displayname"
 )
-NOT_A_NAME = any_of(
+NOT_A_NAME = word_set(
     "title usertitle rank badge status location role count says avatar date time posts joined"
     " reputation level flair verified likes reactions subject label"
 )
-DATE = any_of("date time datetime timestamp datum published created posted postdate fecha ago age")
-BODY = any_of("content text body message txt texte postcontent postbody description commenttext")
-SIGNATURE = any_of("signature sig signatur signaturecontainer")
-FURNITURE = SIGNATURE | any_of(
+DATE = word_set(
+    "date time datetime timestamp datum published created posted postdate fecha ago age"
+)
+BODY = word_set("content text body message txt texte postcontent postbody description commenttext")
+SIGNATURE = word_set("signature sig signatur signaturecontainer")
+BOILERPLATE = SIGNATURE | word_set(
     "actions action buttons button btn controls tools toolbar vote votes voting like likes"
     " reactions share sharing report meta metadata commentmetadata footer header avatar rating"
     " stars reply permalink edited lastedit lastedited edit tooltip dropdown menu modal says"
     " helpful moderation trigger ellipsis respond author date"
 )
-QUOTE = any_of("quote zitat citation cita quotebox quotecontent quoteheader blockquote quotetitle")
-PING = any_of("pingback trackback pingbacks trackbacks pings pinglist webmention")
-ELSEWHERE = any_of(
+QUOTE = word_set(
+    "quote zitat citation cita quotebox quotecontent quoteheader blockquote quotetitle"
+)
+PING = word_set("pingback trackback pingbacks trackbacks pings pinglist webmention")
+OTHER_PAGES = word_set(
     "recent recentcomments latest related similar popular teaser teasers trending testimonial"
     " testimonials letzte neueste"
 )
-SIDE = any_of("sidebar widget footer")
+SIDE = word_set("sidebar widget footer")
 
-# In text.
+# These occur in text.
 COMMENTS_WORD = (
     r"(?:[ck]omm?ent(?:s|ar\w*|aires?|[oi]|ář\w*|ários?)?|reacties?|комментари\w+|yorum\w*"
     r"|responses?|repl(?:y|ies)|antwort(?:en)?|réponses?|respuestas?|answers?|thoughts?|gedanken?"

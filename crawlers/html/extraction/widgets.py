@@ -1,4 +1,4 @@
-"""Signs that a page loads its comments by script."""
+"""Detects that a page loads its comments by script."""
 
 import re
 
@@ -35,13 +35,13 @@ _LOADING = re.compile(
 
 def script_system(tree: Tree) -> str | None:
     scripts = tree.tagged("script", "iframe")
-    marks = [*tree.targets, *tree.tags(), *(node.get("src") for node in scripts)]
-    marks += [node.raw for node in scripts if len(node.raw) < 5_000]
-    marks += [node.get("class") for node in tree.named if "comments" in node.words]
-    marks += [name for node in scripts for name in node.attrs]
-    page = " ".join(marks)
-    for name, signs in _SYSTEMS.items():
-        if any(sign in page for sign in signs):
+    clues = [*tree.targets, *tree.tags(), *(node.get("src") for node in scripts)]
+    clues += [node.raw for node in scripts if len(node.raw) < 5_000]
+    clues += [node.get("class") for node in tree.named if "comments" in node.words]
+    clues += [name for node in scripts for name in node.attrs]
+    page = " ".join(clues)
+    for name, markers in _SYSTEMS.items():
+        if any(marker in page for marker in markers):
             return name
     areas = (node for node in tree.named if {"comments", "kommentare"} & node.words)
     return UNKNOWN_SYSTEM if any(map(_waits_for_script, areas)) else None
@@ -52,6 +52,4 @@ def _waits_for_script(area: Node) -> bool:
         return True
     if area.tag not in ("div", "section") or area.size > 100 or {"count", "link"} & area.words:
         return False
-    return bool(
-        _LOADING.search(area.text) or (not area.size and any(map(_SOURCE.match, area.attrs)))
-    )
+    return bool(_LOADING.search(area.text)) if area.size else any(map(_SOURCE.match, area.attrs))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.extraction import extract, load, score
 from crawlers.html.extraction import read_page, without_paging
-from crawlers.html.extraction.wording import find_date
+from crawlers.html.extraction.date_text import find_date
 from crawlers.records.dates import DateReader
 
 URL = "https://forum.example/threads/lanes/"

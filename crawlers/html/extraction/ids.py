@@ -1,12 +1,12 @@
-"""Each comment's own id, and which comment it answers."""
+"""Finds each comment's own id, and which comment it answers."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from crawlers.html.extraction.entries import Entry
+from crawlers.html.extraction.entries import CommentEntry
 from crawlers.html.extraction.nodes import Node, words_of
 from crawlers.html.extraction.vocabulary import AUTHOR, COMMENT, POST, REPLY
 
@@ -28,65 +28,61 @@ _SUBJECTS = COMMENT | POST | REPLY
 _MAX_POSITION = 5_000
 
 
-class Identity(NamedTuple):
+class CommentId(NamedTuple):
     comment_id: str
-    # The fragment that leads to it.
+    # This fragment leads to the comment.
     anchor: str | None
 
 
-def find_identities(entries: list[Entry]) -> list[Identity | None]:
-    offers = [dict(reversed(list(_offers(entry)))) for entry in entries]
-    ranked = sorted({kind for offer in offers for kind in offer})
-    chosen: list[Identity | None] = [None] * len(entries)
+def find_ids(entries: list[CommentEntry]) -> list[CommentId | None]:
+    chosen: list[CommentId | None] = [None] * len(entries)
     taken: set[str] = set()
-    by_kind: dict[tuple[int, str], dict[int, Identity]] = {kind: {} for kind in ranked}
-    for place, offer in enumerate(offers):
-        for kind, identity in offer.items():
-            by_kind[kind][place] = identity
-    is_wordpress = any("depth" in node.words for node in entries[0].block.lineage(1))
-    for (rank, _), found in by_kind.items():
-        ids = [identity.comment_id for identity in found.values()]
+    by_kind: dict[tuple[int, str], dict[int, CommentId]] = defaultdict(dict)
+    for place, entry in enumerate(entries):
+        for kind, found_id in _candidates(entry):
+            by_kind[kind].setdefault(place, found_id)
+    is_wordpress = any("depth" in node.words for node in entries[0].block.ancestry(1))
+    for (rank, _), found in sorted(by_kind.items()):
+        ids = [found_id.comment_id for found_id in found.values()]
         counts = Counter(ids)
-        if 2 * len(counts) <= len(ids) or (
-            _are_positions(ids) and not (is_wordpress and rank == 0)
-        ):
+        are_positions = _are_positions(ids) and not (is_wordpress and rank == 0)
+        if are_positions or 2 * len(counts) <= len(ids):
             continue
-        for place, identity in found.items():
-            is_free = counts[identity.comment_id] == 1 and identity.comment_id not in taken
+        for place, found_id in found.items():
+            is_free = counts[found_id.comment_id] == 1 and found_id.comment_id not in taken
             if is_free and not chosen[place]:
-                chosen[place] = identity
-                taken.add(identity.comment_id)
+                chosen[place] = found_id
+                taken.add(found_id.comment_id)
     return chosen
 
 
-def _offers(entry: Entry) -> Iterator[tuple[tuple[int, str], Identity]]:
-    """What could be the id, under its rank and the place where it was found."""
+def _candidates(entry: CommentEntry) -> Iterator[tuple[tuple[int, str], CommentId]]:
+    """Yields what could be the id, each under its rank and the place where it was found."""
     block = entry.block
     outer = _outer(block)
     inner = (node for node in entry.parts[:150] if node.attrs and node.tag != "blockquote")
     for node in chain(outer, inner):
         anchor = node.get("id") or (node.get("name") if node.tag == "a" else "")
         if found := _WORDPRESS_ID.fullmatch(anchor):
-            yield (0, ""), Identity(found[1], f"comment-{found[1]}")
+            yield (0, ""), CommentId(found[1], f"comment-{found[1]}")
             return
         if found := _PREFIXED.fullmatch(anchor[:100]):
             prefix = found[1] or found[3] or ""
             words = words_of(prefix)
-            is_short = (
-                len(prefix.strip("-_")) < 4 and found[2] and (node in outer or node.tag == "a")
-            )
-            if is_short or ((_SUBJECTS & words or "comment" in prefix) and not AUTHOR & words):
+            is_short = len(prefix.strip("-_")) < 4 and found[2]
+            is_named = (_SUBJECTS & words or "comment" in prefix) and not AUTHOR & words
+            if is_named or (is_short and (node in outer or node.tag == "a")):
                 rank = 2 if node in outer else 3
-                yield (rank, prefix), Identity(found[2] or found[4], anchor)
+                yield (rank, prefix), CommentId(found[2] or found[4], anchor)
         for name in sorted(_ID_ATTRIBUTES.intersection(node.attrs)):
             if node.get(name) and (node in outer or "comment" in name or "review" in name):
-                yield (1, name), Identity(node.get(name), block.get("id") or None)
+                yield (1, name), CommentId(node.get(name), block.get("id") or None)
 
 
 def _outer(block: Node) -> list[Node]:
-    """The block, what wraps only it and its replies, and an empty anchor just before it."""
+    """Returns the block, what wraps only it and its replies, and an empty anchor just before it."""
     found = [block]
-    for node in block.lineage(2)[1:]:
+    for node in block.ancestry(2)[1:]:
         is_first = block.index - node.index < 30 and not any(
             each.size and not each.tag for each in node.nodes[node.index : block.index]
         )
@@ -105,10 +101,12 @@ def _are_positions(ids: list[str]) -> bool:
     return steps in ({1}, {-1}) or (not steps and int(ids[0]) < 2)
 
 
-def find_parents(entries: list[Entry], identities: list[Identity | None]) -> list[int | None]:
-    places = {name: place for place, each in enumerate(identities) for name in each or () if name}
+def find_parents(
+    entries: list[CommentEntry], found_ids: list[CommentId | None]
+) -> list[int | None]:
+    places = {name: place for place, each in enumerate(found_ids) for name in each or () if name}
     parents: list[int | None] = []
-    # The comments that the next one could answer, from the top level down.
+    # These are the comments that the next one could answer, from the top level down.
     above: list[int] = []
     for place, entry in enumerate(entries):
         while above and not _is_below(entry.block, entries[above[-1]].block):
@@ -120,7 +118,7 @@ def find_parents(entries: list[Entry], identities: list[Identity | None]) -> lis
     return parents
 
 
-def _named_parents(entry: Entry) -> Iterator[str]:
+def _named_parents(entry: CommentEntry) -> Iterator[str]:
     for name in filter(_PARENT_ATTRIBUTE.fullmatch, entry.block.attrs):
         yield entry.block.get(name)
     for node in entry.parts:
@@ -134,11 +132,11 @@ def _is_answer_link(link: Node) -> bool:
 
 
 def _is_below(block: Node, other: Node) -> bool:
-    if other.holds(block):
+    if other.contains(block):
         return True
     if block.depth > other.depth:
         # Replies stand in a list beside their parent, or beside its wrapper.
-        return any(node.holds(block) for node in other.lineage(2 if _is_wrapped(other) else 1))
+        return any(node.contains(block) for node in other.ancestry(2 if _is_wrapped(other) else 1))
     return block.depth == other.depth and _level(block) > _level(other)
 
 
@@ -147,7 +145,7 @@ def _is_wrapped(block: Node) -> bool:
 
 
 def _level(block: Node) -> int:
-    """How far the classes or the style of a flat list indent it."""
+    """Returns how far the classes or the style of a flat list indent it."""
     stated = block.get("data-depth") or block.get("data-level")
     if found := _DEPTH.search(f"depth{stated} {block.get('class')} {block.get('style')}"):
         return int(found[1] or found[2])

@@ -1,26 +1,28 @@
 """Tells comments from the other things that come with an author and a date.
 
-Teasers, forum indexes and "recent comments" all point to another page. Comments point to
+TeaserDetector, forum indexes and "recent comments" all point to another page. Comments point to
 themselves, invite a reply, or are called comments by their markup or by a heading.
 """
 
 import re
 from functools import cached_property
 
-from crawlers.html.extraction.addresses import Addresses
-from crawlers.html.extraction.landmarks import sayings
-from crawlers.html.extraction.nodes import HEADINGS, Node, Places, most, type_of
-from crawlers.html.extraction.teasers import Teasers, is_article
+from crawlers.html.extraction.date_text import find_date
+from crawlers.html.extraction.groups import says_labels
+from crawlers.html.extraction.nodes import HEADINGS, Node, NodeIndex, most, type_of
 from crawlers.html.extraction.tree import Tree
+from crawlers.html.extraction.urls import PageUrls
 from crawlers.html.extraction.vocabulary import (
     ACTION,
+    AUTHOR,
     COMMENT,
     COMMENTS_WORD,
-    ELSEWHERE,
+    OTHER_PAGES,
     PING,
     POST,
     REPLY,
     SIDE,
+    is_profile,
 )
 
 _COMMENTS = re.compile(rf"\b{COMMENTS_WORD}")
@@ -37,27 +39,32 @@ _FORUM_NAME = re.compile(r"[Ff]orums?$|vBulletin|Discourse|phpBB|MyBB|Simple Mac
 _FORUM_TYPE = re.compile(r"DiscussionForumPosting|QAPage|schema.org/Question")
 _COMMENT_TYPE = re.compile(r"(?:Comment|Review|Answer|UserComments|DiscussionForumPosting)$")
 _AREAS = frozenset({"comments", "kommentare", "reviews"})
+_ARTICLE_TYPE = re.compile(r"(?:Article|BlogPosting|Product|Recipe|Event)$")
+_READ_ON = re.compile(r"\W*(?:continue reading|read (?:more|on)|weiterlesen|lire la suite)", re.I)
+_TO_A_COMMENT = re.compile(r"#\D*comment(?:s$|\D?\d)")
+_PERMALINK = re.compile(r"#|(?:posts?|comments?|reply|msg|p)[-/=]?\d|/\d+/\d+$")
+_OWN_PAGE = re.compile(r"review|/comments?/", re.I)
 
 
-class Judge:
-    def __init__(self, tree: Tree, addresses: Addresses) -> None:
+class BlockScorer:
+    def __init__(self, tree: Tree, urls: PageUrls) -> None:
         self._tree = tree
-        self._addresses = addresses
+        self._urls = urls
         labels = [text for text in tree.texts if 1 < text.size < 32]
-        self._actions = Places(text for text in labels if ACTION.match(text.raw))
-        self._says = Places(sayings(tree))
+        self._actions = NodeIndex(text for text in labels if ACTION.match(text.raw))
+        self._says = NodeIndex(says_labels(tree))
         links = tree.tagged("a")
-        self._permalinks = Places(
+        self._permalinks = NodeIndex(
             link for link in links if "#" in link.attrs.get("href", "") and self._target(link)
         )
-        self._named = Places(n for n in tree.named if not COMMENT.isdisjoint(n.words))
+        self._named = NodeIndex(n for n in tree.named if not COMMENT.isdisjoint(n.words))
         headings = [node for node in tree.tagged(*HEADINGS) if 0 < node.size < 200]
-        self._headings = Places(headings)
-        self._around_comments = Places(
+        self._headings = NodeIndex(headings)
+        self._around_comments = NodeIndex(
             tree.tagged("h1", "textarea") + list(filter(_announces_comments, headings))
         )
         self._title = " ".join(word for node in tree.tagged("title") for word in node.raw.split())
-        self._teasers = Teasers(tree, addresses)
+        self._teasers = TeaserDetector(tree, urls)
 
     @cached_property
     def is_forum(self) -> bool:
@@ -66,16 +73,15 @@ class Judge:
         types += [node.raw for node in self._tree.tagged("script") if "ld+json" in node.get("type")]
         if any(map(_FORUM_TYPE.search, types)):
             return True
-        # WordPress's form: this is an article, whatever its address says.
+        # A page with WordPress's form is an article, whatever its address says.
         is_blog = "commentform" in self._tree.targets
-        makers = (
-            m.get("content") for m in self._tree.tagged("meta") if m.get("name") == "generator"
-        )
-        is_called_so = _FORUM_NAME.search(" ".join([self._title[-40:], *makers]))
-        return bool(is_called_so or _FORUM_ADDRESS.search(self._addresses.url)) and not is_blog
+        metas = self._tree.tagged("meta")
+        generators = (meta.get("content") for meta in metas if meta.get("name") == "generator")
+        is_called_so = _FORUM_NAME.search(" ".join([self._title[-40:], *generators]))
+        return bool(is_called_so or _FORUM_ADDRESS.search(self._urls.url)) and not is_blog
 
-    def is_elsewhere(self, blocks: list[Node]) -> bool:
-        """Whether the blocks are articles, or stand for things on other pages."""
+    def are_teasers(self, blocks: list[Node]) -> bool:
+        """Returns whether the blocks are articles, or stand for things on other pages."""
         if most(blocks, is_article) or self._is_aside(blocks[0]):
             return True
         invites_replies = most(blocks, self._actions.within)
@@ -83,26 +89,23 @@ class Judge:
         if invites_replies and is_here:
             return False
         is_bare = not (invites_replies or is_here or COMMENT & blocks[0].words)
-        return most(blocks, lambda block: self._teasers.points_away(block, is_bare))
+        return most(blocks, lambda block: self._teasers.is_teaser(block, is_bare))
 
     def _is_aside(self, block: Node) -> bool:
-        for node in block.lineage(4):
-            if ELSEWHERE & node.words and node.size < 0.5 * self._tree.root.size:
+        for node in block.ancestry(4):
+            if OTHER_PAGES & node.words and node.size < 0.5 * self._tree.root.size:
                 return True
         heading = self._headings.before(block)
         if heading and self._follows_heading(block) and _OTHER_COMMENTS.search(heading.text):
-            is_beside = any(node.tag == "aside" or SIDE & node.words for node in block.lineage(5))
-            return is_beside or not (
-                self._actions.within(block) or "review" in heading.text.lower()
-            )
+            is_beside = any(node.tag == "aside" or SIDE & node.words for node in block.ancestry(5))
+            is_content = self._actions.within(block) or "review" in heading.text.lower()
+            return is_beside or not is_content
         return False
 
     def may_be_alone(self, block: Node) -> bool:
-        """Whether it could be a page's only comment, rather than the area around that."""
-        is_area = block.tag in ("ol", "ul") or (
-            block.tag not in ("li", "dl") and _AREAS & block.words
-        )
-        if is_area or self._around_comments.within(block):
+        """Returns whether it could be a page's only comment, rather than the area around that."""
+        is_area = block.tag not in ("li", "dl") and _AREAS & block.words
+        if is_area or block.tag in ("ol", "ul") or self._around_comments.within(block):
             return False
         is_likely = self.is_forum or self._named.within(block) or self._actions.within(block)
         if not (is_likely or self._says.within(block) or self._has_heading(block)):
@@ -112,14 +115,14 @@ class Judge:
             return False
         return all(PING.isdisjoint(child.words) for child in block.children)
 
-    def evidence(self, blocks: list[Node]) -> int:
-        """The weight of the signs that these are comments."""
+    def score(self, blocks: list[Node]) -> int:
+        """Adds up the evidence that these blocks are comments."""
         first = blocks[0]
         return (
             2 * bool(_COMMENT_TYPE.search(type_of(blocks[-1])))
             + 2 * most(blocks, self._is_called_a_comment)
             + self.is_forum * (1 + _are_called_posts(blocks))
-            + any(map(_is_comment_area, first.lineage(4)[1:]))
+            + any(map(_is_comment_area, first.ancestry(4)[1:]))
             + self._has_heading(first) * (1 + self._follows_heading(first))
             + most(blocks, self._actions.within)
             + most(blocks, self._says.within)
@@ -131,7 +134,7 @@ class Judge:
         return block in named or sum(node.size > node.link_size for node in named) > 1
 
     def _has_heading(self, block: Node) -> bool:
-        """Whether the last heading, or a short line just above, speaks of comments."""
+        """Returns whether the last heading, or a short line just above, speaks of comments."""
         heading = self._headings.before(block)
         if heading and block.index - heading.end < 250 and self._around_comments.within(heading):
             return heading.tag != "h1"
@@ -154,11 +157,11 @@ class Judge:
 
     def _links_to_itself(self, block: Node) -> bool:
         targets = filter(None, map(self._target, self._permalinks.within(block, 4)))
-        return any(block.holds(target) or target in block.lineage(2) for target in targets)
+        return any(block.contains(target) or target in block.ancestry(2) for target in targets)
 
 
 def _announces_comments(heading: Node) -> bool:
-    """As "3 thoughts on Bike lanes" does, and a post's subject "My review of the plan" does not."""
+    """Accepts "3 thoughts on Bike lanes", but not a subject like "My review of the plan"."""
     text = heading.text.lower()
     found = _COMMENTS.search(text, 0, 50)
     if not found:
@@ -174,3 +177,60 @@ def _are_called_posts(blocks: list[Node]) -> bool:
 
 def _is_comment_area(node: Node) -> bool:
     return node.tag not in ("body", "html", "article", "main") and bool(COMMENT & node.words)
+
+
+def is_article(block: Node) -> bool:
+    return bool(_ARTICLE_TYPE.search(type_of(block))) or "type-post" in block.get("class").split()
+
+
+class TeaserDetector:
+    def __init__(self, tree: Tree, urls: PageUrls) -> None:
+        self._urls = urls
+        self._links = NodeIndex(link for link in tree.tagged("a") if 0 < link.size < 200)
+        self._subjects = {node.text for node in tree.tagged("h1")}
+        self._is_title: dict[Node, bool] = {}
+
+    def is_teaser(self, block: Node, is_bare: bool) -> bool:
+        """A block is bare if it has no sign of a comment. Any link of a few words is its title."""
+        around = [node for node in block.ancestry(2) if node.tag == "a"]
+        if around and self._urls.leads_away(around[0].get("href")):
+            return True
+        for place, link in enumerate(self._links.within(block, 12)):
+            if link not in self._is_title:
+                self._is_title[link] = _looks_like_a_title(link)
+            is_long = link.size > 15 and (link.size > 0.3 * block.size or (is_bare and place < 3))
+            is_title = self._is_title[link] or (is_long and _is_phrase(link))
+            if (is_title or (is_bare and _dates_an_article(link))) and self._leads_to_another(
+                link, block
+            ):
+                return True
+        return False
+
+    def _leads_to_another(self, link: Node, block: Node) -> bool:
+        """Returns whether it leads to another article or thread, not a person or this review."""
+        href = link.get("href")
+        if is_profile(href) or (COMMENT & block.words and _OWN_PAGE.search(href)):
+            return False
+        if link.text.removeprefix("Re: ").removeprefix("AW: ") in self._subjects:
+            return False
+        is_name = any(AUTHOR & node.words for node in link.wrappers(link.size + 10))
+        return not is_name and self._urls.leads_away(href)
+
+
+def _looks_like_a_title(link: Node) -> bool:
+    around = link.wrappers(link.size + 10)
+    return bool(
+        any(node.tag in HEADINGS or "title" in node.words for node in (*around, *link.children))
+        or _TO_A_COMMENT.search(link.get("href")[-40:])
+        or (link.size < 100 and _READ_ON.match(link.text))
+    )
+
+
+def _is_phrase(link: Node) -> bool:
+    text = link.text
+    return text.count(" ") > 1 and "//" not in text and not find_date(text)
+
+
+def _dates_an_article(link: Node) -> bool:
+    is_short = 5 < link.size < 40
+    return is_short and not _PERMALINK.search(link.get("href")) and bool(find_date(link.text))

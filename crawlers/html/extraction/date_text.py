@@ -1,14 +1,13 @@
-"""The date in a line such as "by Ann » Thu 13 Feb 2020, 6:07 pm"."""
+"""Reads the date in a line such as "by Ann » Thu 13 Feb 2020, 6:07 pm"."""
 
 import re
 from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from functools import cache, lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from crawlers.records.dates import CLOCK, MONTH_NAMES, RELATIVE, time_of
-
-Order = Literal["dmy", "mdy"]
+from crawlers.records.sources import DateOrder
 
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?"
@@ -31,26 +30,26 @@ _MAY_BE_RELATIVE = re.compile(
 )
 
 
-class Wording(NamedTuple):
+class DateText(NamedTuple):
     text: str
-    # Where it starts in its line.
+    # It starts at this index of its line.
     start: int
-    # ISO 8601 or a relative date, if the day comes first and if the month does.
+    # These are ISO 8601 or a relative date, for each order of day and month.
     day_first: str | None = None
     month_first: str | None = None
-    # Numbers that could be in either order.
+    # This is true for numbers that could be in either order.
     needs_order: bool = False
 
-    def read(self, order: Order | None) -> str | None:
+    def read(self, order: DateOrder | None) -> str | None:
         if order and self.day_first and self.month_first:
             return self.day_first if order == "dmy" else self.month_first
-        readings = {self.day_first, self.month_first} - {None}
-        return readings.pop() if len(readings) == 1 else None
+        values = {self.day_first, self.month_first} - {None}
+        return values.pop() if len(values) == 1 else None
 
 
 @cache
 def _months() -> dict[str, int]:
-    """Names, and the abbreviations that can mean only one month."""
+    """Maps the months' names, and abbreviations that can mean only one, to their numbers."""
     meanings: dict[str, set[int]] = {"mrz": {3}, "mrt": {3}}
     for month, names in enumerate(MONTH_NAMES, 1):
         for name in names.split():
@@ -60,7 +59,7 @@ def _months() -> dict[str, int]:
 
 
 @lru_cache(20_000)
-def find_date(line: str) -> Wording | None:
+def find_date(line: str) -> DateText | None:
     if _TWO_NUMBERS.search(line) and (found := _in_numbers(line)):
         return found
     months = _months()
@@ -72,10 +71,10 @@ def find_date(line: str) -> Wording | None:
     return with_year or _relative(line) or next(iter(spelled), None)
 
 
-def _in_numbers(line: str) -> Wording | None:
+def _in_numbers(line: str) -> DateText | None:
     if found := _ISO.search(line):
         iso = machine_date(found[0])
-        return Wording(found[0], found.start(), iso, iso) if iso else None
+        return DateText(found[0], found.start(), iso, iso) if iso else None
     if found := _YEAR_FIRST.search(line):
         return _dated(line, found.span(), found[1], int(found[2]), int(found[3]))
     if found := _YEAR_LAST.search(line):
@@ -86,11 +85,11 @@ def _in_numbers(line: str) -> Wording | None:
             return as_dmy
         if either := as_dmy or as_mdy:
             day_first, month_first = (each.day_first if each else None for each in (as_dmy, as_mdy))
-            return Wording(either.text, either.start, day_first, month_first, needs_order=True)
+            return DateText(either.text, either.start, day_first, month_first, needs_order=True)
     return None
 
 
-def _around_month(line: str, word: re.Match[str]) -> Wording | None:
+def _around_month(line: str, word: re.Match[str]) -> DateText | None:
     month = _months()[word[0].lower()]
     before = _DAY_BEFORE.search(line, max(0, word.start() - 9), word.start())
     year, after = _YEAR_AFTER.match(line, word.end()), _DAY_AFTER.match(line, word.end())
@@ -108,14 +107,14 @@ def _around_month(line: str, word: re.Match[str]) -> Wording | None:
 
 def _dated(
     line: str, span: tuple[int, int], year: str | None, month: int, day: int
-) -> Wording | None:
+) -> DateText | None:
     start, end = span
     if clock := _CLOCK_AFTER.match(line, end):
         end = clock.end()
     elif clock := _CLOCK_BEFORE.search(line, max(0, start - 30), start):
         start = clock.start()
     if year is None:
-        return Wording(line[start:end], start) if 1 <= day <= 31 else None
+        return DateText(line[start:end], start) if 1 <= day <= 31 else None
     number = int(year.lstrip("'"))
     try:
         iso = date(number + (0 if number > 99 else 1900 if number > 68 else 2000), month, day)
@@ -125,10 +124,10 @@ def _dated(
             written = machine_date(written + (clock["zone"] or "")) or written
     except ValueError:
         return None
-    return Wording(line[start:end], start, written, written)
+    return DateText(line[start:end], start, written, written)
 
 
-def _relative(line: str) -> Wording | None:
+def _relative(line: str) -> DateText | None:
     if not _MAY_BE_RELATIVE.search(line.lower()):
         return None
     for found in RELATIVE.finditer(line):
@@ -137,12 +136,12 @@ def _relative(line: str) -> Wording | None:
         is_part_of_a_date = found["day"] and re.search(r"\d", line[found.end() :][:8])
         if (not found["day"] or found["hour"] or is_alone) and not is_part_of_a_date:
             is_time = int(found["hour"] or 0) < 24
-            return Wording(found[0], found.start(), found[0], found[0]) if is_time else None
+            return DateText(found[0], found.start(), found[0], found[0]) if is_time else None
     return None
 
 
 def machine_date(value: str) -> str | None:
-    """ISO 8601 from what an attribute holds: that, or seconds or milliseconds since 1970."""
+    """Returns ISO 8601 for an attribute's ISO date, or its seconds or milliseconds since 1970."""
     value = value.strip()
     if re.fullmatch(r"1\d{9}(?:\d{3})?", value, re.A):
         return datetime.fromtimestamp(int(value[:10]), UTC).isoformat()
@@ -161,12 +160,12 @@ def _as_offset(zone: re.Match[str]) -> str:
     return "Z" if zone[0].strip() else ""
 
 
-def order_of(wordings: Iterable[Wording], language: str) -> Order | None:
-    """Day or month first, by the dates that can be read in one way only, or else the language."""
-    shown: set[Order] = {
-        "dmy" if wording.day_first else "mdy"
-        for wording in wordings
-        if wording.needs_order and not (wording.day_first and wording.month_first)
+def order_of(date_texts: Iterable[DateText], language: str) -> DateOrder | None:
+    """Tells whether the day comes first, by the unambiguous dates or else by the language."""
+    shown: set[DateOrder] = {
+        "dmy" if written.day_first else "mdy"
+        for written in date_texts
+        if written.needs_order and not (written.day_first and written.month_first)
     }
     if shown:
         return shown.pop() if len(shown) == 1 else None

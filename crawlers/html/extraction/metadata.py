@@ -1,16 +1,17 @@
-"""What a page says of its article or thread."""
+"""Reads the title, author, date and number of comments that a page states."""
 
 import re
 from collections.abc import Callable, Iterator
 
 from crawlers.html.extraction.authors import bare_name
 from crawlers.html.extraction.bodies import schema_property
-from crawlers.html.extraction.linked_data import Item, date_of, subject_of, text_of
+from crawlers.html.extraction.date_text import machine_date
+from crawlers.html.extraction.dates import DateNode
+from crawlers.html.extraction.linked_data import SchemaItem, date_of, subject_of, text_of
 from crawlers.html.extraction.nodes import Node, position
-from crawlers.html.extraction.stamps import Stamp
 from crawlers.html.extraction.tree import Tree
-from crawlers.html.extraction.vocabulary import COMMENT, ELSEWHERE, PING
-from crawlers.html.extraction.wording import Order, machine_date
+from crawlers.html.extraction.vocabulary import COMMENT, OTHER_PAGES, PING
+from crawlers.records.sources import DateOrder
 
 _SEPARATOR = re.compile(r" [-–—|·•»/:]{1,2} ")
 _PAGE_NUMBER = re.compile(
@@ -19,14 +20,14 @@ _PAGE_NUMBER = re.compile(
 _NOUN = r"(?:[ck]omm?ent\w*|responses?|thoughts?|gedanken?|reacties?|antworten|replies|reviews?)"
 _NUMBER = r"([0-9]{1,3}(?:[.,][0-9]{3})+|[0-9]{1,6})"
 _COUNT = re.compile(rf"{_NUMBER} {_NOUN}\b|{_NOUN} ?[(:] ?{_NUMBER}\)?$", re.I)
-_BESIDE = COMMENT | ELSEWHERE | {"sidebar"}
+_BESIDE = COMMENT | OTHER_PAGES | {"sidebar"}
 _MAX_TITLE = 500
 
 
-class Facts:
-    """`start` is the index of the first comment's node: the article stands before it."""
+class PageMetadata:
+    """`start` is the index of the first comment's node. The article stands before it."""
 
-    def __init__(self, tree: Tree, items: list[Item], start: int) -> None:
+    def __init__(self, tree: Tree, items: list[SchemaItem], start: int) -> None:
         self._tree = tree
         self._items = items
         self._subject = subject_of(items)
@@ -37,7 +38,7 @@ class Facts:
         }
 
     def title(self) -> str | None:
-        """The heading that the page's stated title repeats, as that has the site's name too."""
+        """Prefers a heading that the stated title repeats, since that also names the site."""
         window = next((node.raw for node in self._tree.tagged("title")), "")
         shared = self._meta.get("og:title") or text_of(self._subject, "headline") or ""
         window, shared, site = map(_tidy, (window, shared, self._meta.get("og:site_name", "")))
@@ -71,18 +72,18 @@ class Facts:
                 return name
         return None
 
-    def published_at(self, stamps: dict[Node, Stamp], order: Order | None) -> str | None:
+    def published_at(self, dates: dict[Node, DateNode], order: DateOrder | None) -> str | None:
         in_meta = self._meta.get("article:published_time", "")
         shown = (
-            stamps[node].read(order)
-            for node in self._in_article(stamps.__contains__)
-            if any({"published", "date"} & n.words or n.tag == "time" for n in node.lineage(1))
+            dates[node].read(order)
+            for node in self._in_article(dates.__contains__)
+            if any({"published", "date"} & n.words or n.tag == "time" for n in node.ancestry(1))
         )
         stated = date_of(self._subject) or machine_date(in_meta)
         return stated or machine_date(next(filter(None, shown), ""))
 
     def announced(self, found: int) -> int | None:
-        """A number below what the page shows counts something else, such as replies only."""
+        """Returns the stated number of comments. One below `found` counts something else."""
         for written in self._counts(found):
             digits = re.sub(r"[.,]", "", written)
             if digits.isdecimal() and len(digits) < 9:
@@ -106,7 +107,7 @@ class Facts:
     def _in_article(self, is_wanted: Callable[[Node], bool]) -> Iterator[Node]:
         title = next((node.index for node in self._tree.tagged("h1") if node.size), 0)
         near = self._tree.nodes[max(0, title - 20) : min(self._start, title + 600)]
-        return (n for n in filter(is_wanted, near) if not any(map(_is_beside, n.lineage(3))))
+        return (n for n in filter(is_wanted, near) if not any(map(_is_beside, n.ancestry(3))))
 
 
 def _tidy(title: str) -> str:

@@ -1,4 +1,4 @@
-"""A body as clean HTML: its structure, links and quotes, and nothing of the site's styling."""
+"""Writes a body as clean HTML, with its structure, links and quotes but no styling."""
 
 from collections.abc import Callable
 from html import escape
@@ -6,15 +6,15 @@ from html import escape
 from crawlers.html.extraction.bodies import Body
 from crawlers.html.extraction.nodes import INLINE, Node
 from crawlers.html.extraction.template import is_quote
-from crawlers.html.extraction.vocabulary import any_of
+from crawlers.html.extraction.vocabulary import word_set
 
-_KEPT = any_of("p pre code ul ol li b strong i em s del q sub sup h1 h2 h3 h4 h5 h6")
-_QUOTE_LABELS = any_of("quote: zitat: citation: cita:")
+_KEPT = word_set("p pre code ul ol li b strong i em s del q sub sup h1 h2 h3 h4 h5 h6")
+_QUOTE_LABELS = word_set("quote: zitat: citation: cita:")
 
 
 def to_html(body: Body, absolute: Callable[[str], str | None]) -> str:
     pieces = ["<div>"]
-    # Where each open element ends, and its closing tag.
+    # Each open element has the index at which it ends, and its closing tag.
     unclosed: list[tuple[int, str]] = []
     quote_end = 0
     for node in body.nodes:
@@ -46,7 +46,7 @@ def _plain_tag(node: Node, is_in_quote: bool) -> str | None:
 
 
 def _is_labelled_quote(node: Node) -> bool:
-    """A box that opens with "Quote:", as older forums draw them with tables."""
+    """Older forums draw a quote as a table or box that opens with "Quote:"."""
     if node.tag not in ("div", "table"):
         return False
     first = next((child for child in node.children if child.size), None)

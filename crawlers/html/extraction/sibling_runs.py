@@ -1,4 +1,4 @@
-"""Comments that have no element of their own, but are a run of siblings."""
+"""Builds blocks for comments that have no element of their own, but are a run of siblings."""
 
 from itertools import pairwise
 
@@ -6,7 +6,7 @@ from crawlers.html.extraction.nodes import INLINE, Node, names_of
 
 
 def with_their_rows(blocks: list[Node]) -> list[Node]:
-    """Where a comment is a run of siblings, such as two table rows, one block for each run."""
+    """Returns one block for each run, where a comment is several siblings, such as table rows."""
     parent = blocks[0].parent
     if len(blocks) < 2 or not parent or any(block.parent is not parent for block in blocks):
         return blocks
@@ -40,29 +40,27 @@ def with_their_rows(blocks: list[Node]) -> list[Node]:
 
 
 def _outline(row: Node) -> list[str]:
-    parts = row.nodes[row.index : min(row.end, row.index + 30)]
+    parts = row.subtree(30)
     return [node.tag + node.get("class")[:3] for node in parts if node.tag not in INLINE][:4]
 
 
 def run_between(start: Node, stop: Node) -> Node | None:
-    """The siblings from the one that holds `start` up to the one that holds `stop`."""
-    first = [node for node in start.lineage(15) if not node.holds(stop)][-1]
-    if not first.parent or not first.parent.holds(stop):
+    """Returns the siblings from the one that contains `start` up to the one with `stop`."""
+    first = [node for node in start.ancestry(15) if not node.contains(stop)][-1]
+    if not first.parent or not first.parent.contains(stop):
         return None
-    return _run(first, next(row.index for row in first.parent.children if row.holds(stop)))
+    return _run(first, next(row.index for row in first.parent.children if row.contains(stop)))
 
 
 def _run(first: Node, end: int) -> Node:
-    """A node that stands for several siblings. It is not part of the tree."""
+    """Returns a node that stands for several siblings. It is not part of the tree."""
     run = Node("run", first.parent, first.nodes)
     run.attrs, run.words = first.attrs, first.words
     run.index = run.end = first.index
     while run.end < end:
         row = first.nodes[run.end]
         run.children.append(row)
-        run.size, run.link_size, run.end = (
-            run.size + row.size,
-            run.link_size + row.link_size,
-            row.end,
-        )
+        run.size += row.size
+        run.link_size += row.link_size
+        run.end = row.end
     return run
