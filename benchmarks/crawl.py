@@ -80,7 +80,7 @@ def serving(pages: dict[str, bytes]) -> Iterator[str]:
 
 
 def ours(url: str, recipe: str) -> tuple[int, float]:
-    """The comments stored, and the seconds of the collect stage, with its crawler's start."""
+    """Returns the comments stored, and the seconds of the stage, with the crawler's start."""
     with scratch() as folder:
         source = f'[sources.site]\nurl = "{url}"\ndelay_seconds = 0\n{recipe}'
         (folder / "belowline.toml").write_text(source)

@@ -1,4 +1,4 @@
-"""Comment extraction against trafilatura, on saved pages whose comments are known.
+"""Compares comment extraction with trafilatura, on saved pages whose comments are known.
 
 The folder has gold.jsonl and html/ID.html.gz. A third of the sites is held out, by a hash.
 """
@@ -28,7 +28,7 @@ _NAMING = re.compile(
 _SCHEMA = re.compile(r"""\s(?:itemprop|itemtype|typeof)=("[^"]*"|'[^']*')|ld\+json""")
 
 
-class Saved(NamedTuple):
+class SavedPage(NamedTuple):
     html: str
     gold: dict[str, Any]
 
@@ -37,7 +37,7 @@ class Saved(NamedTuple):
         return zlib.crc32(self.gold["site"].encode()) % 3 == 0
 
 
-class Score(NamedTuple):
+class ExtractionScore(NamedTuple):
     pages: int
     text_f1: float | None
     right_count: float | None
@@ -48,22 +48,22 @@ class Score(NamedTuple):
     left_empty: float | None
 
 
-def load(folder: Path) -> list[Saved]:
+def load(folder: Path) -> list[SavedPage]:
     pages = []
     for gold in map(json.loads, (folder / "gold.jsonl").read_bytes().splitlines()):
         content = gzip.decompress((folder / "html" / f"{gold['id']}.html.gz").read_bytes())
-        pages.append(Saved(content.decode(gold["encoding"] or "utf-8", "replace"), gold))
+        pages.append(SavedPage(content.decode(gold["encoding"] or "utf-8", "replace"), gold))
     return pages
 
 
-def disguised(page: Saved) -> Saved:
-    """The page without schema.org, and with each word of its classes and ids made meaningless."""
+def disguised(page: SavedPage) -> SavedPage:
+    """Removes schema.org, and makes each word of the classes and ids meaningless."""
 
     def scramble(word: re.Match[str]) -> str:
         return "".join(chr(97 + int(digit)) for digit in str(zlib.crc32(word[0].encode()))[:6])
 
     html = _NAMING.sub(lambda name: name[1] + re.sub("[A-Za-z]+", scramble, name[2]), page.html)
-    return Saved(_SCHEMA.sub("", html), page.gold)
+    return SavedPage(_SCHEMA.sub("", html), page.gold)
 
 
 def tokens(text: str) -> Counter[str]:
@@ -78,12 +78,12 @@ def f1(found: Counter[str], known: Counter[str]) -> float:
     return 2 * (found & known).total() / (found.total() + known.total() or 1)
 
 
-def text_f1(found: Counter[str], page: Saved) -> float:
+def text_f1(found: Counter[str], page: SavedPage) -> float:
     return f1(found, tokens(" ".join(comment["text"] for comment in page.gold["comments"])))
 
 
-def matches(comments: Sequence[PageComment], page: Saved) -> Iterator[tuple[int, int]]:
-    """Indexes of a known comment and of the extracted one most like it, each used once."""
+def matches(comments: Sequence[PageComment], page: SavedPage) -> Iterator[tuple[int, int]]:
+    """Pairs the index of each known comment with that of the most similar unused one."""
     free = dict(enumerate(map(comment_tokens, comments)))
     for place, known in enumerate(tokens(comment["text"]) for comment in page.gold["comments"]):
         likeness = {index: f1(found, known) for index, found in free.items()}
@@ -92,7 +92,7 @@ def matches(comments: Sequence[PageComment], page: Saved) -> Iterator[tuple[int,
             yield place, best
 
 
-def score(results: Sequence[tuple[Saved, list[PageComment]]]) -> Score:
+def score(results: Sequence[tuple[SavedPage, list[PageComment]]]) -> ExtractionScore:
     texts, counts, authors, dates, parents, empties = [], [], [], [], [], []
     for page, comments in results:
         known = page.gold["comments"]
@@ -113,14 +113,14 @@ def score(results: Sequence[tuple[Saved, list[PageComment]]]) -> Score:
         fmean(values) if values else None
         for values in (texts, counts, authors, dates, parents, empties)
     )
-    return Score(len(texts), *means, len(empties), left_empty)  # type: ignore[call-arg, arg-type]
+    return ExtractionScore(len(texts), *means, len(empties), left_empty)  # type: ignore[call-arg, arg-type]
 
 
-def extract(pages: Sequence[Saved]) -> list[tuple[Saved, list[PageComment]]]:
+def extract(pages: Sequence[SavedPage]) -> list[tuple[SavedPage, list[PageComment]]]:
     return [(page, read_page(page.html, page.gold["url"]).comments) for page in pages]
 
 
-def _baseline(page: Saved) -> str:
+def _baseline(page: SavedPage) -> str:
     """trafilatura takes a forum's posts for its article, so there the article counts too."""
     from trafilatura import bare_extraction
 
@@ -130,8 +130,8 @@ def _baseline(page: Saved) -> str:
     return f"{found.comments or ''} {(found.text or '') if page.gold['kind'] == 'forum' else ''}"
 
 
-def _compare(name: str, pages: list[Saved]) -> None:
-    results: list[tuple[Saved, list[PageComment]]] = []
+def _compare(name: str, pages: list[SavedPage]) -> None:
+    results: list[tuple[SavedPage, list[PageComment]]] = []
     texts: list[str] = []
     seconds = baseline_seconds = 0.0
     # They take turns, so that other load on the machine slows both.
@@ -147,7 +147,9 @@ def _compare(name: str, pages: list[Saved]) -> None:
     }
     columns = [score([r for r in results if is_in(r[0].gold)]) for is_in in parts.values()]
     columns.append(score(extract([disguised(page) for page in pages])))
-    report(name, ["", *parts, "all, disguised"], *zip(Score._fields, *columns, strict=True))
+    report(
+        name, ["", *parts, "all, disguised"], *zip(ExtractionScore._fields, *columns, strict=True)
+    )
     pairs = zip(texts, pages, strict=True)
     baseline = fmean(text_f1(tokens(text), page) for text, page in pairs if page.gold["comments"])
     report(

@@ -1,4 +1,4 @@
-"""What a researcher would write for one site: Scrapy's defaults, and a pipeline that inserts."""
+"""Crawls one site as a researcher would: with Scrapy's defaults, and a pipeline that inserts."""
 
 import sys
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ class Base(DeclarativeBase):
     pass
 
 
-class Comment(Base):
+class ScrapedComment(Base):
     __tablename__ = "scraped"
     id: Mapped[str] = mapped_column(primary_key=True)
     thread: Mapped[str]
@@ -27,19 +27,19 @@ class Comment(Base):
     text: Mapped[str]
 
 
-class Insert:
+class InsertPipeline:
     def __init__(self) -> None:
         engine = create_engine(sqlalchemy_url(sys.argv[2]))
         Base.metadata.create_all(engine)
         self._session = Session(engine)
 
     def process_item(self, item: dict[str, Any]) -> dict[str, Any]:
-        self._session.add(Comment(**item))
+        self._session.add(ScrapedComment(**item))
         self._session.commit()
         return item
 
 
-class Plain(scrapy.Spider):
+class PlainSpider(scrapy.Spider):
     name = "plain"
 
     def parse(self, response: Response) -> Iterator[scrapy.Request]:
@@ -58,6 +58,6 @@ class Plain(scrapy.Spider):
 
 
 if __name__ == "__main__":
-    process = AsyncCrawlerProcess({"ITEM_PIPELINES": {Insert: 1}, "LOG_LEVEL": "ERROR"})
-    process.crawl(Plain, start_urls=[sys.argv[1]])
+    process = AsyncCrawlerProcess({"ITEM_PIPELINES": {InsertPipeline: 1}, "LOG_LEVEL": "ERROR"})
+    process.crawl(PlainSpider, start_urls=[sys.argv[1]])
     process.start()

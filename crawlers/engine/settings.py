@@ -11,6 +11,8 @@ The child process adds these for each source:
 
 from importlib.metadata import version
 
+from scrapy.settings import default_settings
+
 # These hold for every spider, whatever its `custom_settings` say.
 SETTINGS = {
     "USER_AGENT": f"belowline/{version('belowline')} (collects reader comments for research)",
@@ -54,9 +56,9 @@ FETCH_SETTINGS = {
 # These put a `CommentSpider` on the frontier.
 FRONTIER_SETTINGS = {
     "SCHEDULER": "crawlers.engine.scheduler.FrontierScheduler",
-    "SPIDER_MIDDLEWARES": {"crawlers.engine.scheduler.FrontierMiddleware": 1100},
-    # A request that is dropped in silence would leave its visit open.
-    "URLLENGTH_LIMIT": 0,
+    # The frontier keeps track of depth, and a request that is dropped would leave its visit open.
+    "SPIDER_MIDDLEWARES": dict.fromkeys(default_settings.SPIDER_MIDDLEWARES_BASE)
+    | {"crawlers.engine.scheduler.FrontierMiddleware": 1100},
     # `max_open_visits` bounds the responses in memory.
     "RESPONSE_MAX_ACTIVE_SIZE": 0,
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
