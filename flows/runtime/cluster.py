@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -57,10 +58,13 @@ class _DaskFuture:
 class Cluster:
     def __init__(self, runner: DaskTaskRunner) -> None:
         self._runner, self._stage = runner, uuid4().hex
+        # Prefect pickles the submitter's context, and that of a crawl's task cannot be pickled.
+        self._flow_context = copy_context()
 
     def submit(self, batch: Callable[[Any], Any], work: Any) -> _DaskFuture:
         # It goes as one callable, since Dask and Prefect both take tuples and lists apart.
-        future = self._runner.submit(_batch, {"work": partial(batch, work), "stage": self._stage})
+        parameters = {"work": partial(batch, work), "stage": self._stage}
+        future = self._flow_context.copy().run(self._runner.submit, _batch, parameters)
         return _DaskFuture(future, self._runner.client)
 
     def as_pool(self) -> Pool:
