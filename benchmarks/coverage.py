@@ -22,7 +22,8 @@ from analysis.arrays import Integers
 from analysis.classifiers.inputs import Embeddings
 from analysis.classifiers.members import BASELINE, MEMBERS
 from analysis.classifiers.scores import score, score_probabilities
-from analysis.classifiers.stack import Predictions, Stack
+from analysis.classifiers.stack import Predictions
+from analysis.classifiers.stacking import fit_stack
 from benchmarks import harness
 from db.connection import connect, copy_rows, execute
 from db.queries import answers, classifiers, models
@@ -79,12 +80,12 @@ class Study:
         if not (classes := question.classes(sizes)):
             return
         taught = examples.training(connection, question, sizes, classes, None)
-        fit = Stack.fit(taught.training, self.embeddings, self.members)
-        said = fit.stack.predict(self.comments)
+        fit = fit_stack(taught.training, self.embeddings, self.members)
+        said = fit.model_.predict(self.comments)
         rows_of_texts = pd.Index(taught.examples.known.text_keys).get_indexer(self.corpus.group_key)
         has_taught = rows_of_texts >= 0
         said.labels[has_taught], said.probabilities[has_taught] = at(
-            fit.left_out, rows_of_texts[has_taught]
+            fit.published_, rows_of_texts[has_taught]
         )
         self._publish(classes, said)
         truth = pd.Index(classes).get_indexer(self.corpus.label) % (len(classes) + 1)

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from analysis.arrays import Floats, Integers
-from analysis.classifiers.inputs import Comments, Embeddings, Training
+from analysis.classifiers.inputs import Comments, Embeddings, TrainingSet
 from analysis.classifiers.picker import Picker
-from analysis.classifiers.stack import Stack
+from analysis.classifiers.stacking import fit_stack
 from analysis.embeddings import doc2vec
 from analysis.embeddings.nights import Learned
 from analysis.text.cleaning import readable
@@ -58,8 +58,8 @@ def main() -> None:
         found = []
         for budget in BUDGETS:
             labels = np.where(np.isin(everyone, order[:budget]), truth, -1)
-            training = Training(pool, ["", "rare"], labels, everyone, everyone < 0)
-            chances = Stack.fit(training, embeddings).stack.predict(test).probabilities[:, 1]
+            training = TrainingSet(pool, ["", "rare"], labels, everyone, everyone < 0)
+            chances = fit_stack(training, embeddings).model_.predict(test).probabilities[:, 1]
             found.append(average_precision_score(test_truth, chances))
         return np.array(found)
 

@@ -10,8 +10,8 @@ from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import roc_auc_score
 
-from analysis.classifiers.inputs import Comments, Embeddings, Training
-from analysis.classifiers.stack import Stack
+from analysis.classifiers.inputs import Comments, Embeddings, TrainingSet
+from analysis.classifiers.stacking import fit_stack
 from analysis.embeddings import doc2vec, fasttext
 from analysis.embeddings.encoder import Encoded, Encoder, passage
 from analysis.embeddings.nights import Learned
@@ -51,8 +51,8 @@ def few_labels(train: Labelled, test: Labelled, encoder: Encoder) -> Iterator[tu
         scores = np.empty((DRAWS, 2))
         for draw, side in np.ndindex(scores.shape):
             labels = np.where(np.random.default_rng(draw).permutation(everyone) < LABELS, truth, -1)
-            training = Training(pool, list(map(str, classes)), labels, everyone, everyone < 0)
-            stack = Stack.fit(training, default._replace(encoder=encoder if side else None)).stack
+            training = TrainingSet(pool, list(map(str, classes)), labels, everyone, everyone < 0)
+            stack = fit_stack(training, default._replace(encoder=encoder if side else None)).model_
             scores[draw, side] = roc_auc_score(answers, stack.predict(asked).probabilities[:, 1])
         yield name, *scores.mean(axis=0).tolist()
 

@@ -6,8 +6,8 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from threadpoolctl import threadpool_limits
 
-from analysis.classifiers.inputs import Comments, Embeddings, Training
-from analysis.classifiers.stack import Stack
+from analysis.classifiers.inputs import Comments, Embeddings, TrainingSet
+from analysis.classifiers.stacking import fit_stack
 from analysis.embeddings import doc2vec
 from analysis.embeddings.nights import Learned
 from analysis.text.cleaning import readable
@@ -28,10 +28,10 @@ def main() -> None:
     classes, labels = np.unique([row["outlet"] for row in rows[::2]], return_inverse=True)
     lines, everyone = token_lines(known), np.arange(len(known))
     embedded = doc2vec.update(Learned(), [(lines, [])], workers=2)
-    training = Training(
+    training = TrainingSet(
         Comments(Corpus.of_lines(lines)), list(classes), labels, everyone, labels < 0
     )
-    stack = Stack.fit(training, Embeddings(embedded[1] if embedded else None)).stack
+    stack = fit_stack(training, Embeddings(embedded[1] if embedded else None)).model_
     features = make_union(
         TfidfVectorizer(ngram_range=(1, 2), min_df=2),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2),

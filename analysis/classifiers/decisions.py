@@ -1,82 +1,85 @@
-"""What is taken from each class's logit before the highest one names the label."""
+"""Tunes the log priors, which are subtracted from the logits before the highest names the label."""
 
 import numpy as np
 from scipy.special import softmax
 
 from analysis.arrays import Floats
-from analysis.classifiers.inputs import Population, Training
+from analysis.classifiers.inputs import Population, TrainingSet
 
-# Classes are evened out only if that raises balanced accuracy, above chance, by this share.
-_WORTH_EVENING_OUT = 0.03
-# A label's count should be within a fifth of the truth. What the error of its estimated share
-# leaves of that, up to a tenth, is left to evening out.
-_COUNTS_WITHIN, _MOST_LEEWAY = 0.2, 0.1
-_ROUNDS, _STEPS, _MOST_ROWS = 20, 30, 50_000
+# Classes are balanced only if that raises balanced accuracy, above chance, by this share.
+_GAIN_WORTH_BALANCING = 0.03
+# A label's count should be within a fifth of the truth. Balancing may use what the error of the
+# estimated share leaves of that fifth, up to a tenth.
+_COUNT_TOLERANCE, _MAX_LEEWAY = 0.2, 0.1
+_ROUNDS, _STEPS, _MAX_ROWS = 20, 30, 50_000
 
 
-def handicaps(training: Training, logits: Floats) -> Floats:
-    """Evens the classes out, as far as the counts of their labels stay near their shares."""
-    evening_out = _evening_out(training, logits)
+def tune(training: TrainingSet, logits: Floats) -> Floats:
+    """Balances the classes, as far as the counts of their labels stay near their shares."""
+    probabilities = softmax(logits, axis=1)
+    balancing = _balancing(training, logits, probabilities)
     if training.population is None:
-        return evening_out
-    shares, errors = _estimated_shares(training, training.population, softmax(logits, axis=1))
-    leeway = np.clip(_COUNTS_WITHIN * shares - 2 * errors, 0, _MOST_LEEWAY * shares)
-    rows = np.random.default_rng(0).permutation(len(logits))[:_MOST_ROWS]
+        return balancing
+    shares, errors = _estimated_shares(training, training.population, probabilities)
+    leeway = np.clip(_COUNT_TOLERANCE * shares - 2 * errors, 0, _MAX_LEEWAY * shares)
+    rows = np.random.default_rng(0).permutation(len(logits))[:_MAX_ROWS]
     logits, counts = logits[rows], training.population.counts[rows]
-    matching = _matching_counts(logits, counts, shares)
-    steps = np.linspace(evening_out, matching, _STEPS)
-    near = (its for its in steps if (abs(_wins(logits - its, counts) - shares) <= leeway).all())
-    return next(near, matching)
+    matching = _matching_shares(logits, counts, shares)
+    for log_priors in np.linspace(balancing, matching, _STEPS):
+        if (abs(_predicted_shares(logits - log_priors, counts) - shares) <= leeway).all():
+            return np.asarray(log_priors)
+    return matching
 
 
-def like(training: Training, logits: Floats, others: Floats) -> Floats:
-    """Handicaps with which `logits` name each label as often as `others` do, on labelled rows."""
-    rows = np.flatnonzero(training.labels >= 0)[:_MOST_ROWS]
+def match(training: TrainingSet, logits: Floats, others: Floats) -> Floats:
+    """Makes `logits` predict each label as often as `others` do, on the labelled rows."""
+    rows = np.flatnonzero(training.labels >= 0)[:_MAX_ROWS]
     counts = np.ones(len(rows))
-    return _matching_counts(logits[rows], counts, _wins(others[rows], counts))
+    return _matching_shares(logits[rows], counts, _predicted_shares(others[rows], counts))
 
 
 def _estimated_shares(
-    training: Training, population: Population, chances: Floats
+    training: TrainingSet, population: Population, probabilities: Floats
 ) -> tuple[Floats, Floats]:
-    """The mean probabilities, corrected by the random labels, with their standard errors."""
-    shares = np.average(chances, axis=0, weights=population.counts)
+    """Returns the mean probabilities, corrected by the random labels, and their standard errors."""
+    shares = np.average(probabilities, axis=0, weights=population.counts)
     if not population.weights.any():
         return shares, np.zeros(len(shares))
     weights = population.weights / population.weights.sum()
-    errors = (training.labels[:, None] == np.arange(len(training.classes))) - chances
+    errors = (training.labels[:, None] == np.arange(len(training.classes))) - probabilities
     shares = np.maximum(shares + weights @ errors, 0)
     return shares / shares.sum(), np.sqrt(weights**2 @ errors**2)
 
 
-def _matching_counts(logits: Floats, counts: Floats, shares: Floats) -> Floats:
-    """Moves one class at a time, until each wins its share of the comments that `counts` counts."""
-    found = np.zeros(len(shares))
+def _matching_shares(logits: Floats, counts: Floats, shares: Floats) -> Floats:
+    """Adjusts one class at a time, until each is predicted for its share of the comments."""
+    log_priors = np.zeros(len(shares))
     for _ in range(_ROUNDS if len(shares) > 2 else 1):
-        for place in np.argsort(-shares, kind="stable"):
-            leads = logits[:, place] - np.delete(logits - found, place, axis=1).max(axis=1)
-            order = np.argsort(-leads, kind="stable")
+        for label in np.argsort(-shares, kind="stable"):
+            margins = logits[:, label] - np.delete(logits - log_priors, label, axis=1).max(axis=1)
+            order = np.argsort(-margins, kind="stable")
             taken = np.append(0, np.cumsum(counts[order]))
-            cut = np.abs(taken - shares[place] * taken[-1]).argmin()
-            ranked = np.concatenate([[leads.max() + 1], leads[order], [leads.min() - 1]])
-            found[place] = ranked[cut : cut + 2].mean()
-        if np.allclose(_wins(logits - found, counts), shares, rtol=0.02, atol=1 / len(logits)):
+            cut = np.abs(taken - shares[label] * taken[-1]).argmin()
+            ranked = np.concatenate([[margins.max() + 1], margins[order], [margins.min() - 1]])
+            log_priors[label] = ranked[cut : cut + 2].mean()
+        predicted = _predicted_shares(logits - log_priors, counts)
+        if np.allclose(predicted, shares, rtol=0.02, atol=1 / len(logits)):
             break
-    return found
+    return log_priors
 
 
-def _wins(logits: Floats, counts: Floats) -> Floats:
+def _predicted_shares(logits: Floats, counts: Floats) -> Floats:
     shares: Floats = np.bincount(logits.argmax(axis=1), counts, logits.shape[1]) / counts.sum()
     return shares
 
 
-def _evening_out(training: Training, logits: Floats) -> Floats:
-    """Goes by the balanced accuracy that the probabilities promise, which few labels would blur."""
-    chances = softmax(logits, axis=1)
-    shares = chances.mean(axis=0) if training.shares is None else training.shares
-    found, recalls = np.log(np.maximum(shares, 1e-9)), chances / chances.sum(axis=0)
-    plain, even = (
-        np.take_along_axis(recalls, its.argmax(axis=1)[:, None], axis=1).sum() - 1
-        for its in (logits, logits - found)
+def _balancing(training: TrainingSet, logits: Floats, probabilities: Floats) -> Floats:
+    """Judges by the balanced accuracy that the probabilities imply, as few labels are too noisy."""
+    shares = probabilities.mean(axis=0) if training.shares is None else training.shares
+    log_priors = np.log(np.maximum(shares, 1e-9))
+    recalls = probabilities / probabilities.sum(axis=0)
+    plain, balanced = (
+        np.take_along_axis(recalls, scores.argmax(axis=1)[:, None], axis=1).sum() - 1
+        for scores in (logits, logits - log_priors)
     )
-    return found if plain < (1 - _WORTH_EVENING_OUT) * even else np.zeros_like(found)
+    return log_priors if plain < (1 - _GAIN_WORTH_BALANCING) * balanced else np.zeros_like(shares)

@@ -1,4 +1,4 @@
-"""What a classifier learns from, and what it is asked about."""
+"""The comments, labels and embeddings that a classifier takes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,65 +16,61 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Shape:
-    """Rows are whole threads, each thread's rows together and in order of time."""
+class ThreadStructure:
+    """The rows cover whole threads. Each thread's rows are adjacent and in order of time."""
 
-    threads: Integers  # Negative for a comment whose thread is unknown.
-    parents: Integers  # The parent's row, or -1. Cycles, and parents that come later, do occur.
-    seconds: Floats  # NaN where unknown.
+    threads: Integers  # An unknown thread is negative.
+    parents: Integers  # Each is a row, or -1. Cycles, and parents that come later, do occur.
+    seconds: Floats  # An unknown time is NaN.
 
-    def take(self, rows: Integers) -> "Shape":
-        """A comment whose parent is left behind becomes a reply to the post."""
+    def take(self, rows: Integers) -> "ThreadStructure":
+        """A comment whose parent is not taken becomes a reply to the post."""
         new_rows = np.full(len(self.threads) + 1, -1)
         new_rows[rows] = np.arange(len(rows))
-        return Shape(self.threads[rows], new_rows[self.parents[rows]], self.seconds[rows])
+        return ThreadStructure(self.threads[rows], new_rows[self.parents[rows]], self.seconds[rows])
 
 
 @dataclass(frozen=True)
 class Comments:
     texts: Corpus
-    titles: Corpus | None = None  # Each row's thread title, empty where unknown.
-    shape: Shape | None = None
+    titles: Corpus | None = None  # A row whose thread has no known title is empty.
+    structure: ThreadStructure | None = None
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def take(self, rows: Integers) -> "Comments":
-        return Comments(
-            self.texts.take(rows),
-            None if self.titles is None else self.titles.take(rows),
-            None if self.shape is None else self.shape.take(rows),
-        )
+        titles = None if self.titles is None else self.titles.take(rows)
+        return Comments(self.texts.take(rows), titles, self.structure and self.structure.take(rows))
 
     def parts(self, size: int) -> Iterator["Comments"]:
-        """Without the shape, because a part may end within a thread."""
+        """The parts have no thread structure, because one may end within a thread."""
         for start in range(0, max(len(self), 1), size):
             titles = None if self.titles is None else self.titles.part(start, start + size)
             yield Comments(self.texts.part(start, start + size), titles)
 
 
 class Population(NamedTuple):
-    """What the rows of a training set say about all comments."""
+    """Says how many of the project's comments each row of a training set stands for."""
 
-    counts: Floats  # How many comments each row stands for.
-    weights: Floats  # How many its random labels stand for; 0 where it has none.
+    counts: Floats  # These count by the row's text.
+    weights: Floats  # These count by the row's random labels, and are 0 where it has none.
 
 
 @dataclass(frozen=True)
-class Training:
-    """The rows that a classifier may learn from, and no others."""
+class TrainingSet:
+    """Holds the arguments of `StackClassifier.fit`, which describes them."""
 
     comments: Comments
-    classes: list[str]  # Each has at least three labelled rows.
-    labels: Integers  # Places in `classes`, or -1 for context and for the unlabelled pool.
-    groups: Integers  # Folds keep these whole.
+    classes: list[str]
+    labels: Integers
+    groups: Integers
     is_rule: Flags
-    shares: Floats | None = None  # Of the classes in the population, if the rows are a sample.
-    # Labels are chosen so that their counts match its shares. Without it, all classes count alike.
+    shares: Floats | None = None
     population: Population | None = None
 
-    def take(self, rows: Integers) -> "Training":
-        return Training(
+    def take(self, rows: Integers) -> "TrainingSet":
+        return TrainingSet(
             self.comments.take(rows),
             self.classes,
             self.labels[rows],
@@ -86,7 +82,10 @@ class Training:
 
 
 class Embeddings(NamedTuple):
+    """Holds the models that features are built on. A member that lacks one is left out."""
+
     doc2vec: Projection | None = None
-    words: tuple[list[str], Floats] | None = None  # The commonest first. Only fitting needs them.
+    # The commonest word comes first. Only fitting needs these.
+    words: tuple[list[str], Floats] | None = None
     encoder: Encoder | None = None
-    tuning_seconds: float = 0  # With none, no network is trained.
+    tuning_seconds: float = 0  # No network is trained if this is 0.

@@ -1,144 +1,150 @@
-"""Linear models that need only products with their matrix. All weigh their classes equally."""
+"""The members as scikit-learn estimators: a member is a `FeatureTransformer` and a `Learner`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
 
-from analysis.arrays import Floats, Integers, State
+from analysis.arrays import Floats, Integers
+from analysis.classifiers import linear
 from analysis.classifiers.features.base import Matrix
+from analysis.classifiers.inputs import Embeddings
+from analysis.classifiers.linear import Linear
+from analysis.classifiers.members import KINDS
+from analysis.classifiers.networks import Network
+from analysis.classifiers.trees import MAX_LEAVES, Trees
+from analysis.text.corpus import Corpus
 
-_RIDGE_TOLERANCE = 0.02
-_MAX_RIDGE_STEPS = 30
-
-
-class Model(Protocol):
-    """What a member has learned."""
-
-    def scores(self, matrix: Matrix) -> Floats: ...
-
-    @classmethod
-    def mean(cls, models: list[Self]) -> Self: ...
-
-    def state(self) -> State: ...
-
-    @classmethod
-    def from_state(cls, state: State) -> Self: ...
+Texts = Corpus | Iterable[str]
 
 
-class Linear(NamedTuple):
-    weights: Floats  # Features by classes.
-    intercepts: Floats
-
-    def scores(self, matrix: Matrix) -> Floats:
-        scores: Floats = matrix @ self.weights + self.intercepts
-        return scores
-
-    @classmethod
-    def mean(cls, models: "list[Linear]") -> "Linear":
-        weights, intercepts = (sum(each) / len(models) for each in zip(*models, strict=True))
-        return cls(np.asarray(weights), np.asarray(intercepts))
-
-    def state(self) -> State:
-        return self._asdict()
-
-    @classmethod
-    def from_state(cls, state: State) -> "Linear":
-        return cls(**state)
+def as_corpus(texts: Texts) -> Corpus:
+    """A string is taken as tokens with spaces between them."""
+    return texts if isinstance(texts, Corpus) else Corpus.of_lines(texts)
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """Rows with the label -1 are only for learners that ask for the unlabelled pool."""
+class FeatureTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns texts into one of the `KINDS` of features. `features_` is None if there are none."""
 
-    matrix: Matrix
-    labels: Integers
-    weights: Floats
-    class_count: int
+    def __init__(self, kind: str = "words", embeddings: Embeddings | None = None) -> None:
+        self.kind = kind
+        self.embeddings = embeddings
 
-    def targets(self) -> Floats:
-        """Rows by classes: each row's weight, scaled so that all classes weigh the same."""
-        targets = (self.labels[:, None] == np.arange(self.class_count)) * self.weights[:, None]
-        totals = targets.sum(axis=0)
-        balanced: Floats = targets * (totals.mean() / np.maximum(totals, 1e-9))
-        return balanced.astype(np.float32)
+    def fit(self, X: Texts, y: Integers | None = None) -> Self:
+        embeddings = self.embeddings or Embeddings()
+        self.features_ = KINDS[self.kind].features.fit(as_corpus(X), embeddings)
+        return self
 
-
-Learner = Callable[[Lesson], Model]
+    def transform(self, X: Texts) -> Matrix:
+        if self.features_ is None:
+            raise ValueError(f"These texts and embeddings give no features of kind {self.kind!r}.")
+        return self.features_.transform(as_corpus(X))
 
 
-def naive_bayes(lesson: Lesson) -> Linear:
-    """Each class against the rest."""
-    targets = lesson.targets()
-    counts = lesson.matrix.T @ targets
-    weights = _log_ratios(counts, smoothing=0.1)
-    means = (counts.sum(axis=1) / max(targets.sum(), 1e-9)).astype(np.float32)
-    return Linear(weights, -means @ weights)
+class Learner(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Learns from class numbers, with -1 for an unlabelled row. A subclass implements `_fit`.
+
+    `n_classes` is needed only where the last class may be missing from `y`, as in a fold.
+    """
+
+    uses_unlabelled_rows = False
+
+    def __init__(self, n_classes: int | None = None) -> None:
+        self.n_classes = n_classes
+
+    def fit(self, X: Matrix, y: Integers, sample_weight: Floats | None = None) -> Self:
+        self.classes_ = np.arange(self.n_classes or np.max(y) + 1)
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+        self.model_ = self._fit(X, np.asarray(y, int), weights)
+        return self
+
+    def decision_function(self, X: Matrix) -> Floats:
+        return as_decisions(self.model_.scores(X))
+
+    def predict(self, X: Matrix) -> Integers:
+        return self.classes_[self.model_.scores(X).argmax(axis=1)]
+
+    def _fit(self, X: Matrix, y: Integers, weights: Floats) -> Any:
+        raise NotImplementedError
+
+    def _targets(self, y: Integers, weights: Floats) -> Floats:
+        return linear.balanced_targets(y, len(self.classes_), weights)
 
 
-def ridge(lesson: Lesson, penalty: float = 2.0) -> Linear:
-    return _ridge(lesson.matrix, lesson.targets(), np.full((1, 1), penalty, np.float32))
+def as_decisions(scores: Floats) -> Floats:
+    """Two classes get one column, as scikit-learn's metrics expect."""
+    return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
 
-def scaled_ridge(lesson: Lesson, penalty: float = 5.0) -> Linear:
-    """Ridge on features scaled by naive Bayes' log-count ratios (Wang and Manning, 2012)."""
-    targets = lesson.targets()
-    ratios = _log_ratios(lesson.matrix.T @ targets, smoothing=0.1)
-    return _ridge(lesson.matrix, targets, penalty / (ratios**2 + 0.01))
+class NaiveBayes(Learner):
+    def _fit(self, X: Matrix, y: Integers, weights: Floats) -> Linear:
+        return linear.fit_naive_bayes(X, self._targets(y, weights))
 
 
-def self_trained(lesson: Lesson) -> Linear:
-    """Ridge that also learns from the unlabelled rows that it is surest of."""
-    unlabelled = np.flatnonzero(lesson.labels < 0)
-    scores = ridge(lesson).scores(lesson.matrix[unlabelled])
-    labels, weights = lesson.labels.copy(), lesson.weights.copy()
-    for label in range(lesson.class_count):
-        its_rows = np.flatnonzero(scores.argmax(axis=1) == label)
-        surest = its_rows[np.argsort(-scores[its_rows, label])[: len(its_rows) // 4]]
-        labels[unlabelled[surest]] = label
-        # A class's guessed labels together never outweigh its given ones.
-        given = lesson.weights[lesson.labels == label].sum()
-        weights[unlabelled[surest]] = min(0.5, given / max(len(surest), 1))
-    return ridge(Lesson(lesson.matrix, labels, weights, lesson.class_count))
+class Ridge(Learner):
+    def _fit(self, X: Matrix, y: Integers, weights: Floats) -> Linear:
+        return linear.fit_ridge(X, self._targets(y, weights))
 
 
-def _log_ratios(counts: Floats, smoothing: float) -> Floats:
-    inside = counts + np.float32(smoothing)
-    outside = (inside.sum(axis=1, keepdims=True) - inside) / (counts.shape[1] - 1)
-    ratios: Floats = np.log(inside / outside * (outside.sum(axis=0) / inside.sum(axis=0)))
-    return ratios
+class ScaledRidge(Learner):
+    """Fits ridge on features scaled by naive Bayes' log-count ratios (Wang and Manning, 2012)."""
+
+    def _fit(self, X: Matrix, y: Integers, weights: Floats) -> Linear:
+        targets = self._targets(y, weights)
+        ratios = linear.log_count_ratios(X.T @ targets)
+        return linear.fit_ridge(X, targets, alpha=5.0 / (ratios**2 + 0.01))
 
 
-def _ridge(matrix: Matrix, targets: Floats, penalties: Floats) -> Linear:
-    """Conjugate gradients on all classes at once, which takes a `Product` as it is."""
-    row_weights = targets.sum(axis=1, keepdims=True)
-    total = max(float(row_weights.sum()), 1e-9)
-    shares = targets.sum(axis=0) / total
-    means = (matrix.T @ row_weights)[:, 0] / total
-    # With two classes, one's weights are the other's negated.
-    columns = slice(1, 2) if targets.shape[1] == 2 else slice(None)
-    penalties = penalties[:, columns] if penalties.shape[1] > 1 else penalties
-    pull = matrix.T @ (targets - row_weights * shares)[:, columns]
-    diagonal = (matrix**2).T @ row_weights + penalties
+class SelfTrainedRidge(Ridge):
+    """Fits ridge again with the quarter of the unlabelled rows that a first fit is surest of."""
 
-    def curvature(flat: Floats) -> Floats:
-        weights = flat.reshape(pull.shape)
-        scores = matrix @ weights - means @ weights
-        return np.ravel(matrix.T @ (row_weights * scores) + penalties * weights)
+    uses_unlabelled_rows = True
 
-    def eased(flat: Floats) -> Floats:
-        return np.ravel(flat.reshape(pull.shape) / diagonal)
+    def _fit(self, X: Matrix, y: Integers, weights: Floats) -> Linear:
+        unlabelled = np.flatnonzero(y < 0)
+        scores = super()._fit(X, y, weights).scores(X[unlabelled])
+        labels, new_weights = y.copy(), weights.copy()
+        for label in self.classes_:
+            rows = np.flatnonzero(scores.argmax(axis=1) == label)
+            surest = unlabelled[rows[np.argsort(-scores[rows, label])[: len(rows) // 4]]]
+            labels[surest] = label
+            # A class's guessed labels together never outweigh its given ones.
+            new_weights[surest] = min(0.5, weights[y == label].sum() / max(len(surest), 1))
+        return super()._fit(X, labels, new_weights)
 
-    square = (pull.size, pull.size)
-    flat, _ = cg(
-        LinearOperator(square, curvature, dtype=np.float32),
-        pull.ravel(),
-        rtol=_RIDGE_TOLERANCE,
-        maxiter=_MAX_RIDGE_STEPS,
-        M=LinearOperator(square, eased, dtype=np.float32),
-    )
-    weights = flat.reshape(pull.shape)
-    weights = np.hstack([-weights, weights]) if targets.shape[1] == 2 else weights
-    return Linear(weights, -means @ weights)
+
+class NeuralNetwork(Learner):
+    """Trains the network that its matrix of `Sequences` builds."""
+
+    def _fit(self, X: Matrix, y: Integers, weights: Floats) -> Network:
+        from analysis.neural.training import train
+
+        build = partial(X.build, len(self.classes_))
+        file = train(build, X.rows, self._targets(y, weights), X.seconds)
+        return Network([file], len(self.classes_))
+
+
+class BoostedTrees(Learner):
+    """Learns the member `shape` from thread features. Every class must occur."""
+
+    def _fit(self, X: Matrix, y: Integers, weights: Floats) -> Trees:
+        # A feature that is missing throughout would crash the booster.
+        usable = np.flatnonzero(~np.isnan(X).all(axis=0))
+        booster = HistGradientBoostingClassifier(
+            learning_rate=0.15,
+            max_iter=60,
+            max_leaf_nodes=MAX_LEAVES,
+            min_samples_leaf=30,
+            l2_regularization=10,
+            max_features=0.4,
+            max_bins=63,
+            early_stopping=False,
+            random_state=0,
+        )
+        with threadpool_limits(1, "openmp"):
+            booster.fit(X[:, usable], y, None if (weights == 1).all() else weights)
+        return Trees.of(booster, usable)

@@ -1,85 +1,80 @@
 """The candidates for a stack. A member is a learner on one kind of features."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from analysis.classifiers.features.base import Features
-from analysis.classifiers.features.characters import Characters
+from analysis.classifiers.features.characters import CharacterTfIdf
 from analysis.classifiers.features.neural import ForConvolution, ForLstm, Passages, SentenceVectors
 from analysis.classifiers.features.style import Style
-from analysis.classifiers.features.vectors import Doc2Vec, WordVectors
-from analysis.classifiers.features.words import Lemmas, WordPairs, Words
-from analysis.classifiers.learners import (
-    Learner,
-    Linear,
-    Model,
-    naive_bayes,
-    ridge,
-    scaled_ridge,
-    self_trained,
-)
-from analysis.classifiers.networks import Network, Tuned
+from analysis.classifiers.features.vectors import Doc2VecVectors, MeanWordVectors
+from analysis.classifiers.features.words import LemmaTfIdf, WordPairTfIdf, WordTfIdf
+from analysis.classifiers.linear import Linear
+from analysis.classifiers.networks import FineTunedNetwork, Network
 
 
-class Kind(NamedTuple):
+class FeatureKind(NamedTuple):
     features: type[Features]
-    max_rows: int  # The most that its members learn from.
-    # Roughly what scoring a comment takes, against `words`. A neural kind's counts for far less,
-    # as its user has asked for accuracy.
+    max_rows: int  # Its members learn from at most this many comments.
+    # This is roughly the time to score a comment, relative to `words`. A neural kind's is set far
+    # too low on purpose, because its user has asked for accuracy.
     cost: float
     reads_titles: bool = False
     needs_encoder: bool = False
-    is_network: bool = False
+    model: Any = Linear  # This class averages, stores and restores the models of its members.
+
+    @property
+    def is_network(self) -> bool:
+        return issubclass(self.model, Network)
 
 
 class Member(NamedTuple):
     kind: str
-    learn: Learner
-    needs_pool: bool = False
-    model: type[Model] = Linear
+    learner: str  # This names a class in `learners`, which scoring must not import.
 
 
 KINDS = {
-    "words": Kind(Words, 500_000, cost=1),
-    "word_pairs": Kind(WordPairs, 200_000, cost=2),
-    "characters": Kind(Characters, 100_000, cost=2),
-    "doc2vec": Kind(Doc2Vec, 60_000, cost=3),
-    "lemmas": Kind(Lemmas, 40_000, cost=1),
-    "word_vectors": Kind(WordVectors, 40_000, cost=1),
-    "style": Kind(Style, 40_000, cost=1),
-    "title": Kind(Words, 40_000, cost=2, reads_titles=True),
-    "encoder": Kind(SentenceVectors, 60_000, cost=2, needs_encoder=True),
-    "cnn": Kind(ForConvolution, 40_000, cost=4, is_network=True),
-    "lstm": Kind(ForLstm, 40_000, cost=4, is_network=True),
-    "fine_tuned": Kind(Passages, 40_000, cost=8, needs_encoder=True, is_network=True),
+    "words": FeatureKind(WordTfIdf, 500_000, cost=1),
+    "word_pairs": FeatureKind(WordPairTfIdf, 200_000, cost=2),
+    "characters": FeatureKind(CharacterTfIdf, 100_000, cost=2),
+    "doc2vec": FeatureKind(Doc2VecVectors, 60_000, cost=3),
+    "lemmas": FeatureKind(LemmaTfIdf, 40_000, cost=1),
+    "word_vectors": FeatureKind(MeanWordVectors, 40_000, cost=1),
+    "style": FeatureKind(Style, 40_000, cost=1),
+    "title": FeatureKind(WordTfIdf, 40_000, cost=2, reads_titles=True),
+    "encoder": FeatureKind(SentenceVectors, 60_000, cost=2, needs_encoder=True),
+    "cnn": FeatureKind(ForConvolution, 40_000, cost=4, model=Network),
+    "lstm": FeatureKind(ForLstm, 40_000, cost=4, model=Network),
+    "fine_tuned": FeatureKind(Passages, 40_000, cost=8, needs_encoder=True, model=FineTunedNetwork),
 }
 BASELINE = "bag_of_words"
 MEMBERS = {
-    BASELINE: Member("words", ridge),
-    "words_bayes": Member("words", naive_bayes),
-    "self_trained": Member("words", self_trained, needs_pool=True),
-    "word_pairs_scaled": Member("word_pairs", scaled_ridge),
-    "word_pairs_bayes": Member("word_pairs", naive_bayes),
-    "characters": Member("characters", ridge),
-    "characters_scaled": Member("characters", scaled_ridge),
-    "characters_bayes": Member("characters", naive_bayes),
-    "doc2vec": Member("doc2vec", ridge),
-    "lemmas": Member("lemmas", scaled_ridge),
-    "word_vectors": Member("word_vectors", ridge),
-    "style": Member("style", ridge),
-    "title": Member("title", ridge),
-    "encoder": Member("encoder", ridge),
-    "encoder_self_trained": Member("encoder", self_trained, needs_pool=True),
-    "cnn": Member("cnn", Network.learn, model=Network),
-    "lstm": Member("lstm", Network.learn, model=Network),
-    "fine_tuned": Member("fine_tuned", Tuned.learn, model=Tuned),
+    BASELINE: Member("words", "Ridge"),
+    "words_bayes": Member("words", "NaiveBayes"),
+    "self_trained": Member("words", "SelfTrainedRidge"),
+    "word_pairs_scaled": Member("word_pairs", "ScaledRidge"),
+    "word_pairs_bayes": Member("word_pairs", "NaiveBayes"),
+    "characters": Member("characters", "Ridge"),
+    "characters_scaled": Member("characters", "ScaledRidge"),
+    "characters_bayes": Member("characters", "NaiveBayes"),
+    "doc2vec": Member("doc2vec", "Ridge"),
+    "lemmas": Member("lemmas", "ScaledRidge"),
+    "word_vectors": Member("word_vectors", "Ridge"),
+    "style": Member("style", "Ridge"),
+    "title": Member("title", "Ridge"),
+    "encoder": Member("encoder", "Ridge"),
+    "encoder_self_trained": Member("encoder", "SelfTrainedRidge"),
+    "cnn": Member("cnn", "NeuralNetwork"),
+    "lstm": Member("lstm", "NeuralNetwork"),
+    "fine_tuned": Member("fine_tuned", "NeuralNetwork"),
 }
+# This member learns from the blend of the others, so it is not among them. See `thread_model`.
+THREAD_MEMBER = "shape"
 
 
-def kinds_of(names: list[str]) -> list[str]:
-    return list(dict.fromkeys(MEMBERS[name].kind for name in names))
+def kinds_of(names: list[str]) -> dict[str, FeatureKind]:
+    return {MEMBERS[name].kind: KINDS[MEMBERS[name].kind] for name in names if name in MEMBERS}
 
 
 def are_neural(names: list[str]) -> bool:
-    """Whether any of these needs PyTorch."""
-    kinds = (KINDS[MEMBERS[name].kind] for name in names if name in MEMBERS)
-    return any(kind.needs_encoder or kind.is_network for kind in kinds)
+    """Says whether any of these members needs PyTorch."""
+    return any(kind.needs_encoder or kind.is_network for kind in kinds_of(names).values())

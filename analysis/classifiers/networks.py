@@ -1,4 +1,4 @@
-"""Members that are networks: their weights, as safetensors. Their matrix says what they are of."""
+"""The weights of members that are networks, as safetensors files."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -8,21 +8,14 @@ import numpy as np
 
 from analysis.arrays import Floats, State
 from analysis.classifiers.features.neural import Sequences
-from analysis.classifiers.learners import Lesson
 
 
 @dataclass(frozen=True)
 class Network:
-    files: list[bytes]  # Their scores are averaged.
+    """Averages the scores of one network a file. The matrix supplies the architecture."""
+
+    files: list[bytes]
     class_count: int
-
-    @classmethod
-    def learn(cls, lesson: Lesson) -> Self:
-        from analysis.neural.training import train
-
-        rows, build = lesson.matrix.rows, partial(lesson.matrix.build, lesson.class_count)
-        file = train(build, rows, lesson.targets(), lesson.matrix.seconds)
-        return cls([file], lesson.class_count)
 
     def scores(self, matrix: Sequences) -> Floats:
         from analysis.neural.training import scores
@@ -46,10 +39,10 @@ class Network:
         return cls(files, state["class_count"])
 
 
-class Tuned(Network):
-    """Fine-tuning moves weights so little that the folds' can be averaged into one network.
+class FineTunedNetwork(Network):
+    """Fine-tuning moves weights so little that those of the folds can be averaged into one file.
 
-    Wortsman and others, "Model soups" (2022).
+    See Wortsman and others, "Model soups" (2022).
     """
 
     @classmethod

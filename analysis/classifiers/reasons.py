@@ -1,18 +1,21 @@
-"""Why a classifier says what it says."""
+"""Explains a classifier by its strongest words, typical comments and single predictions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
 from analysis.arrays import Integers
-from analysis.classifiers.inputs import Comments, Training
-from analysis.classifiers.members import are_neural
-from analysis.classifiers.stack import NO_LABEL, Fit, Stack
+from analysis.classifiers.inputs import Comments, TrainingSet
+from analysis.classifiers.members import BASELINE, are_neural
+from analysis.classifiers.stack import NO_LABEL, Stack
 from analysis.text.corpus import Corpus
 from analysis.text.tokens import is_word
+
+if TYPE_CHECKING:
+    from analysis.classifiers.stacking import StackClassifier
 
 _ROWS_THAT_COUNT_WORDS = 50_000
 _FEWEST_TEXTS_A_WORD = 3
@@ -20,38 +23,40 @@ _FEWEST_TOKENS = 5
 _MOST_OVERLAP = 0.4
 _CANDIDATES_A_COMMENT = 30
 _VARIANTS, _MOST_VARIED_WORDS = 1000, 300
-# Where variants are slow to score, or their errors will average out over many texts.
+# These suffice where variants are slow to score, or errors average out over many texts.
 _FEW_VARIANTS_A_WORD = 6
 
 
 class Explanation(NamedTuple):
     label: int
     probability: float
-    weights: list[float]  # What each token adds to the label's log-odds.
+    weights: list[float]  # Each token adds this to the label's log-odds.
 
 
-def strongest_words(fit: Fit, training: Training, count: int) -> dict[str, list[tuple[str, float]]]:
-    """By their weight in the bag of words. One that hardly occurs may have got it by accident."""
-    words = fit.stack.words
+def strongest_words(
+    fit: "StackClassifier", training: TrainingSet, count: int
+) -> dict[str, list[tuple[str, float]]]:
+    """Ranks words by their weight in the bag of words, without rare ones, whose weight is noise."""
+    words, weights_by_class = fit.model_.words, fit.candidates_.members[BASELINE].state()["weights"]
     rows = np.flatnonzero(training.labels >= 0)[:_ROWS_THAT_COUNT_WORDS]
-    uses = np.bincount(words.matrix(training.comments.texts.take(rows)).indices, minlength=1)
+    uses = np.bincount(words.transform(training.comments.texts.take(rows)).indices, minlength=1)
     fewest = _FEWEST_TEXTS_A_WORD if len(rows) > 100 else 1
     usual = np.array([n for n in np.flatnonzero(uses >= fewest) if is_word(words.words[n])], int)
     strongest = {}
-    for label, weights in zip(fit.stack.classes, fit.word_weights.T, strict=True):
+    for label, weights in zip(fit.model_.classes, weights_by_class.T, strict=True):
         best = usual[np.argsort(-weights[usual], kind="stable")[:count]]
         strongest[label] = [(words.words[n], float(weights[n])) for n in best if weights[n] > 0]
     return strongest
 
 
-def typical_rows(fit: Fit, training: Training, count: int) -> dict[str, Integers]:
-    """Surely right out of fold, from different threads and with few words in common.
+def typical_rows(fit: "StackClassifier", training: TrainingSet, count: int) -> dict[str, Integers]:
+    """Finds the surest right predictions, from different threads and with few words in common.
 
     Evidence grows with length, so the longest quarter of a class is left out.
     """
-    texts, (predicted, probabilities) = training.comments.texts, fit.left_out
+    texts, (predicted, probabilities) = training.comments.texts, fit.published_
     lengths, typical = np.diff(texts.bounds), {}
-    for place, label in enumerate(fit.stack.classes):
+    for place, label in enumerate(fit.model_.classes):
         rows = np.flatnonzero(training.labels == place)
         shortest, longest = np.percentile(lengths[rows], [25, 75], method="nearest")
         is_usual = (lengths[rows] >= min(shortest, _FEWEST_TOKENS)) & (lengths[rows] <= longest)
@@ -64,8 +69,8 @@ def typical_rows(fit: Fit, training: Training, count: int) -> dict[str, Integers
             }
             if len(kept) < count and not any(
                 training.groups[other] == training.groups[row]
-                or len(terms & its) > _MOST_OVERLAP * len(terms | its)
-                for other, its in kept.items()
+                or len(terms & other_terms) > _MOST_OVERLAP * len(terms | other_terms)
+                for other, other_terms in kept.items()
             ):
                 kept[row] = terms
         typical[label] = np.array(list(kept), int)
@@ -80,7 +85,7 @@ def explain(
     [label], [probabilities] = stack.predict(Comments(text, titles))
     if label == NO_LABEL or not tokens:
         return Explanation(NO_LABEL, 0, [0] * len(tokens))
-    # A word comes and goes with all its occurrences. Those of a very long text share their fate.
+    # All occurrences of a word are left out together. In a very long text, so are several words.
     word_of = np.unique(text.terms, return_inverse=True)[1][text.tokens] % _MOST_VARIED_WORDS
     rng = np.random.default_rng(0)
     words, count = word_of.max() + 1, _VARIANTS
@@ -99,7 +104,7 @@ def explain(
 
 
 def add_up(explained: Iterable[tuple[list[str], Explanation]]) -> list[tuple[int, str, float, int]]:
-    """Label, word, its weights' sum and in how many comments, the largest sum first."""
+    """Returns rows of label, word, summed weight and number of comments, the largest sum first."""
     sums, comments = defaultdict[tuple[int, str], float](float), Counter[tuple[int, str]]()
     for tokens, found in explained:
         for word, weight in dict(zip(map(str.lower, tokens), found.weights, strict=True)).items():

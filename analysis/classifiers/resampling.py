@@ -11,7 +11,7 @@ _OF_THREADS, _OF_COUNTS = 400, 1000
 
 
 def of_threads(threads: Integers, cells: Integers, weights: Floats, cell_count: int) -> Floats:
-    """Each cell's weight: as it is, and then in each resample of whole threads."""
+    """Returns each cell's weight as observed, and then in each resample of whole threads."""
     _, thread_of_row = np.unique(threads, return_inverse=True)
     by_thread = sparse.csr_array(
         (weights.astype(np.float32), (cells, thread_of_row)), (cell_count, thread_of_row.max() + 1)
@@ -21,9 +21,9 @@ def of_threads(threads: Integers, cells: Integers, weights: Floats, cell_count: 
 
 
 def of_counts(cells: Integers, weights: Floats, unseen: Floats, unit: Floats) -> Floats:
-    """Draws of each cell's weight, with `unseen` more rows in it that each weigh `unit`.
+    """Draws each cell's weight anew, with `unseen` more rows in it that each weigh `unit`.
 
-    A resample never holds what the sample lacks, such as a mistake on a class of five. These do.
+    Unlike a resample, a draw can hold what the sample lacks, such as a mistake on a small class.
     """
     sums = np.bincount(cells, weights, len(unseen)) + unseen * unit
     squares = np.bincount(cells, weights**2, len(unseen)) + unseen * unit**2

@@ -1,4 +1,8 @@
-"""How good predictions are, beside what guessing would reach and how sure the figure is."""
+"""Scores predictions, each figure with its chance level and its 95% interval.
+
+The figures equal those of `sklearn.metrics`, but are computed for all resamples at once. In
+`benchmarks.learners`, that is over 100 times as fast as calling it for each.
+"""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -66,34 +70,28 @@ def score_probabilities(
     threads: Integers,
     weights: Floats | None = None,
 ) -> list[Score]:
-    """ROC AUC of each class against the rest, averaged, and the expected calibration error."""
+    """Returns the mean ROC AUC of each class against the rest, and the calibration error."""
     weights = np.ones(len(truth)) if weights is None else weights / weights.mean()
     columns = [1] if probabilities.shape[1] == 2 else range(probabilities.shape[1])
-    said = np.flatnonzero(predicted >= 0)
+    labelled = np.flatnonzero(predicted >= 0)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         areas = [_areas(truth == k, probabilities[:, k], threads, weights) for k in columns]
         sizes = [_size_for_area(truth == k, weights) for k in columns]
         scores = [_area_score(np.nanmean(areas, axis=0), np.array(sizes), len(truth))]
-    if len(said):
-        chances = probabilities[said, predicted[said]]
-        bins = np.minimum(chances * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-        gaps = np.bincount(bins, weights[said] * (chances - (truth == predicted)[said]))
-        # Resampling only adds noise to each gap, so it would give no fair interval.
-        error = float(np.abs(gaps).sum() / weights[said].sum())
-        scores.append(Score("calibration_error", error, len(said)))
+    if len(labelled):
+        confidence = probabilities[labelled, predicted[labelled]]
+        bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+        gaps = np.bincount(bins, weights[labelled] * (confidence - (truth == predicted)[labelled]))
+        # Resampling only adds noise to each gap, so its interval would be biased.
+        error = float(np.abs(gaps).sum() / weights[labelled].sum())
+        scores.append(Score("calibration_error", error, len(labelled)))
     return scores
 
 
-def balanced_accuracy(truth: Integers, predicted: Integers) -> float:
-    """Rows whose truth is -1 are left out."""
-    labels = np.unique(truth[truth >= 0])
-    return float(np.mean([np.mean(predicted[truth == label] == label) for label in labels]))
-
-
 def is_surely_worse(truth: Integers, ours: Integers, theirs: Integers, threads: Integers) -> bool:
-    """Whether our balanced accuracy on the same rows is the lower one, with 95% confidence.
+    """Says whether our balanced accuracy on the same rows is the lower one, with 95% confidence.
 
-    Plain accuracy has to be lower too. Otherwise the two only draw the line in different places.
+    Plain accuracy has to be lower too. Otherwise the two may differ only in their thresholds.
     """
     wins = (ours == truth) * 1 - (theirs == truth)
     gains = wins / np.bincount(truth)[truth]
@@ -125,42 +123,48 @@ def _size_for_area(is_positive: Flags, weights: Floats) -> float:
 def _area_score(areas: Floats, sizes: Floats, rows: int) -> Score:
     if np.isnan(value := float(areas[0])):
         return Score("roc_auc", None, rows, chance=0.5)
-    # If a few comments are all ranked right, so is every resample. Wilson's interval knows better.
-    pull = 1.96**2 * float(np.nanmean(1 / sizes)) / np.count_nonzero(sizes > 0) ** 0.5
-    centre, margin = value + pull / 2, (pull * value * (1 - value) + pull**2 / 4) ** 0.5
+    # If a few comments are all ranked right, so is every resample. Wilson's interval is wider.
+    shrinkage = 1.96**2 * float(np.nanmean(1 / sizes)) / np.count_nonzero(sizes > 0) ** 0.5
+    centre, margin = (
+        value + shrinkage / 2,
+        (shrinkage * value * (1 - value) + shrinkage**2 / 4) ** 0.5,
+    )
     low, high = np.nanpercentile(areas, [2.5, 97.5]).tolist()
-    low, high = min(low, (centre - margin) / (1 + pull)), max(high, (centre + margin) / (1 + pull))
+    low, high = (
+        min(low, (centre - margin) / (1 + shrinkage)),
+        max(high, (centre + margin) / (1 + shrinkage)),
+    )
     return Score("roc_auc", value, rows, max(low, 0), min(high, 1), 0.5)
 
 
-def _figures(tables: Floats) -> dict[str, Floats]:
-    """For each table. Precision, recall and F1 have a column for each class."""
+def _metrics(tables: Floats) -> dict[str, Floats]:
+    """Has a row a table. Precision, recall and F1 also have a column a class."""
     right = np.diagonal(tables, axis1=1, axis2=2)
-    actual, guessed = tables.sum(axis=2), tables.sum(axis=1)[:, :-1]
-    f1 = 2 * right / (actual + guessed)
+    actual, predicted = tables.sum(axis=2), tables.sum(axis=1)[:, :-1]
+    f1 = 2 * right / (actual + predicted)
     return {
         "accuracy": right.sum(axis=1) / actual.sum(axis=1),
         "balanced_accuracy": np.nanmean(right / actual, axis=1),
         "f1_macro": np.nanmean(f1, axis=1),
-        "precision": right / guessed,
+        "precision": right / predicted,
         "recall": right / actual,
         "f1": f1,
     }
 
 
 def _scores(classes: Sequence[str], counts: Integers, tables: list[Floats]) -> Iterator[Score]:
-    resampled, worse, better = map(_figures, tables)
+    resampled, worse, better = map(_metrics, tables)
 
     def measured(name: str, chance: float, n: int, place: int | None = None) -> Score:
         label, column = (None, ...) if place is None else (classes[place], place)
-        own, lower, higher = (each[name][:, column] for each in (resampled, worse, better))
-        if np.isnan(own[0]):
+        values, lower, higher = (each[name][:, column] for each in (resampled, worse, better))
+        if np.isnan(values[0]):
             return Score(name, None, int(n), chance=float(chance), label=label)
-        low = min(own[0], *(np.nanpercentile(each, 2.5) for each in (own, lower)))
-        high = max(own[0], *(np.nanpercentile(each, 97.5) for each in (own, higher)))
-        return Score(name, float(own[0]), int(n), float(low), float(high), float(chance), label)
+        low = min(values[0], *(np.nanpercentile(each, 2.5) for each in (values, lower)))
+        high = max(values[0], *(np.nanpercentile(each, 97.5) for each in (values, higher)))
+        return Score(name, float(values[0]), int(n), float(low), float(high), float(chance), label)
 
-    actual, guessed, total = counts.sum(axis=1), counts.sum(axis=0), int(counts.sum())
+    actual, predicted, total = counts.sum(axis=1), counts.sum(axis=0), int(counts.sum())
     weighted = tables[0][0] / tables[0][0].sum()
     shares, one_in_k = weighted.sum(axis=1), 1 / len(classes)
     chance_f1 = 2 * shares * one_in_k / (shares + one_in_k)
@@ -172,7 +176,7 @@ def _scores(classes: Sequence[str], counts: Integers, tables: list[Floats]) -> I
     yield Score("chance", one_in_k, total)
     yield Score("coverage", float(1 - weighted[:, -1].sum()), total)
     for i, label in enumerate(classes):
-        yield measured("precision", shares[i], guessed[i], i)
+        yield measured("precision", shares[i], predicted[i], i)
         yield measured("recall", one_in_k, actual[i], i)
         yield measured("f1", chance_f1[i], actual[i], i)
         for j, other in enumerate(classes):

@@ -1,39 +1,42 @@
-"""Where a comment stands in its thread, and what the comments around it read like."""
+"""Features of a comment's place in its thread, and of the text scores of the comments near it."""
 
 import numpy as np
 
 from analysis.arrays import Floats, Integers
-from analysis.classifiers.inputs import Flags, Shape
+from analysis.classifiers.inputs import Flags, ThreadStructure
+from analysis.text.corpus import Corpus
 
 _MAX_DEPTH = 30
 
 
-def describe(shape: Shape, lengths: Floats, text_scores: Floats) -> Floats:
-    """Features by rows, NaN where there is no such relative. `text_scores` has a row a comment."""
-    family = _Family(shape)
-    columns = [
-        *family.standing(),
-        *family.timing(shape.seconds),
-        *family.nearest(np.log1p(lengths)),
-    ]
-    for scores in text_scores.T:
-        columns += [*family.nearest(scores), *family.wider(scores)]
-    return np.array(columns, np.float32)
+def text_features_of(texts: Corpus, text_logits: Floats) -> Floats:
+    """Returns all that thread features need of each text: its length, and then its logits."""
+    return np.column_stack([np.diff(texts.bounds), text_logits]).astype(np.float32)
 
 
-class _Family:
-    """Each relative is an array of rows, with -1 for none."""
+def thread_features(structure: ThreadStructure, text_features: Floats) -> Floats:
+    """Returns a row for each comment, with NaN where it has no such relative."""
+    tree = _ReplyTree(structure)
+    columns = [*tree.position(), *tree.timing(structure.seconds)]
+    columns += tree.of_neighbours(np.log1p(text_features[:, 0]))
+    for scores in (text_features[:, 2:] - text_features[:, 1:2]).T:
+        columns += [*tree.of_neighbours(scores), *tree.of_context(scores)]
+    return np.array(columns, np.float32).T
 
-    def __init__(self, shape: Shape) -> None:
-        self.rows = rows = np.arange(len(shape.threads))
-        is_first = np.append(True, np.diff(shape.threads) != 0)[: len(rows)]
+
+class _ReplyTree:
+    """Has an array for each kind of relative, with that relative's row or -1."""
+
+    def __init__(self, structure: ThreadStructure) -> None:
+        self.rows = rows = np.arange(len(structure.threads))
+        is_first = np.append(True, np.diff(structure.threads) != 0)[: len(rows)]
         self.thread = np.cumsum(is_first) - 1
         self.first = np.flatnonzero(is_first)[self.thread]
         self.previous = np.where(is_first, -1, rows - 1)
         self.next = np.where(np.roll(is_first, -1), -1, rows + 1)
         # A parent that comes later is ignored, which also breaks every cycle.
         self.parent = np.where(
-            (shape.parents >= self.first) & (shape.parents < rows), shape.parents, -1
+            (structure.parents >= self.first) & (structure.parents < rows), structure.parents, -1
         )
         self.grandparent = self._then(self.parent, self.parent)
         self.child = np.full(len(rows) + 1, -1)
@@ -45,9 +48,9 @@ class _Family:
             self.depth[climbing] += 1
             self.root[climbing] = self.parent[self.root[climbing]]
         # Replies to the post are each other's siblings.
-        self.brood = np.where(self.parent >= 0, self.parent, len(rows) + self.thread)
+        self.sibling_group = np.where(self.parent >= 0, self.parent, len(rows) + self.thread)
 
-    def standing(self) -> list[Floats]:
+    def position(self) -> list[Floats]:
         ones = np.ones(len(self.rows))
         size, position = _total(self.thread, ones), self.rows - self.first
         children = np.bincount(self.parent + 1, minlength=len(ones) + 1)[1:]
@@ -81,11 +84,11 @@ class _Family:
             _at(seconds, self.child) - seconds,
         ]
 
-    def nearest(self, values: Floats) -> list[Floats]:
+    def of_neighbours(self, values: Floats) -> list[Floats]:
         relatives = (self.parent, self.grandparent, self.child, self.previous, self.next)
         return [values, *(_at(values, relative) for relative in relatives)]
 
-    def wider(self, values: Floats) -> list[Floats]:
+    def of_context(self, values: Floats) -> list[Floats]:
         is_reply = self.parent >= 0
         # In a dialogue, every second comment is by the same person.
         turn = self.root * 2 + self.depth % 2
@@ -95,7 +98,7 @@ class _Family:
             _at(values, self._then(self.child, self.child)),
             _at(values, self._then(self.previous, self.previous)),
             _at(values, self._then(self.next, self.next)),
-            _mean_of_others(self.brood, values),
+            _mean_of_others(self.sibling_group, values),
             _mean_of_others(self.thread, values),
             _mean_of_others(self.thread * 2 + is_reply, values),
             _mean_of_others(turn, values),

@@ -1,4 +1,4 @@
-"""The lowest threshold at which a wanted precision is proven.
+"""Finds the lowest threshold at which a wanted precision is proven.
 
 Trying every threshold at 95% would prove one by luck. So they are tried in an order that is fixed
 before a label is looked at, and the first failure ends the search (fixed-sequence testing).
@@ -15,19 +15,19 @@ from analysis.classifiers.inputs import Flags
 CONFIDENCE = 0.95
 # Each threshold takes this many times the comments of the one before. Finer steps fail by chance.
 _STEP = 1.04
-# Multiples of the labels at hand, for the estimate of how many would do.
+# These multiples of the labels at hand are tried, to estimate how many would prove a threshold.
 _GROWTHS = np.geomspace(1.05, 100, 100)
 
 
 class Threshold(NamedTuple):
-    probability: float | None  # None if no threshold is proven.
-    labels_needed: int | None = None  # None if more labels like these would not prove one either.
+    probability: float | None  # This is None if no threshold is proven.
+    labels_needed: int | None = None  # This is None if more such labels would prove none either.
 
 
 def choose_threshold(
     scores: Floats, is_positive: Flags, min_precision: float, weights: Floats | None = None
 ) -> Threshold:
-    """From the held-out probabilities of random comments. A score of 0 is never accepted.
+    """Takes the held-out probabilities of random comments. A score of 0 is never accepted.
 
     `weights` are one over each comment's chance of having been drawn.
     """
@@ -39,7 +39,7 @@ def choose_threshold(
     is_wrong, heaviest = ~is_positive[order], np.maximum.accumulate(weights)[ends]
     parts = 1, weights, is_wrong, is_wrong * weights, ranked
     taken, squares, wrong, wrong_squares, promised = (np.cumsum(weights * p)[ends] for p in parts)
-    # With uneven weights, the comments are worth fewer. What counts is the weight of a mistake.
+    # Uneven weights shrink the effective sample size, above all where mistakes weigh much.
     of_a_mistake = (wrong_squares + heaviest**2) / (wrong + heaviest)
     sizes, precisions = taken / np.maximum(squares / taken, of_a_mistake), 1 - wrong / taken
     # The search starts where the probabilities themselves promise the surest proof.
@@ -56,7 +56,7 @@ def choose_threshold(
 
 
 def _margin(precisions: Floats, sizes: Floats, wanted: float) -> Floats:
-    """Roughly how many standard errors the lower bound should lie above what is wanted."""
+    """Says roughly how many standard errors the lower bound should lie above what is wanted."""
     bounds = _lower_bound(precisions, sizes)
     margins: Floats = (bounds - wanted) * np.sqrt(sizes) if bounds.max() > wanted else bounds
     return margins
@@ -71,7 +71,7 @@ def _labels_needed(precisions: Floats, sizes: Floats, wanted: float, labels: int
 
 
 def _lower_bound(precisions: Floats, sizes: Floats) -> Floats:
-    """Clopper and Pearson's, one-sided."""
+    """Returns Clopper and Pearson's one-sided bound."""
     right = precisions * sizes
     bounds: Floats = betaincinv(right, np.maximum(sizes - right, 0) + 1, 1 - CONFIDENCE)
     return np.nan_to_num(bounds)

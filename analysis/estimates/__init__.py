@@ -1,1 +1,1 @@
-"""What a sample of labelled comments says about all comments."""
+"""Estimates about all comments from a labelled sample."""

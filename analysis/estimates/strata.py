@@ -13,14 +13,14 @@ from analysis.arrays import Floats, Integers
 
 # An outlet that has, or should have, fewer labels shares its stratum with the other small ones.
 _FEWEST_LABELS = 10
-# A split has to be this many times likelier than the number of labels, which chance rarely gives.
+# A split needs a likelihood ratio of this times the number of labels, which chance rarely gives.
 _ODDS_A_LABEL = 100
 # Among very many labels, a smaller difference is certain and yet changes nothing.
 _SMALLEST_RATIO = 1.2
 
 
-class Cells(NamedTuple):
-    """Counts of comments that share an outlet, a month and a block of ids."""
+class CellCounts(NamedTuple):
+    """Counts the comments and labels that share an outlet, a month and a block of ids."""
 
     outlets: Integers
     months: Integers
@@ -29,7 +29,7 @@ class Cells(NamedTuple):
     labelled: Integers
 
 
-def find_strata(cells: Cells) -> Integers:
+def find_strata(cells: CellCounts) -> Integers:
     """Numbers each cell's stratum. An outlet is split only where labels lie plainly unevenly."""
     comments, labelled = (np.bincount(cells.outlets, n) for n in (cells.comments, cells.labelled))
     usual = comments * labelled.sum() / comments.sum()
@@ -39,15 +39,15 @@ def find_strata(cells: Cells) -> Integers:
     strata, count = np.empty(len(outlets), int), 0
     while waiting:
         rows = waiting.pop()
-        if (is_inside := _best_split(Cells._make(column[rows] for column in cells))) is None:
+        if (is_inside := _best_split(CellCounts._make(column[rows] for column in cells))) is None:
             strata[rows], count = count, count + 1
         else:
             waiting += [rows[is_inside], rows[~is_inside]]
     return strata
 
 
-def _best_split(cells: Cells) -> np.ndarray | None:
-    """The run of months or of blocks whose share of labels differs most surely from the rest."""
+def _best_split(cells: CellCounts) -> np.ndarray | None:
+    """Finds the run of months or blocks whose share of labels differs most surely from the rest."""
     all_comments, all_labelled = cells.comments.sum(), cells.labelled.sum()
     if all_labelled in (0, all_comments):
         return None

@@ -1,4 +1,4 @@
-"""All that imports PyTorch. It comes with the extra `neural`, so others import this late."""
+"""Only this package imports PyTorch. That is optional, so other modules import this one late."""
 
 import os
 

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from analysis.arrays import Floats
-from analysis.neural.training import Module, Recipe
+from analysis.neural.training import Hyperparameters, Module
 
-_FILTERS, _WIDTHS, _MEMORY = 100, (1, 3, 5), 64
+_FILTERS, _WIDTHS, _HIDDEN_SIZE = 100, (1, 3, 5), 64
 
 
 class _OverWords(Module):
-    recipe = Recipe(rate=2e-3, epochs=12, batch_rows=32, stops_early=True)
+    hyperparameters = Hyperparameters(rate=2e-3, epochs=12, batch_rows=32, stops_early=True)
 
     def __init__(self, vectors: Floats, outputs: int, class_count: int) -> None:
         super().__init__()
@@ -19,7 +19,7 @@ class _OverWords(Module):
         self.head = nn.Linear(outputs, class_count)
 
     def read(self, words: Tensor, mask: Tensor) -> Tensor:
-        """From and to texts by words by numbers."""
+        """Takes and returns a tensor of shape (texts, words, dimensions)."""
         raise NotImplementedError
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
@@ -30,7 +30,7 @@ class _OverWords(Module):
 
 
 class Convolution(_OverWords):
-    """Kim, "Convolutional Neural Networks for Sentence Classification" (2014)."""
+    """Follows Kim, "Convolutional Neural Networks for Sentence Classification" (2014)."""
 
     def __init__(self, vectors: Floats, class_count: int) -> None:
         super().__init__(vectors, _FILTERS * len(_WIDTHS), class_count)
@@ -43,11 +43,13 @@ class Convolution(_OverWords):
 
 
 class Lstm(_OverWords):
-    """Two directions. PyTorch's own pair would read the padding first, or be slow on a CPU."""
+    """Reads in both directions. PyTorch's own option reads padding first, or is slow on a CPU."""
 
     def __init__(self, vectors: Floats, class_count: int) -> None:
-        super().__init__(vectors, 2 * _MEMORY, class_count)
-        self.ahead, self.back = (nn.LSTM(vectors.shape[1], _MEMORY, batch_first=True) for _ in "ab")
+        super().__init__(vectors, 2 * _HIDDEN_SIZE, class_count)
+        self.ahead, self.back = (
+            nn.LSTM(vectors.shape[1], _HIDDEN_SIZE, batch_first=True) for _ in "ab"
+        )
 
     def read(self, words: Tensor, mask: Tensor) -> Tensor:
         last_first = (mask.sum(dim=1, keepdim=True) - mask.cumsum(dim=1))[..., None]

@@ -1,4 +1,4 @@
-"""Token numbers as batches, on the quickest device and in the quickest type that it has."""
+"""Makes batches of token numbers, on the fastest device and in its fastest number type."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from analysis.arrays import Floats, Integers
 
-Rows = Sequence[Sequence[int]]
+TokenRows = Sequence[Sequence[int]]
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _HAS_BFLOAT16 = (
@@ -17,24 +17,24 @@ _HAS_BFLOAT16 = (
     if DEVICE.type == "cuda"
     else any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 )
-QUICK_TYPE = torch.bfloat16 if _HAS_BFLOAT16 else torch.float32
+FASTEST_DTYPE = torch.bfloat16 if _HAS_BFLOAT16 else torch.float32
 # On a CPU, a batch that fits the cache is the quickest.
 _TOKENS_AT_ONCE = 32_768 if DEVICE.type == "cuda" else 2048
 
 
-def padded(rows: Rows, places: Integers) -> tuple[Tensor, Tensor]:
-    """The tokens, and a mask that is false for padding."""
+def padded(rows: TokenRows, places: Integers) -> tuple[Tensor, Tensor]:
+    """Returns the tokens, and a mask that is false for padding."""
     batch = [torch.as_tensor(rows[place], dtype=torch.long) for place in places.tolist()]
     tokens = pad_sequence(batch, batch_first=True, padding_value=-1).to(DEVICE)
     return tokens.clamp(min=0), tokens >= 0
 
 
-def apply(function: Callable[[Tensor, Tensor], Tensor], rows: Rows) -> Floats:
-    """To rows of equal length together, so that next to no time goes into padding."""
+def apply(function: Callable[[Tensor, Tensor], Tensor], rows: TokenRows) -> Floats:
+    """Batches rows of similar length together, so that little time goes into padding."""
     lengths = np.fromiter(map(len, rows), int, len(rows))
     order = np.argsort(-lengths, kind="stable")
     with torch.inference_mode():
-        parts = [function(*padded(rows, its)).float().cpu() for its in _batches(order, lengths)]
+        parts = [function(*padded(rows, batch)).float().cpu() for batch in _batches(order, lengths)]
     return torch.cat(parts).numpy()[np.argsort(order)]
 
 

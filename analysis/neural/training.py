@@ -12,16 +12,16 @@ from scipy.special import log_softmax
 from torch import nn
 
 from analysis.arrays import Floats, Integers
-from analysis.neural.tensors import DEVICE, Rows, apply, padded
+from analysis.neural.tensors import DEVICE, TokenRows, apply, padded
 
 _HEAD_RATE = 1e-3
 _WARM_UP = 0.1
-# Few labels take more epochs to fill these.
+# With few labels, epochs are added until there are this many steps.
 _FEWEST_STEPS = 120
-_SHARE_TO_STOP_BY, _PATIENCE = 0.1, 2
+_EARLY_STOPPING_SHARE, _PATIENCE = 0.1, 2
 
 
-class Recipe(NamedTuple):
+class Hyperparameters(NamedTuple):
     rate: float
     epochs: int
     batch_rows: int
@@ -29,73 +29,75 @@ class Recipe(NamedTuple):
 
 
 class Module(nn.Module):
-    """From tokens and their mask to logits."""
+    """Maps tokens and their mask to logits."""
 
-    recipe: Recipe
+    hyperparameters: Hyperparameters
     head: nn.Linear
-    number_type = torch.float32
+    dtype = torch.float32
 
 
-def train(build: Callable[[], Module], rows: Rows, targets: Floats, seconds: float) -> bytes:
+def train(build: Callable[[], Module], rows: TokenRows, targets: Floats, seconds: float) -> bytes:
     """`targets` has each row's weight at its class. The weights come back as safetensors."""
     torch.manual_seed(0)  # Folds start alike, so that their weights can be averaged.
     module, rng = build().to(DEVICE), np.random.default_rng(0)
     for weights in _trainable(module).values():
         weights.data = weights.data.float()
-    recipe, order = module.recipe, rng.permutation(len(rows))
-    held, taught = np.split(order, [int(len(order) * _SHARE_TO_STOP_BY * recipe.stops_early)])
-    steps = math.ceil(len(taught) / recipe.batch_rows)
-    epochs = max(recipe.epochs, round(_FEWEST_STEPS / steps))
+    plan, order = module.hyperparameters, rng.permutation(len(rows))
+    held_out, trained_on = np.split(
+        order, [int(len(order) * _EARLY_STOPPING_SHARE * plan.stops_early)]
+    )
+    steps = math.ceil(len(trained_on) / plan.batch_rows)
+    epochs = max(plan.epochs, round(_FEWEST_STEPS / steps))
     step = _stepper(module, rows, targets)
     started, losses, best = monotonic(), list[float](), b""
     for epoch in range(epochs):
         module.train()
-        for number, batch in enumerate(_batches(rows, taught, recipe.batch_rows, rng), 1):
+        for number, batch in enumerate(_batches(rows, trained_on, plan.batch_rows, rng), 1):
             spent = (monotonic() - started) / seconds
             done = min(1, max(spent, (epoch + (number - 0.5) / steps) / epochs))
-            step(batch, 1 if recipe.stops_early else min(done / _WARM_UP, 1 - done))
+            step(batch, 1 if plan.stops_early else min(done / _WARM_UP, 1 - done))
             if done == 1:
                 break
-        if len(held):
-            logits = apply(module.eval(), [rows[place] for place in held.tolist()])
-            losses.append(-float(np.vdot(log_softmax(logits, axis=1), targets[held])))
+        if len(held_out):
+            logits = apply(module.eval(), [rows[place] for place in held_out.tolist()])
+            losses.append(-float(np.vdot(log_softmax(logits, axis=1), targets[held_out])))
             best = _saved(module) if losses[-1] == min(losses) else best
         if done == 1 or (losses and np.argmin(losses) < len(losses) - _PATIENCE):
             break
     return best or _saved(module)
 
 
-def scores(build: Callable[[], Module], files: list[bytes], rows: Rows) -> Floats:
-    """The mean over the files of weights, centred as the linear members' scores are."""
+def scores(build: Callable[[], Module], files: list[bytes], rows: TokenRows) -> Floats:
+    """Averages over the files of weights, and centres the scores as the linear members do."""
     module = build()
-    module = module.to(DEVICE, module.number_type).eval()
+    module = module.to(DEVICE, module.dtype).eval()
     logits = []
     for file in files:
         weights = load(file)
         with torch.no_grad():
-            for name, its in _trainable(module).items():
-                its.copy_(weights[name])
+            for name, parameter in _trainable(module).items():
+                parameter.copy_(weights[name])
         logits.append(apply(module, rows))
     mean: Floats = np.mean(logits, axis=0)
     return mean - mean.mean(axis=1, keepdims=True)
 
 
 def averaged(files: list[bytes]) -> bytes:
-    each = list(map(load, files))
-    return save({name: torch.stack([its[name] for its in each]).mean(dim=0) for name in each[0]})
+    folds = list(map(load, files))
+    return save({name: torch.stack([f[name] for f in folds]).mean(dim=0) for name in folds[0]})
 
 
-def _stepper(module: Module, rows: Rows, targets: Floats) -> Callable[[Integers, float], None]:
-    trainable, rate = _trainable(module), module.recipe.rate
-    body = [its for name, its in trainable.items() if not name.startswith("head.")]
+def _stepper(module: Module, rows: TokenRows, targets: Floats) -> Callable[[Integers, float], None]:
+    trainable, rate = _trainable(module), module.hyperparameters.rate
+    body = [weights for name, weights in trainable.items() if not name.startswith("head.")]
     optimiser = torch.optim.AdamW(
         [{"params": body}, {"params": module.head.parameters()}], fused=True
     )
-    is_mixed = module.number_type != torch.float32
+    is_mixed = module.dtype != torch.float32
 
-    def step(batch: Integers, pace: float) -> None:
-        for group, its in zip(optimiser.param_groups, (rate, max(rate, _HEAD_RATE)), strict=True):
-            group["lr"] = its * pace
+    def step(batch: Integers, rate_factor: float) -> None:
+        for group, peak in zip(optimiser.param_groups, (rate, max(rate, _HEAD_RATE)), strict=True):
+            group["lr"] = peak * rate_factor
         with torch.autocast(DEVICE.type, torch.bfloat16, enabled=is_mixed):
             logits = module(*padded(rows, batch))
         wanted = torch.as_tensor(targets[batch], device=DEVICE)
@@ -108,7 +110,7 @@ def _stepper(module: Module, rows: Rows, targets: Floats) -> Callable[[Integers,
 
 
 def _batches(
-    rows: Rows, places: Integers, size: int, rng: np.random.Generator
+    rows: TokenRows, places: Integers, size: int, rng: np.random.Generator
 ) -> Iterator[Integers]:
     """Of about equal length, in random order."""
     lengths = [len(rows[place]) for place in places.tolist()] * rng.uniform(0.85, 1.15, len(places))
@@ -117,8 +119,8 @@ def _batches(
 
 
 def _trainable(module: Module) -> dict[str, nn.Parameter]:
-    return {name: its for name, its in module.named_parameters() if its.requires_grad}
+    return {name: weights for name, weights in module.named_parameters() if weights.requires_grad}
 
 
 def _saved(module: Module) -> bytes:
-    return save({name: its.detach().half().cpu() for name, its in _trainable(module).items()})
+    return save({name: w.detach().half().cpu() for name, w in _trainable(module).items()})

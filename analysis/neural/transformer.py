@@ -12,14 +12,14 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 
 from analysis.arrays import Floats
-from analysis.neural.tensors import DEVICE, QUICK_TYPE, Rows, apply, mean_of_tokens
-from analysis.neural.training import Module, Recipe
+from analysis.neural.tensors import DEVICE, FASTEST_DTYPE, TokenRows, apply, mean_of_tokens
+from analysis.neural.training import Hyperparameters, Module
 
 _MAX_TOKENS = 256
 
 
 def fetch(name: str) -> dict[str, bytes]:
-    """The files of a hub id or a folder. Neither pickles nor code of the model's own are run."""
+    """Returns the files of a hub id or a folder. It loads no pickle and runs no remote code."""
     model = SentenceTransformer(name, device="cpu", model_kwargs={"use_safetensors": True})
     with TemporaryDirectory() as folder:
         model.half().save(folder, create_model_card=False)
@@ -37,24 +37,26 @@ class Transformer:
                 path.parent.mkdir(exist_ok=True)
                 path.write_bytes(data)
             model = SentenceTransformer(
-                folder, device=DEVICE.type, model_kwargs={"dtype": QUICK_TYPE}
+                folder, device=DEVICE.type, model_kwargs={"dtype": FASTEST_DTYPE}
             )
-            self._model = model.to(QUICK_TYPE).eval()
+            self._model = model.to(FASTEST_DTYPE).eval()
         self._layers: Any = model.transformers_model
         if DEVICE.type == "cpu":  # There, the fused attention trains a third slower.
             self._layers.set_attn_implementation("eager")
 
-    def tokens(self, texts: Sequence[str]) -> Rows:
+    def tokens(self, texts: Sequence[str]) -> TokenRows:
         if not texts:
             return []
         longest = min(self._model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
         # No token is this long, and tokenising takes time also for what is then cut off.
         starts = [text[: 30 * longest] for text in texts]
-        rows: Rows = self._model.tokenizer(starts, truncation=True, max_length=longest).input_ids
+        rows: TokenRows = self._model.tokenizer(
+            starts, truncation=True, max_length=longest
+        ).input_ids
         return rows
 
     def encode(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
-        """Each text's own embedding, of length 1, and the mean of the upper half of the layers.
+        """Returns each text's unit-length embedding, and the mean of the upper half of the layers.
 
         The last layer is trained to ignore all but the meaning. Tone and style lie below it.
         """
@@ -76,23 +78,25 @@ class Transformer:
         return torch.hstack([embeddings, mean_of_tokens(upper, mask)])
 
     def with_head(self, class_count: int) -> Module:
-        return _Tuned(self._layers, class_count)
+        return _FineTuned(self._layers, class_count)
 
 
-class _Tuned(Module):
-    """The table of tokens is most of the weights. It stays as it is, and is not stored again."""
+class _FineTuned(Module):
+    """The token embeddings are most of the weights. They are frozen, and not stored again."""
 
-    number_type = QUICK_TYPE
+    dtype = FASTEST_DTYPE
 
     def __init__(self, layers: Any, class_count: int) -> None:
         super().__init__()
         table, width = layers.get_input_embeddings().weight, layers.config.hidden_size
         self.layers = copy.deepcopy(layers, {id(table): table.requires_grad_(False)})
         self.head = nn.Linear(width, class_count)
-        self.recipe = Recipe(rate=0.03 / width, epochs=2, batch_rows=16, stops_early=False)
+        self.hyperparameters = Hyperparameters(
+            rate=0.03 / width, epochs=2, batch_rows=16, stops_early=False
+        )
 
     def train(self, mode: bool = True) -> Any:
-        """Without dropout, which is slow on a CPU and gains two epochs nothing."""
+        """Keeps dropout off, because it is slow on a CPU and does not help in two epochs."""
         return super().train(False)
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:

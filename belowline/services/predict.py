@@ -18,7 +18,7 @@ from db.queries.predictions import Prediction
 from db.validation import MAX_TEXT_CHARACTERS
 from flows.classify.batch import Scorer, load_scorer
 from flows.classify.encoder_batch import load_encoder
-from flows.classify.inputs import shape_of, title_corpus
+from flows.classify.inputs import structure_of, title_corpus
 from flows.classify.spec import ClassifierSpec
 from flows.project.folder import Project
 
@@ -92,7 +92,7 @@ def _score(scorer: Scorer, batch: list[Prepared], sees_threads: bool) -> list[Pr
     if sees_threads:
         places = [_place(number, each.row) for number, each in enumerate(batch)]
         order.sort(key=lambda n: (places[n][0], places[n][3] is None, places[n][3] or 0))
-        shape = shape_of(*zip(*(places[n] for n in order), strict=True))
+        shape = structure_of(*zip(*(places[n] for n in order), strict=True))
     lines = [batch[n].token_line for n in order]
     titles = title_corpus(batch[n].row.thread_title or "" for n in order)
     comments = Comments(Corpus.of_lines(line or "" for line in lines), titles, shape)

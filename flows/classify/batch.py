@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from analysis.classifiers.inputs import Comments, Embeddings
 from analysis.classifiers.members import are_neural
 from analysis.classifiers.stack import NO_LABEL, Predictions, Stack
-from analysis.classifiers.threads import readings_of
+from analysis.classifiers.thread_features import text_features_of
 from analysis.text.corpus import Corpus
 from db.connection import connect
 from db.queries import models, predictions, texts
@@ -119,10 +119,12 @@ def score_threads(database_url: str, model_id: int, span: Span) -> ScoredBatch:
         )
         new = [row for row, reading in enumerate(stored) if reading is None]
         comments = _comments(connection, scorer, [ids[n] for n in new], [lines[n] for n in new])
-    fresh = iter(readings_of(comments.texts, scorer.stack.text_logits(comments)))
+    fresh = iter(text_features_of(comments.texts, scorer.stack.text_logits(comments)))
     readings = [reading or next(fresh).tobytes() for reading in stored]
     every = np.frombuffer(b"".join(readings), np.float32).reshape(len(rows), -1)
-    said = scorer.as_rows(scorer.stack.predict_in_threads(inputs.shape_of(*places), every), lines)
+    assert scorer.stack.thread_model
+    logits = scorer.stack.thread_model.logits(inputs.structure_of(*places), every)
+    said = scorer.as_rows(scorer.stack.decide(logits), lines)
     scored: list[Scored] = list(zip(ids, revisions, said, readings, strict=True))
     neighbours = [
         scored[n]

@@ -10,12 +10,13 @@ from analysis.arrays import Floats
 from analysis.classifiers.inputs import Flags
 from analysis.classifiers.sampling import assign_folds
 from analysis.classifiers.scores import Score
-from analysis.classifiers.stack import Fit, Predictions
+from analysis.classifiers.stack import Predictions
+from analysis.classifiers.stacking import StackClassifier
 from analysis.classifiers.thresholds import Threshold, choose_threshold
 from db.queries.answers import Answers
 from flows.classify import examples, inputs, measuring
 from flows.classify.batch import Scorer
-from flows.classify.examples import Examples, TrainingSet
+from flows.classify.examples import Examples, TrainingData
 from flows.classify.measuring import Metric, at
 from flows.classify.spec import ClassifierSpec
 
@@ -37,8 +38,8 @@ class Evaluation(NamedTuple):
 def evaluate(
     connection: Connection,
     question: ClassifierSpec,
-    taught: TrainingSet,
-    fit: Fit,
+    taught: TrainingData,
+    fit: StackClassifier,
     settings: dict[str, Any],
     encoder_id: int | None,
 ) -> Evaluation:
@@ -47,7 +48,7 @@ def evaluate(
     threshold, is_accepted = _threshold(settings, random, out_of_fold, published)
     settings = settings | {"threshold": threshold.probability}
     settings |= {"labels_needed": threshold.labels_needed}
-    scorer, metrics = Scorer(fit.stack, settings), _of_threshold(settings)
+    scorer, metrics = Scorer(fit.model_, settings), _of_threshold(settings)
     measured, held_out = {"out_of_fold": (random, out_of_fold)}, {}
     accepted = {"out_of_fold": is_accepted}
     for split in _HELD_OUT:
@@ -56,7 +57,7 @@ def evaluate(
             measured[split] = random.at(rows), at(out_of_fold, rows)
             accepted[split] = is_accepted[rows]
             continue
-        its = examples.held_out(connection, question, split, fit.stack.classes, encoder_id)
+        its = examples.held_out(connection, question, split, fit.model_.classes, encoder_id)
         if len(its.rows):
             said, of_members = _examined(fit, split, its)
             held_out[split], measured[split] = its, (its.known, said)
@@ -65,7 +66,7 @@ def evaluate(
     if taught.holds_none_out:
         metrics += _of_members_out_of_fold(fit, taught)
     rows_trained = len(taught.examples.rows)
-    metrics += measuring.of_costs("train", "fitting_seconds", fit.member_seconds, rows_trained)
+    metrics += measuring.of_costs("train", "fitting_seconds", fit.member_seconds_, rows_trained)
     for split, (known, said) in measured.items():
         its_metrics = measuring.of_model(scorer, split, known, said, accepted[split])
         if split == "out_of_fold" and (published.probabilities != said.probabilities).any():
@@ -83,15 +84,15 @@ def evaluate(
 def _of_random_labels(
     connection: Connection,
     question: ClassifierSpec,
-    taught: TrainingSet,
-    fit: Fit,
+    taught: TrainingData,
+    fit: StackClassifier,
     encoder_id: int | None,
 ) -> tuple[Predictions, Predictions]:
     """Out of fold, and as published. A text that has not taught is scored by the whole model."""
-    both = at(fit.out_of_fold, taught.random_rows), at(fit.left_out, taught.random_rows)
+    both = at(fit.out_of_fold_, taught.random_rows), at(fit.published_, taught.random_rows)
     if len(ids := taught.random.ids[is_new := taught.random_rows < 0]):
         comments = inputs.by_id(connection, ids, question.sees_titles)
-        said = fit.stack.predict(inputs.encoded(connection, comments, ids, encoder_id))
+        said = fit.model_.predict(inputs.encoded(connection, comments, ids, encoder_id))
         for each in both:
             each.labels[is_new], each.probabilities[is_new] = said
     return both
@@ -134,29 +135,29 @@ def _of_threshold(settings: dict[str, Any]) -> list[Metric]:
     return [metric | {"n": None} for metric in measuring.as_metrics("out_of_fold", scores)]
 
 
-def _examined(fit: Fit, split: str, held: Examples) -> tuple[Predictions, list[Metric]]:
+def _examined(fit: StackClassifier, split: str, held: Examples) -> tuple[Predictions, list[Metric]]:
     """On the test split, each member is also scored alone."""
     if split != "test":
-        return at(fit.stack.predict(held.comments), held.rows), []
-    exam = fit.examine(held.comments)
-    labels = {name: its[held.rows] for name, its in exam.member_labels.items()}
-    unknown = fit.stack.unknown_share(held.comments.texts)
-    metrics = measuring.of_members(fit.stack.classes, split, held.known, labels)
+        return at(fit.model_.predict(held.comments), held.rows), []
+    exam = fit.predict_by_member(held.comments)
+    labels = {name: its[held.rows] for name, its in exam.labels.items()}
+    unknown = fit.model_.unknown_share(held.comments.texts)
+    metrics = measuring.of_members(fit.model_.classes, split, held.known, labels)
     metrics += measuring.as_metrics(split, [Score("unknown_word_share", unknown, len(held.rows))])
-    metrics += measuring.of_costs(split, "scoring_seconds", exam.member_seconds, len(held.comments))
-    return at(exam.said, held.rows), metrics
+    metrics += measuring.of_costs(split, "scoring_seconds", exam.seconds, len(held.comments))
+    return at(exam.of_stack, held.rows), metrics
 
 
-def _of_members_out_of_fold(fit: Fit, taught: TrainingSet) -> list[Metric]:
+def _of_members_out_of_fold(fit: StackClassifier, taught: TrainingData) -> list[Metric]:
     place_of = np.full(len(taught.training.labels) + 1, -1)
-    place_of[fit.judged_rows] = np.arange(len(fit.judged_rows))
+    place_of[fit.blend_sample_.rows] = np.arange(len(fit.blend_sample_.rows))
     places = place_of[taught.random_rows]
-    timed = taught.training.comments.take(fit.judged_rows[:_ROWS_TO_TIME])
-    seconds = fit.examine(timed).member_seconds
+    timed = taught.training.comments.take(fit.blend_sample_.rows[:_ROWS_TO_TIME])
+    seconds = fit.predict_by_member(timed).seconds
     metrics = measuring.of_costs("test", "scoring_seconds", seconds, len(timed))
     known, places = taught.random.at(np.flatnonzero(places >= 0)), places[places >= 0]
     for split, is_in in {"out_of_fold": places >= 0, "test": known.splits == "test"}.items():
         if len(rows := np.flatnonzero(is_in)):
-            labels = {name: its[places[rows]] for name, its in fit.member_labels.items()}
-            metrics += measuring.of_members(fit.stack.classes, split, known.at(rows), labels)
+            labels = {name: its[places[rows]] for name, its in fit.member_labels_.items()}
+            metrics += measuring.of_members(fit.model_.classes, split, known.at(rows), labels)
     return metrics

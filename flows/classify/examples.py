@@ -7,14 +7,16 @@ import numpy as np
 from sqlalchemy import Connection
 
 from analysis.arrays import Floats, Integers
-from analysis.classifiers import stack
-from analysis.classifiers.inputs import Comments, Population, Training
-from analysis.classifiers.sampling import fair_order
+from analysis.classifiers.inputs import Comments, Population, TrainingSet
+from analysis.classifiers.members import KINDS
+from analysis.classifiers.sampling import class_interleaved_order
 from db.queries import answers
 from db.queries.answers import Answers
 from flows.classify import inputs
 from flows.classify.spec import ClassifierSpec
 
+_MAX_ROWS = max(kind.max_rows for kind in KINDS.values())
+_MAX_THREAD_ROWS = 120_000
 MAX_HELD_OUT_ROWS = 50_000
 _MAX_OUT_OF_FOLD_ROWS = 100_000
 _MAX_NEURAL_HELD_OUT_ROWS = 20_000
@@ -30,9 +32,9 @@ class Examples(NamedTuple):
     ids: Integers  # Of `comments`.
 
 
-class TrainingSet(NamedTuple):
+class TrainingData(NamedTuple):
     examples: Examples
-    training: Training
+    training: TrainingSet
     splits: list[str]  # Those that it was taken from.
     # The random labels in those splits, and the row that has each one's text, or -1.
     random: Answers
@@ -49,12 +51,12 @@ def training(
     sizes: Counter[str],
     classes: list[str],
     encoder_id: int | None,
-) -> TrainingSet:
+) -> TrainingData:
     name, splits = question.name, answers.teaching_splits(connection, question.name)
     every = answers.teaching(connection, name, classes, splits)
     counts: Floats
     if question.sees_threads:
-        examples = _whole_threads(connection, every, stack.MAX_THREAD_ROWS, only_training=True)
+        examples = _whole_threads(connection, every, _MAX_THREAD_ROWS, only_training=True)
         random, counts = examples.known, np.ones(len(examples.ids))
     else:
         examples, counts = _texts(connection, question, every, splits)
@@ -65,12 +67,15 @@ def training(
     row_of = dict(zip(next(keys).tolist(), rows.tolist(), strict=True))
     random_rows = np.array([row_of.get(key, -1) for key in next(keys).tolist()], int)
 
-    labels, groups = np.full(len(ids), -1), comments.shape.threads if comments.shape else -ids
+    labels, groups = (
+        np.full(len(ids), -1),
+        comments.structure.threads if comments.structure else -ids,
+    )
     is_rule = np.zeros(len(ids), bool)
     labels[rows], groups[rows], is_rule[rows] = known.labels, known.threads, known.is_rule
     weights = np.bincount(random_rows + 1, random.weights, len(ids) + 1)[1:].astype(float)
     shares = np.array([sizes[label] for label in classes]) / len(every.ids)
-    found = Training(
+    found = TrainingSet(
         inputs.encoded(connection, comments, ids, encoder_id),
         classes,
         labels,
@@ -79,16 +84,16 @@ def training(
         shares if every.weights.all() else None,
         None if name == "outlet" else Population(counts, weights),
     )
-    return TrainingSet(examples, found, splits, random, random_rows)
+    return TrainingData(examples, found, splits, random, random_rows)
 
 
 def _texts(
     connection: Connection, question: ClassifierSpec, every: Answers, splits: list[str]
 ) -> tuple[Examples, Floats]:
     """Labelled texts and some without a label, with how many comments each stands for."""
-    order = fair_order(every.labels)
+    order = class_interleaved_order(every.labels)
     # Under a cap, people's labels come before those of rules.
-    kept = np.sort(np.argsort(every.is_rule[order], kind="stable")[: stack.MAX_ROWS])
+    kept = np.sort(np.argsort(every.is_rule[order], kind="stable")[:_MAX_ROWS])
     known, others, counts = every.at(order[kept]), every.ids[:0], np.zeros(0)
     if not question.is_derived:
         others, of_others = answers.unanswered(connection, question.name, splits, _UNLABELLED_ROWS)

@@ -9,13 +9,13 @@ from analysis.classifiers import reasons
 from analysis.classifiers.inputs import Embeddings
 from analysis.classifiers.sampling import is_in_dominant_group
 from analysis.classifiers.scores import is_surely_worse
-from analysis.classifiers.stack import Fit, Stack
+from analysis.classifiers.stacking import StackClassifier, fit_stack
 from db.queries import answers, classifiers, models, predictions, progress, words
 from flows.classify import examples, measuring
 from flows.classify.batch import Scorer, load_embeddings, load_scorer
 from flows.classify.encoding import current_encoder
 from flows.classify.evaluation import Evaluation, evaluate
-from flows.classify.examples import TrainingSet
+from flows.classify.examples import TrainingData
 from flows.classify.measuring import at
 from flows.classify.spec import ClassifierSpec
 from flows.runtime.run import Run
@@ -50,11 +50,11 @@ def fit_challenger(
     positive = question.positive_label(classes)
     embeddings, doc2vec_id, encoder_id = current_versions(run, question)
     taught = examples.training(connection, question, sizes, classes, encoder_id)
-    fit = Stack.fit(taught.training, embeddings)
+    fit = fit_stack(taught.training, embeddings)
     settings = {
         "classes": classes,
         "sizes": sizes,
-        "members": fit.stack.member_names,
+        "members": fit.model_.member_names,
         "label_changes": label_changes,
         "given_labels": answers.given(connection, question.name),
         "demand": question.demand,
@@ -66,16 +66,16 @@ def fit_challenger(
     is_worse = _is_worse(run, question, taught, evaluation)
     model = models.add(
         connection,
-        {} if is_worse else fit.stack.state(),
+        {} if is_worse else fit.model_.state(),
         run_id=run.id,
         kind="classifier",
         subject=question.name,
         embedding_id=doc2vec_id,
-        encoder_id=encoder_id if fit.stack.uses_encoder else None,
+        encoder_id=encoder_id if fit.model_.uses_encoder else None,
         revision=progress.position(connection, "clean"),
         rows_trained=len(taught.examples.rows),
         settings=evaluation.settings,
-        is_calibrated=fit.is_calibrated,
+        is_calibrated=fit.blend_sample_.is_labelled_by_people,
         headline_split=evaluation.headline_split,
     )
     models.add_metrics(connection, run.id, model.id, evaluation.metrics)
@@ -89,14 +89,14 @@ def fit_challenger(
     return models.get(connection, model.id)
 
 
-def _splits_one_of_several_threads(taught: TrainingSet) -> bool:
+def _splits_one_of_several_threads(taught: TrainingData) -> bool:
     known = taught.examples.known
     is_split = is_in_dominant_group(known.labels, known.threads)
     return bool(is_split.any() and len(np.unique(known.threads)) > 1)
 
 
 def _is_worse(
-    run: Run, question: ClassifierSpec, taught: TrainingSet, evaluation: Evaluation
+    run: Run, question: ClassifierSpec, taught: TrainingData, evaluation: Evaluation
 ) -> bool:
     """The current model's stored predictions are out of fold or unseen, so they compare fairly."""
     current = models.latest(run.connection, "classifier", question.name, "current")
@@ -133,7 +133,7 @@ def _measure_again(run: Run, model: models.Model, evaluation: Evaluation) -> Non
         models.add_metrics(run.connection, run.id, model.id, metrics)
 
 
-def _save_findings(run: Run, model_id: int, fit: Fit, taught: TrainingSet) -> None:
+def _save_findings(run: Run, model_id: int, fit: StackClassifier, taught: TrainingData) -> None:
     rows = reasons.typical_rows(fit, taught.training, _TYPICAL_COMMENTS)
     typical = {label: taught.examples.ids[its].tolist() for label, its in rows.items()}
     strongest = reasons.strongest_words(fit, taught.training, _STRONGEST_WORDS)
@@ -141,12 +141,18 @@ def _save_findings(run: Run, model_id: int, fit: Fit, taught: TrainingSet) -> No
 
 
 def _save_predictions(
-    run: Run, question: ClassifierSpec, model: models.Model, fit: Fit, taught: TrainingSet
+    run: Run,
+    question: ClassifierSpec,
+    model: models.Model,
+    fit: StackClassifier,
+    taught: TrainingData,
 ) -> None:
     known, _, rows, _ = taught.examples
-    said = Scorer.of(model, fit.stack).as_rows(at(fit.left_out, rows), ["words"] * len(rows))
+    said = Scorer.of(model, fit.model_).as_rows(at(fit.published_, rows), ["words"] * len(rows))
     readings = (
-        map(np.ndarray.tobytes, fit.readings[rows]) if fit.stack.shape else [None] * len(rows)
+        map(np.ndarray.tobytes, fit.text_features_[rows])
+        if fit.model_.thread_model
+        else [None] * len(rows)
     )
     left_out = zip(known.ids.tolist(), said, readings, strict=True)
     predictions.save_out_of_fold(

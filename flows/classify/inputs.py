@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from analysis.arrays import Integers
-from analysis.classifiers.inputs import Comments, Shape
+from analysis.classifiers.inputs import Comments, ThreadStructure
 from analysis.embeddings.encoder import Encoded
 from analysis.text.corpus import Corpus
 from analysis.text.tokens import token_line
@@ -34,7 +34,7 @@ def by_thread(
     ids, lines, *places = ([row[column] for row in rows] for column in range(6))
     corpus = Corpus.of_lines(line or "" for line in lines)
     titles = title_corpus(texts.titles(connection, ids))
-    return np.array(ids, np.int64), Comments(corpus, titles, shape_of(*places))
+    return np.array(ids, np.int64), Comments(corpus, titles, structure_of(*places))
 
 
 def encoded(
@@ -50,9 +50,9 @@ def title_corpus(titles: Iterable[str]) -> Corpus:
     return Corpus.of(map(cache(lambda title: token_line(title).split()), titles))
 
 
-def shape_of(*columns: Sequence[Any]) -> Shape:
+def structure_of(*columns: Sequence[Any]) -> ThreadStructure:
     """From each comment's thread, key, parent's key and time in seconds."""
     threads, keys, parent_keys, seconds = columns
     rows = {key: row for row, key in enumerate(keys) if key is not None}
     parents = [rows.get(key, -1) for key in parent_keys]
-    return Shape(np.array(threads, int), np.array(parents, int), np.array(seconds, float))
+    return ThreadStructure(np.array(threads, int), np.array(parents, int), np.array(seconds, float))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import func
 
-from analysis.classifiers import threads
+from analysis.classifiers.members import THREAD_MEMBER
 from analysis.classifiers.scores import Score, score
 from db.queries import answers, classifiers, models, predictions, progress, upkeep
 from flows.classify import measuring
@@ -27,7 +27,7 @@ def score_backlog(run: Run, question: ClassifierSpec, model: models.Model) -> in
     step, labels = _step(model), Counter[str | None]()
     if model.encoder_id and model.encoder_id == models.current_id(run.connection, "encoder"):
         encode_backlog(run, model.encoder_id)
-    if threads.NAME in model.settings["members"]:
+    if THREAD_MEMBER in model.settings["members"]:
         backlog, batch = predictions.threads_past(run.connection, step, BATCH_ROWS), score_threads
     else:
         backlog, batch = progress.comments_past(run.connection, step, BATCH_ROWS), score_span

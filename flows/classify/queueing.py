@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from analysis.arrays import Integers
 from analysis.classifiers.picker import Picker
-from analysis.classifiers.sampling import fair_order
+from analysis.classifiers.sampling import class_interleaved_order
 from db.queries import answers, classifiers, models, queue
 from flows.classify import inputs
 from flows.embed.batch import load_projection
@@ -77,7 +77,7 @@ class Queue:
         classes = sorted(answers.training_sizes(self._connection, self._name))
         splits = answers.teaching_splits(self._connection, self._name)
         known = answers.teaching(self._connection, self._name, classes, splits)
-        known = known.at(fair_order(known.labels))
+        known = known.at(class_interleaved_order(known.labels))
         by_people, by_rules = np.flatnonzero(~known.is_rule), np.flatnonzero(known.is_rule)
         rows = np.concatenate([by_people[:_MOST_LABELLED], by_rules[:_RULE_LABELS_TO_START_FROM]])
         return known.ids[rows], known.labels[rows], len(classes)

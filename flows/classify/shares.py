@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
-from analysis.estimates.strata import Cells, find_strata
+from analysis.estimates.strata import CellCounts, find_strata
 from db.queries import classifiers, models, shares
 from db.queries.answers import DERIVED
 from db.queries.shares import Months
@@ -50,7 +50,7 @@ def _strata(cells: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
     """A row for each run of ids that shares an outlet, a month and a stratum with labels."""
     outlets, months, blocks, comments, labelled, stated, *_ = zip(*cells, strict=True)
     numbered = [np.unique(column, return_inverse=True)[1] for column in (outlets, months, blocks)]
-    strata = find_strata(Cells._make([*numbered, np.array(comments), np.array(labelled)]))
+    strata = find_strata(CellCounts._make([*numbered, np.array(comments), np.array(labelled)]))
     sizes, labels = np.bincount(strata, comments), np.bincount(strata, labelled)
     # Chances that users state hold relative to each other. The stratum's size sets their level.
     weights = np.array([weight or 0 for weight in stated])

@@ -46,11 +46,13 @@ def rude(project):
 
 
 def test_every_member_is_measured_stored_and_explained(project, rude, monkeypatch, capsys):
-    from analysis.classifiers.blending import Jury
+    from analysis.classifiers.blending import BlendSample
     from analysis.neural.transformer import Transformer
     from crawlers.records.sources import Source
 
-    monkeypatch.setattr(Jury, "choose", lambda self, scores, cost: list(range(len(scores))))
+    monkeypatch.setattr(
+        BlendSample, "select_members", lambda self, scores, cost: list(range(len(scores)))
+    )
     encoded, encode = [], Transformer.encode
     monkeypatch.setattr(Transformer, "encode", lambda t, x: encoded.extend(x) or encode(t, x))
     assert project.night().status == "succeeded"
@@ -71,8 +73,8 @@ def test_every_member_is_measured_stored_and_explained(project, rude, monkeypatc
     )
     assert [label for label, *_ in stored] == [truth for *_, truth in stored]
     file = write_jsonl(project.folder / "new.jsonl", [*rude[800:], {"text": "[deleted]"}])
-    *said, deleted = predict_file(Project.current(), "label", Source(path=file))
-    assert [row[3] for row in said] == pytest.approx([row[1] for row in stored], abs=0.02)
+    *predicted, deleted = predict_file(Project.current(), "label", Source(path=file))
+    assert [row[3] for row in predicted] == pytest.approx([row[1] for row in stored], abs=0.02)
     assert deleted[2] is None
 
     capsys.readouterr()

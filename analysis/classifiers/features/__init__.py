@@ -1,1 +1,1 @@
-"""Ways to turn texts into matrices."""
+"""The kinds of features, each of which turns texts into a matrix."""

@@ -1,4 +1,4 @@
-"""What all kinds of features share."""
+"""The base class of features, and the sparse arithmetic that the kinds share."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,26 +11,27 @@ from analysis.arrays import Floats, Integers, State, fields_of
 from analysis.classifiers.inputs import Embeddings
 from analysis.text.corpus import Corpus
 
-# A NumPy array, a sparse array or a `Product`, with a row for each text.
+# This is a NumPy array, a sparse array or a `Product`, with a row for each text.
 Matrix = Any
-# Odd, with its bits well mixed. Multiplying by it spreads numbers over the high bits.
-MIXER = np.uint64(0x9E3779B97F4A7C15)
+# Multiplying by this odd constant spreads numbers over the high bits.
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_SLOT_BITS = 22
 
 
 @dataclass(frozen=True)
 class Features:
-    """A kind's fields are its state, so they must be arrays or JSON."""
+    """A subclass's fields are what is stored, so they must be arrays or JSON."""
 
     @classmethod
     def fit(cls, corpus: Corpus, embeddings: Embeddings) -> Self | None:
-        """None where these features cannot be had."""
+        """Returns None if the texts or the embeddings lack what these features need."""
         raise NotImplementedError
 
-    def matrix(self, corpus: Corpus) -> Matrix:
+    def transform(self, corpus: Corpus) -> Matrix:
         raise NotImplementedError
 
     def knows_part_of(self, spellings: list[str]) -> Any:
-        """For each token outside the vocabulary, whether it still tells something."""
+        """Says for each token outside the vocabulary whether it still gives features."""
         return np.zeros(len(spellings), bool)
 
     def state(self) -> State:
@@ -43,9 +44,9 @@ class Features:
 
 @dataclass(frozen=True)
 class Product:
-    """`left @ right`, not multiplied out: texts by tokens, and tokens by features.
+    """Stands for `left @ right`, of shapes (texts, tokens) and (tokens, features).
 
-    What depends on the token alone is then worked out once, and not at each occurrence.
+    What depends on the token alone is then computed once, and not at each occurrence.
     """
 
     left: Matrix
@@ -66,13 +67,13 @@ class Product:
         return Product(self.left[rows], self.right)
 
     def __pow__(self, power: int) -> "Product":
-        """Exact only where a text's tokens share no feature."""
+        """This is exact only where a text's tokens share no feature."""
         return Product(self.left**power, self.right**power)
 
 
 @dataclass(frozen=True)
-class Codebook:
-    """Numbers 64-bit codes, a whole array at a time."""
+class CodeIndex:
+    """Maps 64-bit codes to column numbers through a hash table, a whole array at a time."""
 
     codes: Integers
 
@@ -90,24 +91,21 @@ class Codebook:
         return table
 
     def numbers(self, codes: Integers) -> Integers:
-        """-1 for an unknown code."""
+        """An unknown code gets -1."""
         numbers = self._table[_slots(codes)]
         if len(self.codes):
             numbers[self.codes[numbers] != codes] = -1
         return numbers
 
 
-_SLOT_BITS = 22
-
-
 def _slots(codes: Integers) -> Integers:
-    slots = codes.view(np.uint64) * MIXER
+    slots = codes.view(np.uint64) * HASH_MULTIPLIER
     slots >>= np.uint64(64 - _SLOT_BITS)
     return slots.view(np.int64)
 
 
-def damped(counts: sparse.csr_array) -> sparse.csr_array:
-    """In place: repeats within a row are merged, and count less and less."""
+def sublinear_tf(counts: sparse.csr_array) -> sparse.csr_array:
+    """Merges repeats within a row, and replaces each count by 1 + log(count), in place."""
     counts.sum_duplicates()
     np.log(counts.data, out=counts.data)
     counts.data += 1
@@ -120,7 +118,7 @@ def idf(texts_with: Any, texts: int) -> Floats:
 
 
 def unit_rows(counts: sparse.csr_array, squared_lengths: Floats) -> sparse.csr_array:
-    """In place, given how long a vector each column stands for."""
+    """Normalises rows in place, given the squared length of the vector behind each column."""
     squares = sparse.csr_array((counts.data**2, counts.indices, counts.indptr), counts.shape)
     lengths = np.sqrt(np.maximum(squares @ squared_lengths, 1e-12))
     counts.data /= np.repeat(lengths, np.diff(counts.indptr))

@@ -1,4 +1,7 @@
-"""TF-IDF of the runs of characters within tokens."""
+"""TF-IDF of the character n-grams within tokens.
+
+It is 13 to 20 times as fast as `TfidfVectorizer` in `benchmarks.learners`.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,15 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from analysis.arrays import Floats, Integers
-from analysis.classifiers.features.base import (
-    MIXER,
-    Codebook,
-    Features,
-    Product,
-    damped,
-    idf,
-    unit_rows,
-)
+from analysis.classifiers.features import base
+from analysis.classifiers.features.base import CodeIndex, Features, Product
 from analysis.classifiers.inputs import Embeddings, Flags
 from analysis.text.corpus import Corpus, ones_at
 
@@ -27,10 +23,10 @@ _LONGEST_SPELLED_OUT = 30
 
 
 @dataclass(frozen=True)
-class Characters(Features):
-    """Runs of two to five characters, with their case.
+class CharacterTfIdf(Features):
+    """Counts n-grams of two to five characters, with their case.
 
-    Repeats are damped and lengths are measured token by token, which keeps the matrix a `Product`.
+    Term frequencies and lengths are computed token by token, which keeps the matrix a `Product`.
     """
 
     idf: Floats
@@ -44,39 +40,37 @@ class Characters(Features):
         grams, which = np.unique(codes[is_gram], return_inverse=True)
         uses = np.repeat(texts_with, np.diff(bounds))[np.nonzero(is_gram)[0]]
         times = np.bincount(which, uses)
-        kept = Codebook.of_commonest(grams[times > 1], times[times > 1], MAX_GRAMS).codes
+        kept = CodeIndex.of_commonest(grams[times > 1], times[times > 1], MAX_GRAMS).codes
         if not len(kept):
             return None
-        # How many texts would hold a gram if its occurrences fell at random.
+        # This many texts would hold an n-gram if its occurrences fell at random.
         texts = -len(corpus) * np.expm1(-times[np.searchsorted(grams, kept)] / len(corpus))
-        return cls(idf(texts, len(corpus)), kept)
+        return cls(base.idf(texts, len(corpus)), kept)
 
     @cached_property
-    def _codebook(self) -> Codebook:
-        return Codebook(self.grams)
+    def _index(self) -> CodeIndex:
+        return CodeIndex(self.grams)
 
-    def matrix(self, corpus: Corpus) -> Product:
+    def transform(self, corpus: Corpus) -> Product:
         codes, bounds = _gram_codes(corpus.spellings)
-        grams = ones_at(
-            self._codebook.numbers(codes.ravel()), bounds * codes.shape[1], len(self.idf)
-        )
+        grams = ones_at(self._index.numbers(codes.ravel()), bounds * codes.shape[1], len(self.idf))
         squared_lengths = grams @ self.idf**2
         grams.data = self.idf[grams.indices]
-        return Product(unit_rows(_token_counts(corpus), squared_lengths), grams)
+        return Product(base.unit_rows(_token_counts(corpus), squared_lengths), grams)
 
     def knows_part_of(self, spellings: list[str]) -> Flags:
-        """Five characters in a row, as in a typo or a compound."""
+        """One known 5-gram is enough, as in a typo or a compound."""
         codes, bounds = _gram_codes(spellings)
-        known = ones_at(self._codebook.numbers(codes[:, -1].copy()), bounds, len(self.idf))
+        known = ones_at(self._index.numbers(codes[:, -1].copy()), bounds, len(self.idf))
         return np.asarray(np.diff(known.indptr) > 0)
 
 
 def _token_counts(corpus: Corpus) -> sparse.csr_array:
-    return damped(corpus.matrix(corpus.tokens, len(corpus.spellings)))
+    return base.sublinear_tf(corpus.matrix(corpus.tokens, len(corpus.spellings)))
 
 
 def _gram_codes(spellings: list[str]) -> tuple[Integers, Integers]:
-    """Hashes by starting place and length, 0 where a run would leave its token; and bounds."""
+    """Returns a hash for each start and length, or 0 past a token's end, and the tokens' bounds."""
     # The letters of a pseudonym are noise.
     padded = [" @ " if each[0] == "@" else f" {each[:_LONGEST_SPELLED_OUT]} " for each in spellings]
     lengths = np.fromiter(map(len, padded), int, len(padded))
@@ -87,7 +81,7 @@ def _gram_codes(spellings: list[str]) -> tuple[Integers, Integers]:
     codes = np.empty((len(room), _LONGEST - _SHORTEST + 1), np.uint64)
     running = np.ones(len(room), np.uint64)
     for length in range(1, _LONGEST + 1):
-        running *= MIXER
+        running *= base.HASH_MULTIPLIER
         running += characters[length - 1 :][: len(room)]
         if length >= _SHORTEST:
             codes[:, length - _SHORTEST] = running * (room >= length)

@@ -1,4 +1,4 @@
-"""What the members of `neural = true` read. PyTorch is imported only when they need it."""
+"""The features of the neural members. PyTorch is imported only when they need it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,17 +18,17 @@ from analysis.text.tokens import is_word
 # Networks are slow to train, so they share fewer folds than the linear members have.
 NETWORK_FOLDS = 3
 _MAX_WORDS, _MAX_WORDS_A_TEXT = 30_000, 200
-# Of the time that fine-tuning may take.
+# `cnn` and `lstm` may each take this share of the time that fine-tuning may.
 _SHARE_OF_A_SMALL_NETWORK = 0.25
 
 
 @dataclass(frozen=True)
 class Sequences:
-    """A network's matrix: rows of token numbers, and how to build what reads them."""
+    """Serves as a network's matrix: it has rows of token numbers, and builds the network."""
 
     rows: Sequence[Sequence[int]]
-    build: Callable[[int], Any]  # Given the number of classes.
-    seconds: float  # For one fold's training.
+    build: Callable[[int], Any]  # It takes the number of classes.
+    seconds: float  # Training on one fold may take this long.
 
     def __getitem__(self, places: Integers) -> "Sequences":
         return replace(self, rows=[self.rows[place] for place in places.tolist()])
@@ -44,7 +44,7 @@ class _OfEncoder(Features):
         return np.fromiter(map(is_word, spellings), bool, len(spellings))
 
     def state(self) -> State:
-        return {name: its for name, its in super().state().items() if name != "encoder"}
+        return {name: value for name, value in super().state().items() if name != "encoder"}
 
     @classmethod
     def from_state(cls, state: State, embeddings: Embeddings) -> Self:
@@ -62,7 +62,7 @@ class SentenceVectors(_OfEncoder):
             return None
         return cls(encoder, _vectors(encoder, corpus).mean(axis=0, dtype=np.float32))
 
-    def matrix(self, corpus: Corpus) -> Floats:
+    def transform(self, corpus: Corpus) -> Floats:
         centred = _vectors(self.encoder, corpus) - self.centre
         unit: Floats = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
         return unit
@@ -81,7 +81,7 @@ class Passages(_OfEncoder):
         encoder, seconds = embeddings.encoder, embeddings.tuning_seconds / NETWORK_FOLDS
         return cls(encoder, seconds) if encoder and seconds else None
 
-    def matrix(self, corpus: Corpus) -> Sequences:
+    def transform(self, corpus: Corpus) -> Sequences:
         transformer = self.encoder.transformer
         rows = transformer.tokens(list(map(passage, corpus.lines())))
         return Sequences(rows, transformer.with_head, self.seconds)
@@ -107,7 +107,7 @@ class _WordSequences(Features):
     def _vocabulary(self) -> dict[str, int]:
         return numbered(self.words)
 
-    def matrix(self, corpus: Corpus) -> Sequences:
+    def transform(self, corpus: Corpus) -> Sequences:
         from analysis.neural import networks
 
         numbers = (corpus.look_up(self._vocabulary) + 1).tolist()

@@ -1,4 +1,4 @@
-"""How a text is written, whatever it says."""
+"""Features of how a text is written, whatever it says."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -40,7 +40,7 @@ _NUMBERS = {name: number for number, name in enumerate(_SORTS)}
 
 @dataclass(frozen=True)
 class Style(Features):
-    """Length, how many tokens of each sort there are, and of which sort the first and last are."""
+    """Measures length, the number of tokens of each sort, and the first and last token's sort."""
 
     scales: Floats
 
@@ -50,7 +50,7 @@ class Style(Features):
         spread = np.maximum(measures.std(axis=0), 0.1) * np.sqrt(measures.shape[1])
         return cls((1 / spread).astype(np.float32))
 
-    def matrix(self, corpus: Corpus) -> Floats:
+    def transform(self, corpus: Corpus) -> Floats:
         return _measures(corpus) * self.scales
 
 

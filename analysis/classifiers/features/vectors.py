@@ -1,4 +1,4 @@
-"""What the project's embeddings know, which have also read the comments that have no label."""
+"""Features from the project's embeddings, which have also learned from unlabelled comments."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from analysis.arrays import Floats, State
-from analysis.classifiers.features.base import Features, Product, damped, unit_rows
+from analysis.classifiers.features.base import Features, Product, sublinear_tf, unit_rows
 from analysis.classifiers.inputs import Embeddings
 from analysis.embeddings.projection import Projection
 from analysis.text.corpus import Corpus, numbered, numbers_in
@@ -18,18 +18,18 @@ _HALF_WEIGHT_RANK = 100
 
 
 @dataclass(frozen=True)
-class Doc2Vec(Features):
+class Doc2VecVectors(Features):
     projection: Projection
 
     @classmethod
     def fit(cls, corpus: Corpus, embeddings: Embeddings) -> Self | None:
         return None if embeddings.doc2vec is None else cls(embeddings.doc2vec)
 
-    def matrix(self, corpus: Corpus) -> Floats:
+    def transform(self, corpus: Corpus) -> Floats:
         return self.projection.features(corpus)
 
     def state(self) -> State:
-        """The embedding is a model of its own."""
+        """The embedding is stored as a model of its own."""
         return {}
 
     @classmethod
@@ -40,8 +40,8 @@ class Doc2Vec(Features):
 
 
 @dataclass(frozen=True)
-class WordVectors(Features):
-    """A weighted mean of a text's word vectors."""
+class MeanWordVectors(Features):
+    """Averages a text's word vectors, with less weight for common words."""
 
     words: list[str]
     vectors: Floats
@@ -63,9 +63,9 @@ class WordVectors(Features):
     def _vectors(self) -> Floats:
         return self.vectors.astype(np.float32)
 
-    def matrix(self, corpus: Corpus) -> Product:
+    def transform(self, corpus: Corpus) -> Product:
         rows = numbers_in(self._vocabulary, corpus.terms)
         used, columns = np.unique(np.append(rows, -1), return_inverse=True)
         vectors = self._vectors[used[1:]]
-        counts = damped(corpus.matrix((columns - 1)[corpus.tokens], len(vectors)))
+        counts = sublinear_tf(corpus.matrix((columns - 1)[corpus.tokens], len(vectors)))
         return Product(unit_rows(counts, np.einsum("ij,ij->i", vectors, vectors)), vectors)

@@ -6,16 +6,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import balanced_accuracy_score
 
 from analysis.classifiers import reasons
-from analysis.classifiers.features.words import WordPairs, Words
-from analysis.classifiers.inputs import Comments, Embeddings, Population, Shape, Training
+from analysis.classifiers.features.words import WordPairTfIdf, WordTfIdf
+from analysis.classifiers.inputs import (
+    Comments,
+    Embeddings,
+    Population,
+    ThreadStructure,
+    TrainingSet,
+)
 from analysis.classifiers.members import MEMBERS
 from analysis.classifiers.picker import Picker
-from analysis.classifiers.sampling import assign_folds, fair_order
-from analysis.classifiers.scores import balanced_accuracy
+from analysis.classifiers.sampling import assign_folds, class_interleaved_order
 from analysis.classifiers.stack import NO_LABEL, Stack
-from analysis.classifiers.thread_features import describe
+from analysis.classifiers.stacking import fit_stack
+from analysis.classifiers.thread_features import thread_features
 from analysis.classifiers.trees import Trees
 from analysis.text.corpus import Corpus
 
@@ -35,11 +42,11 @@ def examples(sizes, seed=0, telling=3):
 def training(comments, labels):
     classes = [chr(97 + k) for k in range(labels.max() + 1)]
     rows = np.arange(len(labels))
-    return Training(comments, classes, labels, rows, rows < 0)
+    return TrainingSet(comments, classes, labels, rows, rows < 0)
 
 
 def fit(comments, labels):
-    return Stack.fit(training(comments, labels), Embeddings())
+    return fit_stack(training(comments, labels), Embeddings())
 
 
 @pytest.mark.parametrize(
@@ -48,10 +55,10 @@ def fit(comments, labels):
     ids=["even", "30 labels", "imbalanced", "a class of three", "many classes"],
 )
 def test_a_stack_learns_every_class_and_predicts_the_same_when_restored(sizes):
-    stack = fit(*examples(sizes)).stack
+    stack = fit(*examples(sizes)).model_
     comments, labels = examples([40] * len(sizes), seed=1)
     predicted = stack.predict(comments)
-    assert balanced_accuracy(labels, predicted.labels) > 0.9
+    assert balanced_accuracy_score(labels, predicted.labels) > 0.9
     restored = Stack.from_state(stack.state(), Embeddings()).predict(comments)
     assert np.array_equal(restored.probabilities, predicted.probabilities)
     assert stack.predict(Comments(Corpus.of([[], ["zzqx"]]))).labels.tolist() == [NO_LABEL] * 2
@@ -61,16 +68,16 @@ def test_shuffled_labels_are_at_chance_for_the_stack_and_each_member():
     comments, labels = examples([1000, 1000])
     labels = np.random.default_rng(0).permutation(labels)
     fitted = fit(comments, labels)
-    assert np.mean(fitted.out_of_fold.labels == labels) == pytest.approx(0.5, abs=0.04)
-    assert fitted.out_of_fold.probabilities.max() < 0.7
-    for said in fitted.examine(examples([1000, 1000], seed=1)[0]).member_labels.values():
-        assert np.mean(said == labels) == pytest.approx(0.5, abs=0.04)
+    assert np.mean(fitted.out_of_fold_.labels == labels) == pytest.approx(0.5, abs=0.04)
+    assert fitted.out_of_fold_.probabilities.max() < 0.7
+    for predicted in fitted.predict_by_member(examples([1000, 1000], seed=1)[0]).labels.values():
+        assert np.mean(predicted == labels) == pytest.approx(0.5, abs=0.04)
 
 
 def test_members_that_add_nothing_are_dropped_and_a_title_is_used_where_it_tells():
     comments, labels = examples([200, 200], telling=0)
     titled = Comments(comments.texts, examples([200, 200])[0].texts)
-    stack = fit(titled, labels).stack
+    stack = fit(titled, labels).model_
     assert stack.uses_titles and len(stack.member_names) < len(MEMBERS) / 3
     assert np.mean(stack.predict(titled).labels == labels) > 0.99
 
@@ -78,10 +85,10 @@ def test_members_that_add_nothing_are_dropped_and_a_title_is_used_where_it_tells
 TEXTS = ["the cat sat sat", "", "The cat ran", "the dog sat", "dog ran"] * 2
 
 
-@pytest.mark.parametrize(("kind", "longest"), [(Words, 1), (WordPairs, 2)])
+@pytest.mark.parametrize(("kind", "longest"), [(WordTfIdf, 1), (WordPairTfIdf, 2)])
 def test_features_are_scikit_learns_tf_idf(kind, longest):
     corpus = Corpus.of_lines(TEXTS)
-    ours = kind.fit(corpus, Embeddings()).matrix(corpus)
+    ours = kind.fit(corpus, Embeddings()).transform(corpus)
     theirs = TfidfVectorizer(
         sublinear_tf=True, tokenizer=str.split, token_pattern=None, ngram_range=(1, longest)
     ).fit_transform(TEXTS)
@@ -95,7 +102,7 @@ def test_stored_trees_score_as_scikit_learns(classes):
     labels = (rows[:, 0] * rows[:, 1] + rng.random(1000) * 3).astype(int) % classes
     rows[rng.random(rows.shape) < 0.2] = np.nan
     booster = HistGradientBoostingClassifier(max_iter=15).fit(rows, labels)
-    logits = Trees.of(booster, np.arange(5)).logits(rows.T)
+    logits = Trees.of(booster, np.arange(5)).scores(rows)
     ours = logits[:, 1] - logits[:, 0] if classes == 2 else logits
     assert np.allclose(ours, booster.decision_function(rows), atol=1e-5)
 
@@ -103,8 +110,8 @@ def test_stored_trees_score_as_scikit_learns(classes):
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(-1, 19)), min_size=1, max_size=20))
 def test_any_tangle_of_parents_gives_each_comment_a_place(rows):
     threads, parents = np.array(sorted(rows)).T
-    shape = Shape(threads, np.minimum(parents, len(rows) - 1), np.full(len(rows), np.nan))
-    features = describe(shape, np.ones(len(rows), int), np.zeros((len(rows), 1)))
+    shape = ThreadStructure(threads, np.minimum(parents, len(rows) - 1), np.full(len(rows), np.nan))
+    features = thread_features(shape, np.ones((len(rows), 3))).T
     depths = features[0]
     assert features.shape[1] == len(rows) and not np.isinf(features).any()
     assert (depths < np.bincount(threads)[threads]).all()
@@ -127,9 +134,9 @@ def test_a_thread_that_has_to_be_split_gives_no_title_away():
     comments, labels = examples([300, 100], telling=0)
     threads = np.where(labels, 1000, np.arange(400) // 5)
     titled = Comments(comments.texts, Corpus.of([f"title{thread}"] for thread in threads))
-    fitted = Stack.fit(replace(training(titled, labels), groups=threads), Embeddings())
-    assert not fitted.stack.uses_titles
-    assert balanced_accuracy(labels, fitted.out_of_fold.labels) < 0.6
+    fitted = fit_stack(replace(training(titled, labels), groups=threads), Embeddings())
+    assert not fitted.model_.uses_titles
+    assert balanced_accuracy_score(labels, fitted.out_of_fold_.labels) < 0.6
 
 
 @pytest.mark.parametrize("sizes", [[900, 100], [600, 300, 100]])
@@ -140,8 +147,8 @@ def test_labels_are_chosen_to_match_the_shares(sizes):
         return comments, np.where(rng.random(1000) < 0.5, labels, rng.permutation(labels))
 
     population = Population(np.ones(1000), np.ones(1000))
-    fitted = Stack.fit(replace(training(*blurred(0)), population=population), Embeddings())
-    counts = np.bincount(fitted.stack.predict(blurred(1)[0]).labels)
+    fitted = fit_stack(replace(training(*blurred(0)), population=population), Embeddings())
+    counts = np.bincount(fitted.model_.predict(blurred(1)[0]).labels)
     assert counts == pytest.approx(sizes, rel=0.2)
 
 
@@ -155,9 +162,9 @@ def test_labelled_and_unlabelled_comments_of_a_few_large_threads_are_scored_alik
     comments = Comments(Corpus.of(texts), Corpus.of([f"title{thread}"] for thread in threads))
     labels, groups = np.where(rows < 600, truth, -1), np.where(rows < 600, threads, -rows)
     threaded = replace(training(comments, labels), groups=groups)
-    fitted = Stack.fit(threaded, Embeddings(), ["bag_of_words", "title"])
+    fitted = fit_stack(threaded, Embeddings(), ["bag_of_words", "title"])
     means = [
-        np.bincount(threads[part], fitted.left_out.probabilities[part, 1]) / (part.sum() / 4)
+        np.bincount(threads[part], fitted.published_.probabilities[part, 1]) / (part.sum() / 4)
         for part in (rows < 600, rows >= 600)
     ]
     assert means[0] == pytest.approx(means[1], abs=0.02)
@@ -166,7 +173,7 @@ def test_labelled_and_unlabelled_comments_of_a_few_large_threads_are_scored_alik
 
 def test_a_capped_sample_has_all_of_a_rare_class():
     labels = np.array([0] * 1000 + [1] * 10)
-    assert labels[fair_order(labels)[:20]].sum() == 10
+    assert labels[class_interleaved_order(labels)[:20]].sum() == 10
 
 
 def test_reasons_name_the_telling_words_and_are_repeatable():
@@ -178,11 +185,11 @@ def test_reasons_name_the_telling_words_and_are_repeatable():
     assert labels[typical["b"]].tolist() == [1] * 5
 
     tokens = ["word1", "bbb1", ",", "aaa1", "???", "bbb2", "bbb1"]
-    found = reasons.explain(fitted.stack, tokens)
-    assert found == reasons.explain(fitted.stack, tokens)
+    found = reasons.explain(fitted.model_, tokens)
+    assert found == reasons.explain(fitted.model_, tokens)
     assert (found.label, np.argmax(found.weights), np.argmin(found.weights)) == (1, 1, 3)
-    assert reasons.explain(fitted.stack, ["aaa1"]).weights[0] > 0
-    assert reasons.explain(fitted.stack, []).label == NO_LABEL
+    assert reasons.explain(fitted.model_, ["aaa1"]).weights[0] > 0
+    assert reasons.explain(fitted.model_, []).label == NO_LABEL
     assert reasons.add_up([(tokens, found)] * 2)[0] == (1, "bbb1", 2 * found.weights[1], 2)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from analysis.estimates.strata import Cells, find_strata
+from analysis.estimates.strata import CellCounts, find_strata
 
 OUTLETS, MONTHS = np.divmod(np.arange(120), 40)
 
@@ -10,7 +10,7 @@ def chances_found(chances, seed):
     """In three outlets of 40 months, with 500 comments in each."""
     comments = np.full(120, 500)
     labelled = np.random.default_rng(seed).binomial(comments, chances)
-    strata = find_strata(Cells(OUTLETS, MONTHS, np.arange(120), comments, labelled))
+    strata = find_strata(CellCounts(OUTLETS, MONTHS, np.arange(120), comments, labelled))
     return (np.bincount(strata, labelled) / np.bincount(strata, comments))[strata]
 
 

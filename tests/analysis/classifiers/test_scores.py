@@ -81,8 +81,8 @@ def test_intervals_hold_with_a_rare_class(rare, recall):
     f1 = 2 * hits / (rare + hits + false_alarms)
     f1 += 2 * 19 * false_alarms / (200 - rare + 19 * false_alarms + rare - hits)
     for _ in range(150):
-        said = np.where(rng.random(200) < np.where(truth, recall, 0.95), truth, 1 - truth)
-        _, balanced, macro, *_ = score("ab", truth, said, np.arange(200))
+        predicted = np.where(rng.random(200) < np.where(truth, recall, 0.95), truth, 1 - truth)
+        _, balanced, macro, *_ = score("ab", truth, predicted, np.arange(200))
         held.append([balanced.low <= (recall + 0.95) / 2 <= balanced.high])
         held[-1].append(macro.low <= f1 / 2 <= macro.high)
     assert np.mean(held, axis=0).min() >= 0.93
