@@ -37,11 +37,11 @@ def _with_interval(value: float, low: float | None, high: float | None) -> str:
 
 def _scores(rows: list[Any], predicted: list[str | None]) -> list[str]:
     classes = sorted({row.label for row in rows})
-    truth, said = (
+    truth, indices = (
         np.array([classes.index(label) if label in classes else -1 for label in labels])
         for labels in ([row.label for row in rows], predicted)
     )
-    scores = score(classes, truth, said, np.array([row.thread for row in rows]))
+    scores = score(classes, truth, indices, np.array([row.thread for row in rows]))
     return [_with_interval(s.value or 0, s.low, s.high) for s in scores if s.name in _SHOWN]
 
 
@@ -54,10 +54,18 @@ def compare(connection: Connection, name: str, positive: str | None) -> None:
     )
     rival.fit([row.text for row in train], [row.label for row in train])
     table = []
-    for part, its in {"no repeats": [row for row in test if row.is_unseen], "whole": test}.items():
+    for part, subset in {
+        "no repeats": [row for row in test if row.is_unseen],
+        "whole": test,
+    }.items():
         table += [
-            ("belowline", part, len(its), *_scores(its, [row.predicted for row in its])),
-            ("LinearSVC", part, len(its), *_scores(its, rival.predict([row.text for row in its]))),
+            ("belowline", part, len(subset), *_scores(subset, [row.predicted for row in subset])),
+            (
+                "LinearSVC",
+                part,
+                len(subset),
+                *_scores(subset, rival.predict([row.text for row in subset])),
+            ),
         ]
     harness.report(f"`{name}`", ["", "test split", "comments", *_SHOWN], *table)
     if positive and (accepted := [row.label == positive for row in test if row.is_accepted]):
@@ -104,8 +112,8 @@ def main() -> None:
             name: {"neural": True} for name in arguments.neural
         }
         if arguments.accept:
-            demand = {"positive_label": arguments.accept, "min_precision": 0.95}
-            classifiers["label"] = classifiers.get("label", {}) | demand
+            precision = {"positive_label": arguments.accept, "min_precision": 0.95}
+            classifiers["label"] = classifiers.get("label", {}) | precision
         neural = {"encoder": arguments.encoder} if arguments.encoder else {}
         settings = {"classifiers": classifiers, "neural": neural}
         (folder / "belowline.toml").write_text(tomlkit.dumps(settings))

@@ -30,7 +30,7 @@ from db.queries import answers, classifiers, models
 from flows.classify import examples, inputs, shares
 from flows.classify.batch import load_embeddings
 from flows.classify.evaluation import Evaluation, evaluate, proven_threshold
-from flows.classify.measuring import at
+from flows.classify.model_settings import ModelSettings
 from flows.classify.spec import ClassifierSpec
 from flows.project.classifier_settings import Classifier
 from flows.project.folder import Project
@@ -38,7 +38,7 @@ from flows.project.folder import Project
 NAME = "studied"
 SCORES = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "precision", "recall")
 PRECISIONS = (0.5, 0.7, 0.8, 0.9)
-# Lists of whether something held, or of a figure, by what was looked at.
+# For each thing that was looked at, this lists a figure or whether it held.
 Findings = dict[str, list[float]]
 
 
@@ -69,7 +69,7 @@ class Study:
         return findings
 
     def _try(self, drawn: pd.DataFrame) -> Iterator[tuple[str, Any]]:
-        connection, question = self.connection, ClassifierSpec(NAME, Classifier(), None)
+        connection, spec = self.connection, ClassifierSpec(NAME, Classifier(), None)
         execute(connection, "TRUNCATE labels, predictions, strata, share_sums")
         classifiers.drop(connection, NAME)
         rows = zip(drawn.id, drawn.label, [NAME] * len(drawn), strict=True)
@@ -77,28 +77,27 @@ class Study:
         execute(connection, "ANALYZE labels")
         shares.update_chances(connection, NAME, 0)
         sizes = answers.training_sizes(connection, NAME)
-        if not (classes := question.classes(sizes)):
+        if not (classes := spec.classes(sizes)):
             return
-        taught = examples.training(connection, question, sizes, classes, None)
-        fit = fit_stack(taught.training, self.embeddings, self.members)
-        said = fit.model_.predict(self.comments)
-        rows_of_texts = pd.Index(taught.examples.known.text_keys).get_indexer(self.corpus.group_key)
-        has_taught = rows_of_texts >= 0
-        said.labels[has_taught], said.probabilities[has_taught] = at(
-            fit.published_, rows_of_texts[has_taught]
+        data = examples.training(connection, spec, sizes, classes, None)
+        fit = fit_stack(data.training, self.embeddings, self.members)
+        predicted = fit.model_.predict(self.comments)
+        rows_of_texts = pd.Index(data.examples.gold.text_keys).get_indexer(self.corpus.group_key)
+        is_trained_on = rows_of_texts >= 0
+        predicted.labels[is_trained_on], predicted.probabilities[is_trained_on] = (
+            fit.published_.take(rows_of_texts[is_trained_on])
         )
-        self._publish(classes, said)
+        self._publish(classes, predicted)
         truth = pd.Index(classes).get_indexer(self.corpus.label) % (len(classes) + 1)
         yield from self._shares()
         if find_spec("ppi_py"):
-            yield from self._beside_ppi(drawn, classes, said)
-        yield from self._gains(classes, truth, said)
-        settings = {"classes": classes, "positive_label": None, "min_precision": None}
-        evaluation = evaluate(connection, question, taught, fit, settings, None)
-        yield from _scores(evaluation, truth, said)
+            yield from self._beside_ppi(drawn, classes, predicted)
+        yield from self._gains(classes, truth, predicted)
+        evaluation = evaluate(connection, spec, data, fit, ModelSettings(classes), None)
+        yield from _scores(evaluation, truth, predicted)
         connection.commit()
 
-    def _publish(self, classes: list[str], said: Predictions) -> None:
+    def _publish(self, classes: list[str], predicted: Predictions) -> None:
         model = models.add(
             self.connection,
             {},
@@ -107,12 +106,12 @@ class Study:
             subject=NAME,
             revision=0,
             rows_trained=0,
-            settings={"classes": classes},
+            settings=ModelSettings(classes).as_json(),
         )
         models.publish(self.connection, model)
         types = {"model_id": "int4", "comment_id": "int8", "revision": "int8"}
         types |= {"is_accepted": "bool", "probabilities": "float4[]"}
-        pairs = zip(self.corpus.id.tolist(), said.probabilities.tolist(), strict=True)
+        pairs = zip(self.corpus.id.tolist(), predicted.probabilities.tolist(), strict=True)
         rows = ((model.id, comment, 0, True, chances) for comment, chances in pairs)
         copy_rows(self.connection, "predictions", types, rows)
         execute(self.connection, "ANALYZE predictions, models")
@@ -122,10 +121,10 @@ class Study:
             query = f"SELECT * FROM {function}(%(name)s, %(by)s)"
             return execute(self.connection, query, name=NAME, by=by).all()
 
-        corpus = self.corpus.assign(everything=0)
-        for by in (["everything"], ["outlet"], ["outlet", "month"]):
+        corpus = self.corpus.assign(none=0)
+        for by in (["none"], ["outlet"], ["outlet", "month"]):
             true = corpus.groupby(by).label.value_counts(normalize=True).to_dict()
-            for row in ask("shares", ",".join(by).replace("everything", "")):
+            for row in ask("shares", ",".join(by)):
                 if row.labelled >= 10:
                     yield "withheld", row.share is None
                 if row.share is not None:
@@ -140,16 +139,16 @@ class Study:
                 yield "differences", row.low <= one - other <= row.high
         for row in ask("share_trends", "outlet"):
             if row.change_per_year is not None:
-                its = corpus[(corpus.outlet == row.keys["outlet"]) & corpus.year.notna()]
-                slope = np.polyfit(its.year - its.year.mean(), its.label == row.label, 1)[0]
+                dated = corpus[(corpus.outlet == row.keys["outlet"]) & corpus.year.notna()]
+                slope = np.polyfit(dated.year - dated.year.mean(), dated.label == row.label, 1)[0]
                 yield "trends", row.low <= slope <= row.high
 
     def _beside_ppi(
-        self, drawn: pd.DataFrame, classes: list[str], said: Predictions
+        self, drawn: pd.DataFrame, classes: list[str], predicted: Predictions
     ) -> Iterator[tuple[str, float]]:
-        """The commonest label's overall share. `ppi-python` assumes an even draw."""
+        """Compares the commonest label's overall share. `ppi-python` assumes an even draw."""
         label, is_drawn = drawn.label.mode()[0], self.corpus.id.isin(drawn.id).to_numpy()
-        chances = said.probabilities[:, classes.index(label)]
+        chances = predicted.probabilities[:, classes.index(label)]
         truth = (self.corpus.label == label).to_numpy(float)[is_drawn]
         [low], [high] = import_module("ppi_py").ppi_mean_ci(
             truth, chances[is_drawn], chances[~is_drawn], alpha=0.05, lam=1
@@ -161,30 +160,30 @@ class Study:
             yield "width over ppi's", width / (high - low)
 
     def _gains(
-        self, classes: list[str], truth: Integers, said: Predictions
+        self, classes: list[str], truth: Integers, predicted: Predictions
     ) -> Iterator[tuple[str, float]]:
-        """For labels of a tenth or more: what one is worth in an outlet, and the count's error."""
+        """Measures what a label is worth, and the count's error, for shares of a tenth or more."""
         for place in range(len(classes)):
             if (is_label := truth == place).mean() >= 0.09:
-                errors = is_label - said.probabilities[:, place]
+                errors = is_label - predicted.probabilities[:, place]
                 alone, helped = (
                     pd.Series(values).groupby(self.corpus.outlet).transform("var").mean()
                     for values in (is_label * 1.0, errors)
                 )
                 yield "worth of a label", alone / helped
-                ratio = np.sum(said.labels == place) / is_label.sum()
+                ratio = np.sum(predicted.labels == place) / is_label.sum()
                 yield "counts within a fifth", abs(ratio - 1) <= 0.2
 
 
 def _scores(
-    evaluation: Evaluation, truth: Integers, said: Predictions
+    evaluation: Evaluation, truth: Integers, predicted: Predictions
 ) -> Iterator[tuple[str, bool]]:
     """The truth is how the published predictions fare on the whole corpus."""
-    classes = evaluation.settings["classes"]
-    known, out_of_fold = evaluation.measured["out_of_fold"]
+    classes = evaluation.settings.classes
+    gold, out_of_fold, _ = evaluation.measured["out_of_fold"]
     # A class that no drawn comment has is in neither figure.
-    is_seen = np.isin(truth, known.labels)
-    whole, one_thread = at(said, is_seen), np.zeros(is_seen.sum(), int)
+    is_seen = np.isin(truth, gold.labels)
+    whole, one_thread = predicted.take(is_seen), np.zeros(is_seen.sum(), int)
     real = score(classes, truth[is_seen], whole.labels, one_thread)
     real += score_probabilities(truth[is_seen], *whole, one_thread)
     true = {(each.name, each.label): each.value for each in real if each.name in SCORES}
@@ -198,9 +197,9 @@ def _scores(
             yield each["name"], is_held
     for place in range(len(classes)):
         for wanted in PRECISIONS:
-            cut = proven_threshold(known, [out_of_fold, evaluation.published], place, wanted)[0]
+            cut = proven_threshold(gold, [out_of_fold, evaluation.published], place, wanted)[0]
             if cut is not None:
-                taken = (said.labels == place) & (said.probabilities[:, place] >= cut)
+                taken = (predicted.labels == place) & (predicted.probabilities[:, place] >= cut)
                 yield "proofs that fail", np.mean(truth[taken] == place) < wanted
 
 
@@ -237,7 +236,7 @@ def main() -> None:
                     for labels in arguments.labels
                     for kind in ("even", "by outlet")
                 }
-                table = [[name, *(_mean(its[name]) for its in found.values())] for name in shown]
+                table = [[name, *(_mean(each[name]) for each in found.values())] for name in shown]
                 harness.report(f"{arguments.file.name}, {key}", ["", *found], *table)
 
 

@@ -37,7 +37,7 @@ from benchmarks import harness
 
 _MOST_ROWS, _FEW_LABELS, _RESAMPLES = 10_000, 200, 400
 _TOKENS = {"tokenizer": str.split, "token_pattern": None}
-_VECTORIZERS = {
+_VECTORIZERS: dict[str, dict[str, Any]] = {
     "words": _TOKENS,
     "word_pairs": _TOKENS | {"ngram_range": (1, 2), "min_df": 2},
     "characters": {"analyzer": "char_wb", "ngram_range": (2, 5), "min_df": 2, "lowercase": False},
@@ -95,12 +95,14 @@ def of_blending(training: TrainingSet, validation: TrainingSet) -> Iterator[Row]
     yield compared(
         f"blend of {len(rows):,} labels",
         lambda: softmax(sample.fit(scores).logits(asked), axis=1),
-        lambda: rival.fit(np.hstack(scores), training.labels).predict_proba(np.hstack(asked)),
+        lambda: rival.fit(np.hstack(list(scores)), training.labels).predict_proba(
+            np.hstack(list(asked))
+        ),
         measure=partial(metrics.log_loss, validation.labels),
     )
     if len(rows) > _FEW_LABELS:
         booster = HistGradientBoostingClassifier(max_iter=60, max_bins=63, early_stopping=False)
-        matrix = np.asfortranarray(np.hstack(scores))
+        matrix = np.asfortranarray(np.hstack(list(scores)))
         trees = Trees.of(booster.fit(matrix, training.labels), np.arange(matrix.shape[1]))
         sides = trees.scores, booster.decision_function
         yield compared("scoring with trees", *(partial(side, matrix) for side in sides))

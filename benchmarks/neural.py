@@ -1,4 +1,4 @@
-"""The sentence encoder: what it adds to 100 labels, and its speed beside its own library's call."""
+"""Measures what the sentence encoder adds to 100 labels, and its speed beside its library's."""
 
 import argparse
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ from flows.project.classifier_settings import Neural
 LABELS, DRAWS = 100, 10
 _TIMED = 2000
 
-Labelled = dict[str, dict[str, Any]]  # Each token line's labels.
+Labelled = dict[str, dict[str, Any]]  # This maps each token line to its labels.
 
 
 def distinct(rows: list[dict[str, Any]], split: str) -> Labelled:
@@ -46,8 +46,8 @@ def few_labels(train: Labelled, test: Labelled, encoder: Encoder) -> Iterator[tu
     default = Embeddings(texts[1], (words[1].words, words[1].vectors))
     everyone = np.arange(len(train))
     for name in next(iter(train.values())):
-        classes, truth = np.unique([its[name] for its in train.values()], return_inverse=True)
-        answers = [its[name] == classes[1] for its in test.values()]
+        classes, truth = np.unique([given[name] for given in train.values()], return_inverse=True)
+        answers = [given[name] == classes[1] for given in test.values()]
         scores = np.empty((DRAWS, 2))
         for draw, side in np.ndindex(scores.shape):
             labels = np.where(np.random.default_rng(draw).permutation(everyone) < LABELS, truth, -1)
@@ -82,7 +82,7 @@ def main() -> None:
     for path in paths:
         rows = harness.read_rows(path)
         train = distinct(rows, "train")
-        test = {line: its for line, its in distinct(rows, "test").items() if line not in train}
+        test = {line: given for line, given in distinct(rows, "test").items() if line not in train}
         title = f"{path.name}: ROC AUC with {LABELS} labels"
         harness.report(
             title, ["classifier", "default", "neural"], *few_labels(train, test, encoder)

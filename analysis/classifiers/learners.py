@@ -66,7 +66,7 @@ class Learner(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return as_decisions(self.model_.scores(X))
 
     def predict(self, X: Matrix) -> Integers:
-        return self.classes_[self.model_.scores(X).argmax(axis=1)]
+        return np.asarray(self.model_.scores(X).argmax(axis=1))
 
     def _fit(self, X: Matrix, y: Integers, weights: Floats) -> Any:
         raise NotImplementedError

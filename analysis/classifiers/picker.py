@@ -1,4 +1,4 @@
-"""Active learning: picks the comments whose labels would teach a classifier most."""
+"""Picks the comments whose labels would teach a classifier most (active learning)."""
 
 import numpy as np
 from scipy import sparse

@@ -1,4 +1,4 @@
-"""Tables of counts as they might have come out with another draw of labels."""
+"""Simulates tables of counts as they might have come out with another draw of labels."""
 
 from functools import lru_cache
 

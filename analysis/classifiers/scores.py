@@ -138,7 +138,7 @@ def _area_score(areas: Floats, sizes: Floats, rows: int) -> Score:
 
 
 def _metrics(tables: Floats) -> dict[str, Floats]:
-    """Has a row a table. Precision, recall and F1 also have a column a class."""
+    """Computes each metric for each table, and precision, recall and F1 for each class too."""
     right = np.diagonal(tables, axis1=1, axis2=2)
     actual, predicted = tables.sum(axis=2), tables.sum(axis=1)[:, :-1]
     f1 = 2 * right / (actual + predicted)

@@ -112,7 +112,7 @@ def _stepper(module: Module, rows: TokenRows, targets: Floats) -> Callable[[Inte
 def _batches(
     rows: TokenRows, places: Integers, size: int, rng: np.random.Generator
 ) -> Iterator[Integers]:
-    """Of about equal length, in random order."""
+    """Yields batches whose rows have about equal length, in random order."""
     lengths = [len(rows[place]) for place in places.tolist()] * rng.uniform(0.85, 1.15, len(places))
     by_length = places[np.argsort(lengths)]
     return (by_length[at : at + size] for at in rng.permutation(np.arange(0, len(places), size)))

@@ -13,7 +13,7 @@ from belowline.services.labelling import choices
 from db.connection import connect
 from db.errors import BelowlineError
 from db.queries import queue
-from flows.classify.queueing import Queue
+from flows.classify.queueing import LabelQueue
 from flows.classify.spec import ClassifierSpec
 from flows.project.folder import Project
 from flows.runtime.terminal import bar, inert
@@ -35,7 +35,9 @@ def label(project: Project, classifier: str, typed_labels: str | None, only_rand
                 f"The screen takes 2 to {len(_KEYS)} labels, and `{classifier}` has {len(labels)}. "
                 "Name them with --labels A,B."
             )
-        screen = _Screen(connection, Queue(connection, url, classifier), classifier, only_random)
+        screen = _Screen(
+            connection, LabelQueue(connection, url, classifier), classifier, only_random
+        )
         try:
             screen.run(dict(zip(_KEYS, labels, strict=False)))
         except (KeyboardInterrupt, EOFError):
@@ -45,7 +47,9 @@ def label(project: Project, classifier: str, typed_labels: str | None, only_rand
 
 
 class _Screen:
-    def __init__(self, connection: Connection, filler: Queue, classifier: str, only_random: bool):
+    def __init__(
+        self, connection: Connection, filler: LabelQueue, classifier: str, only_random: bool
+    ):
         self._connection, self._filler, self._name = connection, filler, classifier
         self._only_random = only_random
         self._console = Console(highlight=False)

@@ -1,4 +1,4 @@
-"""What a person may answer for a classifier."""
+"""Lists the labels that a person may give for a classifier."""
 
 from sqlalchemy import Connection
 

@@ -1,4 +1,4 @@
-"""Holds a classifier at one of its models, and lets it go again."""
+"""Pins a classifier to one of its models, and unpins it."""
 
 from db.errors import BelowlineError
 from db.queries import classifiers, models

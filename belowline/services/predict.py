@@ -13,7 +13,7 @@ from crawlers.records.rows import Row
 from crawlers.records.sources import Source
 from db.connection import connect
 from db.errors import BelowlineError
-from db.queries import models, overview
+from db.queries import classifiers, models
 from db.queries.predictions import Prediction
 from db.validation import MAX_TEXT_CHARACTERS
 from flows.classify.batch import Scorer, load_scorer
@@ -27,7 +27,7 @@ COLUMNS += ["score"]
 _BATCH_ROWS = 5000
 
 
-class Prepared(NamedTuple):
+class PreparedRow(NamedTuple):
     position: int
     row: Row
     text: str | None
@@ -39,13 +39,9 @@ def current_scorer(project: Project, classifier: str) -> tuple[Scorer, Pseudonym
     with project.database() as url, connect(url) as connection:
         model = models.latest(connection, "classifier", classifier, "current")
         if model is None:
-            known = [
-                m.subject for m in overview.current_models(connection) if m.kind == "classifier"
-            ]
+            known = ", ".join(classifiers.with_models(connection))
             hint = (
-                f"There is: {', '.join(known)}."
-                if known
-                else "`belowline status` says why none is trained."
+                f"There is: {known}." if known else "`belowline status` says why none is trained."
             )
             raise BelowlineError(f"There is no classifier {classifier!r}. {hint}")
         pseudonyms = project.pseudonyms(connection, project.settings().keep_names)
@@ -55,7 +51,7 @@ def current_scorer(project: Project, classifier: str) -> tuple[Scorer, Pseudonym
         return scorer, pseudonyms.of
 
 
-def prepared_rows(source: Source, pseudonymise: Pseudonymise) -> Iterator[Prepared]:
+def prepared_rows(source: Source, pseudonymise: Pseudonymise) -> Iterator[PreparedRow]:
     # Dates at most put a thread in order here, so an ambiguous one is no reason to refuse the file.
     lenient = source.model_copy(update={"date_order": source.date_order or "dmy"})
     for position, row in read_rows("file", lenient, pseudonymise):
@@ -63,41 +59,41 @@ def prepared_rows(source: Source, pseudonymise: Pseudonymise) -> Iterator[Prepar
             yield prepare(position, row, pseudonymise)
 
 
-def prepare(position: int, row: Row, pseudonymise: Pseudonymise) -> Prepared:
+def prepare(position: int, row: Row, pseudonymise: Pseudonymise) -> PreparedRow:
     row = row._replace(thread_title=mask_people(row.thread_title or "", pseudonymise))
     if row.text is None or len(row.text) > MAX_TEXT_CHARACTERS:
         problem = "the text is too long" if row.text else row.problem
-        return Prepared(position, row, None, "", problem)
+        return PreparedRow(position, row, None, "", problem)
     clean = readable(row.text, pseudonymise)
-    return Prepared(position, row, clean and clean.text, clean and clean.tokens, None)
+    return PreparedRow(position, row, clean and clean.text, clean and clean.tokens, None)
 
 
 def predict_file(project: Project, classifier: str, source: Source) -> Iterator[tuple[Any, ...]]:
-    """One row of `COLUMNS` for each row of the file, in its order."""
+    """Yields one row of `COLUMNS` for each row of the file, in its order."""
     scorer, pseudonymise = current_scorer(project, classifier)
     rows = prepared_rows(source, pseudonymise)
     # A thread's comments may be anywhere in the file.
     sees_threads = ClassifierSpec.named(classifier, project.settings()).sees_threads
     while batch := list(islice(rows, None if sees_threads else _BATCH_ROWS)):
-        for each, said in zip(batch, _score(scorer, batch, sees_threads), strict=True):
+        for each, predicted in zip(batch, _score(scorer, batch, sees_threads), strict=True):
             if each.problem:
-                said = Prediction(None, None, False, each.problem)
+                predicted = Prediction(None, None, False, each.problem)
             if not scorer.is_calibrated:
-                said = said._replace(probability=None)
-            yield each.position, each.row.external_id, *said[:4], each.text, said.score
+                predicted = predicted._replace(probability=None)
+            yield each.position, each.row.external_id, *predicted[:4], each.text, predicted.score
 
 
-def _score(scorer: Scorer, batch: list[Prepared], sees_threads: bool) -> list[Prediction]:
-    order, shape = list(range(len(batch))), None
+def _score(scorer: Scorer, batch: list[PreparedRow], sees_threads: bool) -> list[Prediction]:
+    order, structure = list(range(len(batch))), None
     if sees_threads:
         places = [_place(number, each.row) for number, each in enumerate(batch)]
         order.sort(key=lambda n: (places[n][0], places[n][3] is None, places[n][3] or 0))
-        shape = structure_of(*zip(*(places[n] for n in order), strict=True))
+        structure = structure_of(*zip(*(places[n] for n in order), strict=True))
     lines = [batch[n].token_line for n in order]
     titles = title_corpus(batch[n].row.thread_title or "" for n in order)
-    comments = Comments(Corpus.of_lines(line or "" for line in lines), titles, shape)
-    said = dict(zip(order, scorer.score(comments, lines), strict=True))
-    return [said[n] for n in range(len(batch))]
+    comments = Comments(Corpus.of_lines(line or "" for line in lines), titles, structure)
+    predicted = dict(zip(order, scorer.score(comments, lines), strict=True))
+    return [predicted[n] for n in range(len(batch))]
 
 
 def _place(number: int, row: Row) -> tuple[int, object, object, float | None]:

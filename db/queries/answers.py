@@ -1,7 +1,8 @@
-"""The comments whose answer is known, for learning and for measuring."""
+"""Reads the known labels that classifiers learn from and are measured on."""
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,16 +10,16 @@ from sqlalchemy import Connection
 
 from db.connection import array, driver, execute, mapping
 from db.queries.texts import Ids
-from db.schema.shares.sums import IS_COUNTED
+from db.schema.shares.random_labels import IS_COUNTED
 
-# The classifiers whose answers come with the comments.
+# The labels of these classifiers come with the comments.
 DERIVED = ("outlet", "author_reply")
-# Up to this many labels, none is held out. All teach, and are measured on out of fold.
+# Up to this many labels, none is held out. The model is then measured out of fold.
 MOST_TO_CROSS_VALIDATE = 20_000
 _IS_NEW_COMMENT = "c.revision > %(after)s"
 _IS_NEW_LABEL = "a.created_at > (SELECT measured_at FROM classifiers WHERE name = %(name)s)"
-_WITH_CHANCE = "LEFT JOIN random_labels r USING (classifier, comment_id)"
-# Of a text that repeats, the copy with the label that people have most often given to it.
+_BY_CHANCE = "coalesce(1 / r.chance, 0)", "LEFT JOIN random_labels r USING (classifier, comment_id)"
+# Of a text that repeats, this takes the copy with the label that people have given it most often.
 _LABELLED_TRAINING = """(
     SELECT DISTINCT ON (group_key) * FROM (
         SELECT a.*, c.revision, c.thread_id, c.group_key, c.created_at AS written_at, c.split,
@@ -30,8 +31,8 @@ _LABELLED_TRAINING = """(
 ) AS known"""
 
 
-class Answers(NamedTuple):
-    """In the order of `ids`. A comment without a thread has minus its id for one."""
+class GoldLabels(NamedTuple):
+    """The rows are in the order of `ids`. A comment without a thread has minus its id for one."""
 
     ids: Ids
     labels: Ids
@@ -39,15 +40,19 @@ class Answers(NamedTuple):
     is_rule: NDArray[np.bool_]
     seconds: NDArray[np.float64]
     splits: NDArray[np.str_]
-    text_keys: Ids  # The same for comments with the same words.
-    weights: NDArray[np.float64]  # How many comments a random label stands for; else 0.
+    text_keys: Ids  # Comments with the same words have the same key.
+    # A label that measures stands for this many comments. Any other has the weight 0.
+    weights: NDArray[np.float64]
 
-    def at(self, rows: NDArray[np.integer]) -> "Answers":
-        return Answers._make(column[rows] for column in self)
+    def take(self, rows: NDArray[np.integer]) -> "GoldLabels":
+        return GoldLabels._make(column[rows] for column in self)
+
+    def measuring(self) -> "GoldLabels":
+        return self.take(np.flatnonzero(self.weights))
 
 
-def teaching_splits(connection: Connection, classifier: str) -> list[str]:
-    """All three while labels are few, unless a file has put one of them into a split."""
+def training_splits(connection: Connection, classifier: str) -> list[str]:
+    """Returns all three while labels are few, unless a file has put one of them into a split."""
     query = f"""SELECT count(*) > {MOST_TO_CROSS_VALIDATE} OR bool_or(EXISTS (
                     SELECT FROM comments c JOIN raw_comments r USING (key)
                     WHERE c.id = given.comment_id AND r.split IS NOT NULL))
@@ -58,7 +63,7 @@ def teaching_splits(connection: Connection, classifier: str) -> list[str]:
     return ["train"] if is_split else ["train", "validation", "test"]
 
 
-def _teaching(classifier: str) -> str:
+def _training(classifier: str) -> str:
     if classifier == "outlet":
         return _among("training_comments", "true")
     if classifier == "author_reply":  # The same words mean something else in another place.
@@ -73,85 +78,79 @@ def _among(comments: str, condition: str) -> str:
 
 
 def training_sizes(connection: Connection, classifier: str, after: int = 0) -> Counter[str]:
-    """By label, in its commonest spelling, of the comments since revision `after`."""
+    """Counts the training comments since revision `after` by label, in its commonest spelling."""
     is_newer = "revision > %(after)s"
     if after and classifier == "author_reply":  # A known comment may have got its authors.
         is_newer = "comment_id IN (SELECT comment_id FROM raw_comments WHERE id > %(after)s)"
     rows = execute(
         connection,
         f"""SELECT (array_agg(label ORDER BY n DESC, label))[1], sum(n)::int8 FROM (
-                SELECT label, count(*) AS n FROM {_teaching(classifier)}
+                SELECT label, count(*) AS n FROM {_training(classifier)}
                 WHERE {is_newer} GROUP BY 1
             ) AS spellings GROUP BY lower(label)""",
         name=classifier,
         after=after,
-        splits=teaching_splits(connection, classifier),
+        splits=training_splits(connection, classifier),
     )
     return Counter(dict(map(tuple, rows)))
 
 
-def given(connection: Connection, classifier: str) -> tuple[int, int]:
-    """How many labels are not a rule's, and a sum that changes with any of them."""
-    query = """SELECT count(*), coalesce(sum(hashtext(comment_id || label)), 0) FROM labels
-               WHERE classifier = %(name)s AND origin <> 'rule'"""
-    count, checksum = execute(connection, query, name=classifier).one()
-    return count, checksum
+def given_count(connection: Connection, classifier: str) -> int:
+    query = "SELECT count(*) FROM labels WHERE classifier = %(name)s AND origin <> 'rule'"
+    return int(execute(connection, query, name=classifier).scalar_one())
 
 
-def teaching(
+def training(
     connection: Connection, classifier: str, classes: list[str], splits: list[str]
-) -> Answers:
-    """One comment for each text. Labels that are none of the classes are left out."""
-    found = _answers(connection, _teaching(classifier), classifier, classes, splits)
-    return found.at(np.flatnonzero(found.labels < len(classes)))
+) -> GoldLabels:
+    """Returns one comment for each text. Labels that are none of the classes are left out."""
+    found = _gold_labels(connection, _training(classifier), classifier, classes, splits)
+    return found.take(np.flatnonzero(found.labels < len(classes)))
 
 
 def random(
-    connection: Connection, classifier: str, classes: list[str], splits: list[str]
-) -> Answers:
-    """Every random label in these splits, also where texts repeat."""
-    known = _among("comments", "split = ANY(%(splits)s) AND is_fair AND tokens <> ''")
-    found = _answers(connection, known, classifier, classes, splits)
-    return found.at(np.flatnonzero(found.weights))
+    connection: Connection,
+    classifier: str,
+    classes: list[str],
+    splits: list[str],
+    among: Literal["comments", "held_out_comments"] = "comments",
+) -> GoldLabels:
+    """Returns the labels in these splits that measure, also where texts repeat."""
+    has_text = "tokens <> ''" if among == "comments" else "true"
+    known = _among(among, f"split = ANY(%(splits)s) AND is_random_sample AND {has_text}")
+    return _gold_labels(connection, known, classifier, classes, splits).measuring()
 
 
-def held_out(connection: Connection, classifier: str, classes: list[str], split: str) -> Answers:
-    """The random labels in this split whose text is not in training."""
-    known = _among("held_out_comments", "split = ANY(%(splits)s) AND is_fair")
-    found = _answers(connection, known, classifier, classes, [split])
-    return found.at(np.flatnonzero(found.weights))
-
-
-def _answers(
+def _gold_labels(
     connection: Connection, known: str, classifier: str, classes: list[str], splits: list[str]
-) -> Answers:
+) -> GoldLabels:
     """A label that is none of the classes is one past the last."""
+    # A derived label is known for all comments that can have it, so each stands for itself.
+    weight, join = ("is_random_sample::int::float8", "") if classifier in DERIVED else _BY_CHANCE
     query = f"""SELECT array_agg(comment_id), array_agg(coalesce(place - 1, {len(classes)})),
                        array_agg(coalesce(thread_id, -comment_id)), array_agg(origin = 'rule'),
                        array_agg(coalesce(date_part('epoch', written_at), 'NaN')),
                        array_agg(array_position(%(splits)s::text[], split) - 1),
-                       array_agg(coalesce(group_key, 0)), array_agg({_weight(classifier)})
-                FROM {known} {"" if classifier in DERIVED else _WITH_CHANCE}
+                       array_agg(coalesce(group_key, 0)), array_agg({weight})
+                FROM {known} {join}
                 LEFT JOIN unnest(%(classes)s::text[]) WITH ORDINALITY AS class (name, place)
                     ON lower(name) = lower(known.label)"""
     given = {"name": classifier, "splits": splits, "classes": classes}
     columns = driver(connection).execute(query, given, binary=True).fetchall()[0]
     types = (np.int64, np.int64, np.int64, bool, np.float64, int, np.int64, np.float64)
-    found = Answers._make(np.array(c or [], kind) for c, kind in zip(columns, types, strict=True))
+    found = GoldLabels._make(
+        np.array(c or [], kind) for c, kind in zip(columns, types, strict=True)
+    )
     names = np.array(splits)[found.splits.astype(int)]
-    return found._replace(splits=names).at(np.argsort(found.ids))
+    return found._replace(splits=names).take(np.argsort(found.ids))
 
 
-def _weight(classifier: str) -> str:
-    return "is_fair::int::float8" if classifier in DERIVED else "coalesce(1 / r.chance, 0)"
-
-
-def unanswered(
+def unlabelled(
     connection: Connection, classifier: str, splits: list[str], count: int
 ) -> tuple[Ids, NDArray[np.float64]]:
-    """A sample of the texts without a label, and how many comments each stands for.
+    """Samples the texts without a label, and says how many comments each stands for.
 
-    It stays nearly the same from night to night.
+    The sample stays nearly the same from night to night.
     """
     query = f"""WITH open AS MATERIALIZED (
                     SELECT id, group_key FROM comments c
@@ -168,30 +167,30 @@ def unanswered(
 
 
 def copies(connection: Connection, text_keys: Ids, splits: list[str]) -> NDArray[np.float64]:
-    """How many comments in these splits have each text."""
+    """Counts the comments in these splits that have each text."""
     query = f"""SELECT group_key, count(*) FROM comments c
                 WHERE split = ANY(%(splits)s) AND {IS_COUNTED} GROUP BY 1 HAVING count(*) > 1"""
     repeated = mapping(connection, query, splits=splits)
     return np.array([repeated.get(key, 1) for key in text_keys.tolist()], float)
 
 
-def beside_predictions(
+def new_beside_predictions(
     connection: Connection, classifier: str, model_id: int, after: int, limit: int
-) -> list[tuple[str, str | None, int]]:
-    """Answer, prediction and thread of the comments whose answer is newly known."""
-    rows = execute(
+) -> Sequence[Any]:
+    """Returns the label, prediction and thread of the comments whose label is newly known."""
+    return execute(
         connection,
         f"""SELECT a.label, p.label, coalesce(c.thread_id, -c.id)
             FROM answers a JOIN comments c ON c.id = a.comment_id
             JOIN predictions p ON p.model_id = %(model_id)s AND p.comment_id = c.id
-            WHERE classifier = %(name)s AND is_fair AND duplicate_of IS NULL AND tokens <> ''
-              AND {_IS_NEW_COMMENT if classifier in DERIVED else _IS_NEW_LABEL} LIMIT %(limit)s""",
+            WHERE classifier = %(name)s AND is_random_sample AND duplicate_of IS NULL
+              AND tokens <> '' AND {_IS_NEW_COMMENT if classifier in DERIVED else _IS_NEW_LABEL}
+            LIMIT %(limit)s""",
         name=classifier,
         model_id=model_id,
         after=after,
         limit=limit,
-    )
-    return [(answer, said, thread) for answer, said, thread in rows]
+    ).all()
 
 
 def predicted_labels(connection: Connection, model_id: int, ids: Ids) -> list[str | None]:

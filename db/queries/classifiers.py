@@ -1,16 +1,37 @@
-"""What is kept about each classifier, and about each of its models beside the weights."""
+"""Reads and writes what is kept about each classifier, and about its models beside the weights."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from db.connection import copy_rows, execute, mapping
-from db.schema.tables.classifiers import classifiers, learning_curves, precision_recall
+from db.schema.tables.classifiers import (
+    classifiers,
+    classify_inputs,
+    learning_curves,
+    precision_recall,
+)
+
+
+class LabelChanges(NamedTuple):
+    """These counts grow with each change of a label. Whoever depends on labels remembers them."""
+
+    total: int = 0
+    given: int = 0  # This leaves out the labels of rules.
+
+
+class StageInputs(NamedTuple):
+    """Holds all that the classify stage depends on beside the comments."""
+
+    label_changes: dict[str, int]
+    pins: dict[str, int]
+    settings: dict[str, Any]
 
 
 def get(connection: Connection, name: str) -> Row[Any]:
+    """Adds the classifier's row if it is missing."""
     connection.execute(insert(classifiers).values(name=name).on_conflict_do_nothing())
     return connection.execute(select(classifiers).where(classifiers.c.name == name)).one()
 
@@ -21,6 +42,11 @@ def save(connection: Connection, name: str, **values: object) -> None:
 
 def names(connection: Connection) -> list[str]:
     return list(connection.execute(select(classifiers.c.name).order_by("name")).scalars())
+
+
+def with_models(connection: Connection) -> list[str]:
+    query = "SELECT subject FROM models WHERE (kind, state) = ('classifier', 'current') ORDER BY 1"
+    return list(execute(connection, query).scalars())
 
 
 def drop(connection: Connection, name: str) -> None:
@@ -41,11 +67,21 @@ def drop(connection: Connection, name: str) -> None:
     )
 
 
-def label_changes(connection: Connection) -> dict[str, int]:
-    """For each classifier that has ever had a label, a count that grows with each change."""
-    return mapping(
-        connection, "SELECT classifier, sum(changes)::int8 FROM label_changes GROUP BY 1"
-    )
+def label_changes(connection: Connection) -> dict[str, LabelChanges]:
+    """Includes each classifier that has ever had a label."""
+    query = """SELECT classifier, sum(changes)::int8, sum(changes * (NOT is_by_rule)::int)::int8
+               FROM label_changes GROUP BY 1"""
+    return {name: LabelChanges(*counts) for name, *counts in execute(connection, query)}
+
+
+def last_inputs(connection: Connection) -> StageInputs:
+    """Returns those with which the stage last succeeded."""
+    return StageInputs(*connection.execute(select(classify_inputs)).first() or ({}, {}, {}))
+
+
+def save_inputs(connection: Connection, inputs: StageInputs) -> None:
+    connection.execute(delete(classify_inputs))
+    connection.execute(insert(classify_inputs).values(inputs._asdict()))
 
 
 def has_labels(connection: Connection, name: str) -> bool:

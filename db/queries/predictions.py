@@ -19,7 +19,8 @@ class Prediction(NamedTuple):
     probabilities: list[float] | None = None
 
 
-Scored = tuple[int, int, Prediction, bytes | None]  # With the comment's id, revision and reading.
+# This has a comment's id, its revision, its prediction and its text features.
+Scored = tuple[int, int, Prediction, bytes | None]
 
 _TYPES = {
     "label": "text",
@@ -28,7 +29,7 @@ _TYPES = {
     "reason": "text",
     "score": "float8",
     "probabilities": "float4[]",
-    "reading": "bytea",
+    "text_features": "bytea",
 }
 
 
@@ -45,27 +46,29 @@ def unscored(connection: Connection, model_id: int, span: Span) -> Sequence[Any]
 
 
 def threads_past(connection: Connection, step: str, batch_rows: int) -> Backlog:
-    """The threads with new or edited comments, each at its last such comment."""
+    """Finds the threads with new or edited comments, each at its last such comment."""
     threads = """SELECT max(revision), count(*) * 1000 FROM comments WHERE revision > %(after)s
                  GROUP BY coalesce(thread_id, -id)"""
     return progress.backlog(connection, threads, progress.position(connection, step), batch_rows)
 
 
 def of_changed_threads(connection: Connection, model_id: int, span: Span) -> list[Any]:
-    """The comments of the threads whose last change lies in the span, as `texts.of_threads` orders
-    them, each with what is stored for its present text. Tokens come only where that is nothing.
+    """Returns the threads whose last change lies in the span, ordered as by `texts.of_threads`.
+
+    Each comment comes with what is stored for its present text, or else with its tokens.
     """
     query = """
         WITH touched AS MATERIALIZED (
             SELECT DISTINCT coalesce(thread_id, -id) AS thread FROM comments
             WHERE revision > %(after)s AND revision <= %(until)s
         )
-        SELECT c.id, c.revision, CASE WHEN reading IS NULL OR tokens IS NULL THEN tokens ELSE ''
-               END, thread, key, parent_key, seconds, reading, is_out_of_fold, label, probability
+        SELECT c.id, c.revision,
+               CASE WHEN text_features IS NULL OR tokens IS NULL THEN tokens ELSE '' END,
+               thread, key, parent_key, seconds, text_features, is_out_of_fold, label, probability
         FROM touched, LATERAL (
             SELECT *, max(revision) OVER () AS last, date_part('epoch', created_at) AS seconds
             FROM (SELECT * FROM comments WHERE thread_id = thread
-                  UNION ALL SELECT * FROM comments WHERE id = -thread) AS its
+                  UNION ALL SELECT * FROM comments WHERE id = -thread) AS in_thread
         ) AS c LEFT JOIN LATERAL (
             SELECT * FROM predictions
             WHERE (model_id, comment_id) = (%(id)s, c.id) AND revision = c.revision OFFSET 0
@@ -85,7 +88,10 @@ def save(connection: Connection, model_id: int, rows: Sequence[Scored]) -> None:
         connection,
         "predictions",
         {"model_id": "int4", "comment_id": "int8", "revision": "int8"} | _TYPES,
-        ((model_id, id_, revision, *said, reading) for id_, revision, said, reading in rows),
+        (
+            (model_id, id_, revision, *predicted, features)
+            for id_, revision, predicted, features in rows
+        ),
     )
 
 
@@ -100,7 +106,10 @@ def save_out_of_fold(
     columns = ", ".join(f"{name} {kind}" for name, kind in _TYPES.items())
     execute(connection, f"CREATE TEMP TABLE held (id bigint, {columns}) ON COMMIT DROP")
     copy_rows(
-        connection, "held", {"id": "int8"} | _TYPES, ((id_, *said, its) for id_, said, its in rows)
+        connection,
+        "held",
+        {"id": "int8"} | _TYPES,
+        ((id_, *predicted, features) for id_, predicted, features in rows),
     )
     execute(connection, "ANALYZE held")
     names = ", ".join(_TYPES)

@@ -1,4 +1,4 @@
-"""The comments that are offered for labelling, and the labels that people give them."""
+"""Stores the comments that are offered for labelling, and the labels that people give them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,15 +6,14 @@ from typing import Any
 from sqlalchemy import Connection
 
 from db.connection import array, driver, execute
-from db.schema.shares.sums import IS_COUNTED, MONTH, stratum_of
+from db.schema.shares.random_labels import IS_COUNTED, IS_RANDOM_SAMPLE, MONTH, stratum_of
 from db.schema.views.shares import MONTHLY
 
-# It is random, and stays the same.
+# This order is random, and stays the same from night to night.
 _DRAW_ORDER = "hashint8extended(id, hashtext(%(name)s))"
-_IS_RANDOM = "origin <> 'rule' AND picked_as IS DISTINCT FROM 'informative'"
 # Without the comments that have been picked, the draws would lack the hard cases.
 _CAN_BE_DRAWN = f"""{IS_COUNTED} AND NOT EXISTS (
-    SELECT FROM labels WHERE (classifier, comment_id) = (%(name)s, c.id) AND {_IS_RANDOM})"""
+    SELECT FROM labels WHERE (classifier, comment_id) = (%(name)s, c.id) AND {IS_RANDOM_SAMPLE})"""
 _MOST_GROUPS_TO_TOP_UP = 100
 _IS_OPEN = """NOT EXISTS (
     SELECT FROM labels l JOIN comments same ON same.id = l.comment_id
@@ -22,26 +21,26 @@ _IS_OPEN = """NOT EXISTS (
 
 
 def candidates(connection: Connection, classifier: str, count: int) -> list[int]:
-    """Training comments that no person has labelled."""
+    """Returns training comments that no person has labelled."""
     query = f"""SELECT id FROM training_comments c WHERE {_IS_OPEN}
                 ORDER BY hashint8(id) LIMIT %(count)s"""
     return list(execute(connection, query, name=classifier, count=count).scalars())
 
 
 def draws(connection: Connection, classifier: str, count: int) -> list[int]:
-    """Evenly from all comments, as shares are of all. A text that repeats can come again."""
+    """Draws evenly from all comments, as shares are of all. A text that repeats can come again."""
     query = f"""SELECT id FROM comments c WHERE {_CAN_BE_DRAWN}
                 ORDER BY {_DRAW_ORDER} LIMIT %(count)s"""
     return list(execute(connection, query, name=classifier, count=count).scalars())
 
 
 def top_ups(connection: Connection, classifier: str) -> list[int]:
-    """The draws that outlets' months lack for a share, month by month and the newest first."""
+    """Returns the draws that outlets' months lack for a share, the newest month first."""
     query = f"""
         WITH since_last_run AS MATERIALIZED (
             SELECT outlet, {MONTH} AS month, count(*) AS given
             FROM answers a JOIN comments c ON c.id = comment_id
-            WHERE classifier = %(name)s AND is_fair
+            WHERE classifier = %(name)s AND is_random_sample
               AND a.created_at > (SELECT max(found_at) FROM strata WHERE classifier = %(name)s)
             GROUP BY 1, 2
         ), lacking AS MATERIALIZED (
@@ -68,25 +67,26 @@ def count_drawn_picks(connection: Connection, classifier: str) -> None:
     """An informative label becomes a random one when the draws reach its comment."""
     execute(
         connection,
-        """WITH drawn AS MATERIALIZED (
-               SELECT position, comment_id, l.picked_as, l.comment_id IS NOT NULL AS is_labelled
-               FROM label_queue q LEFT JOIN (SELECT * FROM labels WHERE origin <> 'rule') AS l
-                   USING (classifier, comment_id)
+        f"""WITH drawn AS MATERIALIZED (
+               SELECT position, comment_id, is_random_sample
+               FROM label_queue q LEFT JOIN (
+                   SELECT *, {IS_RANDOM_SAMPLE} AS is_random_sample
+                   FROM labels WHERE origin <> 'rule'
+               ) AS l USING (classifier, comment_id)
                WHERE classifier = %(name)s AND q.picked_as = 'random' AND position IS NOT NULL
            )
            UPDATE labels l SET picked_as = 'random' FROM drawn
            WHERE (classifier, l.comment_id) = (%(name)s, drawn.comment_id)
              AND l.picked_as = 'informative' AND position < (
                  SELECT coalesce(min(position), 1e9) FROM drawn
-                 WHERE NOT is_labelled AND position > (
-                     SELECT coalesce(max(position), 0) FROM drawn
-                     WHERE is_labelled AND picked_as IS DISTINCT FROM 'informative'))""",
+                 WHERE is_random_sample IS NULL AND position > (
+                     SELECT coalesce(max(position), 0) FROM drawn WHERE is_random_sample))""",
         name=classifier,
     )
 
 
 def random_count(connection: Connection, classifier: str) -> int:
-    query = "SELECT count(*) FROM answers WHERE classifier = %(name)s AND is_fair"
+    query = "SELECT count(*) FROM answers WHERE classifier = %(name)s AND is_random_sample"
     return int(execute(connection, query, name=classifier).scalar_one())
 
 
@@ -116,7 +116,7 @@ def labelled_ids(
     connection: Connection, classifier: str, among: list[int], only_random: bool = False
 ) -> set[int]:
     query = f"""SELECT comment_id FROM labels WHERE classifier = %(name)s
-                AND {_IS_RANDOM if only_random else "origin <> 'rule'"}
+                AND {IS_RANDOM_SAMPLE if only_random else "origin <> 'rule'"}
                 AND comment_id = ANY(%(ids)s::bigint[])"""
     return set(execute(connection, query, name=classifier, ids=array(among)).scalars())
 

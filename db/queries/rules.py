@@ -1,4 +1,4 @@
-"""Labelling rules: users' SQL conditions, what they match, and the labels that follow."""
+"""Stores users' labelling rules, what they match, and the labels that follow."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -10,14 +10,19 @@ from db.connection import array, connect, driver, execute
 from db.errors import BelowlineError
 
 TIME_LIMIT_SECONDS = 60
-# In any field, since a rule may look at any.
+# A change in any field counts, since a rule may look at any.
 _CHANGED = "SELECT comment_id FROM raw_comments WHERE id > %(after)s"
+
+
+def exist(connection: Connection, classifier: str) -> bool:
+    query = "SELECT EXISTS (SELECT FROM rules WHERE classifier = %(name)s)"
+    return bool(execute(connection, query, name=classifier).scalar())
 
 
 def synchronise(
     connection: Connection, classifier: str, wanted: Collection[tuple[str, str, str]]
 ) -> tuple[Sequence[Any], bool]:
-    """The stored rules, once they are these names, labels and conditions, and whether any went."""
+    """Stores these names, labels and conditions. Returns the rules, and whether any was removed."""
     query = "SELECT id, name, label, condition, revision FROM rules WHERE classifier = %(name)s"
     stored = {tuple(r[1:4]): r.id for r in execute(connection, query, name=classifier)}
     stale = [rule_id for rule, rule_id in stored.items() if rule not in wanted]
@@ -30,7 +35,7 @@ def synchronise(
 
 
 def matches(database_url: str, condition: str, after: int) -> list[int]:
-    """On a connection of its own, which can only read."""
+    """Runs the condition on a connection of its own, which can only read."""
     with connect(database_url, schema=None) as connection:
         execute(connection, "SET TRANSACTION READ ONLY")
         execute(connection, f"SET LOCAL statement_timeout = '{TIME_LIMIT_SECONDS}s'")
@@ -51,7 +56,7 @@ def matches(database_url: str, condition: str, after: int) -> list[int]:
 def save_matches(
     connection: Connection, rule_id: int, ids: list[int], after: int, until: int
 ) -> None:
-    """In place of those among the comments that have changed since revision `after`."""
+    """Replaces the matches among the comments that have changed since revision `after`."""
     execute(
         connection,
         f"DELETE FROM rule_matches WHERE rule_id = %(id)s AND comment_id IN ({_CHANGED})",

@@ -1,4 +1,4 @@
-"""The strata that give random labels their chances, and the stored sums behind `prevalence`."""
+"""Stores the strata that give random labels their chances, and the sums behind `prevalence`."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from db.connection import copy_rows, driver, execute
-from db.schema.shares.sums import COLUMNS, IS_COUNTED, MONTH
+from db.schema.shares.random_labels import IS_COUNTED, MONTH
+from db.schema.shares.sums import COLUMNS
 
 # A month is written as text here, because undated comments have the month -infinity.
 Months = list[str] | None  # None stands for all.
@@ -15,14 +16,14 @@ _IS_IN_MONTHS = "(%(months)s::date[] IS NULL OR {} = ANY(%(months)s::date[]))".f
 
 
 def cells(connection: Connection, classifier: str, months: Months) -> Sequence[Any]:
-    """Comments and random labels by outlet, month and block of ids, in that order.
+    """Counts comments and random labels by outlet, month and block of ids, in that order.
 
     Comments from later runs than any with a random label had no chance, and are left out.
     """
     query = f"""
         WITH given AS MATERIALIZED (
             SELECT comment_id, chance FROM answers
-            WHERE classifier = %(name)s AND is_fair)
+            WHERE classifier = %(name)s AND is_random_sample)
         SELECT outlet, month::text, block, comments, labelled, usual_weight, first_id, last_id
         FROM (
             SELECT outlet, {MONTH} AS month,
@@ -49,7 +50,7 @@ def replace_strata(
 
 
 def changed_months(connection: Connection, model_id: int) -> list[str]:
-    """Those in which a comment has come, gone or been edited since the sums were stored."""
+    """Returns the months whose comments have changed since the sums were stored."""
     query = f"""SELECT DISTINCT month::text FROM (
                     SELECT outlet, {MONTH} AS month, count(*) AS n, sum(revision) AS revisions
                     FROM comments c WHERE {IS_COUNTED} GROUP BY 1, 2
@@ -60,7 +61,7 @@ def changed_months(connection: Connection, model_id: int) -> list[str]:
 
 
 def replace_sums(connection: Connection, classifier: str, months: Months) -> None:
-    """Stores those of its current model."""
+    """Stores the sums of the classifier's current model."""
     given = {"name": classifier, "months": months}
     driver(connection).execute(
         f"""DELETE FROM share_sums USING models m WHERE m.id = model_id AND subject = %(name)s

@@ -1,16 +1,15 @@
-"""Comments to predictions."""
+"""Scores a batch of comments with a stored model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from analysis.classifiers.inputs import Comments, Embeddings
+from analysis.classifiers.inputs import Comments, Embeddings, Flags
 from analysis.classifiers.members import are_neural
 from analysis.classifiers.stack import NO_LABEL, Predictions, Stack
 from analysis.classifiers.thread_features import text_features_of
@@ -21,45 +20,50 @@ from db.queries.predictions import Prediction, Scored
 from db.queries.progress import Span
 from flows.classify import inputs
 from flows.classify.encoder_batch import load_encoder, require_extra
+from flows.classify.model_settings import ModelSettings
 from flows.embed.batch import load_projection
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """A model, with the settings that say which of its predictions are accepted."""
+    """Holds a model, with the settings that say which of its predictions are accepted."""
 
     stack: Stack
-    settings: dict[str, Any]
+    settings: ModelSettings
     encoder_id: int | None = None
     is_calibrated: bool = True
     has_shares: bool = True
 
     @classmethod
     def of(cls, model: models.Model, stack: Stack) -> Self:
-        has_shares = model.subject != "outlet"
-        return cls(stack, model.settings, model.encoder_id, model.is_calibrated, has_shares)
+        settings, has_shares = ModelSettings.of(model), model.subject != "outlet"
+        return cls(stack, settings, model.encoder_id, model.is_calibrated, has_shares)
 
-    def accepted(self, said: Predictions) -> NDArray[np.bool_]:
-        if self.settings["min_precision"] is None:
-            return np.asarray(said.labels != NO_LABEL)
-        positive = self.stack.classes.index(self.settings["positive_label"])
-        threshold = self.settings["threshold"]
-        is_sure = said.probabilities[:, positive] >= (np.inf if threshold is None else threshold)
-        return np.asarray((said.labels == positive) & is_sure)
+    def accepted(self, predicted: Predictions) -> Flags:
+        if self.settings.min_precision is None:
+            return np.asarray(predicted.labels != NO_LABEL)
+        positive, threshold = self.settings.positive_class, self.settings.threshold or np.inf
+        is_sure = predicted.probabilities[:, positive] >= threshold
+        return np.asarray((predicted.labels == positive) & is_sure)
 
-    def as_rows(self, said: Predictions, token_lines: Sequence[str | None]) -> list[Prediction]:
-        """A line of None stands for a placeholder."""
-        classes, positive = self.stack.classes, self.settings["positive_label"]
-        chances = said.probabilities[np.arange(len(said.labels)), said.labels]
-        scores = said.probabilities[:, classes.index(positive) if positive else 0]
-        columns = [each.tolist() for each in (said.labels, chances, self.accepted(said), scores)]
+    def as_rows(
+        self, predicted: Predictions, token_lines: Sequence[str | None]
+    ) -> list[Prediction]:
+        """A token line of None stands for a deleted comment."""
+        classes = self.stack.classes
+        confidences = predicted.probabilities[np.arange(len(predicted.labels)), predicted.labels]
+        scores = predicted.probabilities[:, self.settings.positive_class]
+        columns = [
+            each.tolist()
+            for each in (predicted.labels, confidences, self.accepted(predicted), scores)
+        ]
         needs_all = self.has_shares and len(classes) > 2
-        columns.append(said.probabilities.tolist() if needs_all else [None] * len(chances))
+        columns.append(predicted.probabilities.tolist() if needs_all else [None] * len(confidences))
         return [
-            Prediction(classes[label], chance, is_accepted, None, score, every)
+            Prediction(classes[label], confidence, is_accepted, None, score, of_all)
             if label != NO_LABEL and line is not None
             else Prediction(None, None, False, _reason(line))
-            for line, label, chance, is_accepted, score, every in zip(
+            for line, label, confidence, is_accepted, score, of_all in zip(
                 token_lines, *columns, strict=True
             )
         ]
@@ -69,10 +73,10 @@ class Scorer:
 
 
 class ScoredBatch(NamedTuple):
-    rows: list[Scored]  # Of new and edited comments.
+    rows: list[Scored]  # These are the new and edited comments.
     words: int = 0
     unknown_words: float = 0
-    neighbours: Sequence[Scored] = ()  # Of others, whose prediction those have changed.
+    neighbours: Sequence[Scored] = ()  # These are the others whose prediction has changed.
 
 
 def load_embeddings(
@@ -86,10 +90,10 @@ def load_embeddings(
 
 @lru_cache(1)
 def load_scorer(database_url: str, model_id: int) -> Scorer:
-    """With the embedding versions that it was fitted on."""
+    """Loads a model with the embedding versions that it was fitted on."""
     with connect(database_url) as connection:
         model, state = models.get(connection, model_id), models.load(connection, model_id)
-    if are_neural(model.settings["members"]):
+    if are_neural(ModelSettings.of(model).members):
         require_extra()
     embeddings = load_embeddings(database_url, model.embedding_id, model.encoder_id)
     return Scorer.of(model, Stack.from_state(state, embeddings))
@@ -114,22 +118,22 @@ def score_threads(database_url: str, model_id: int, span: Span) -> ScoredBatch:
         if not rows:
             return ScoredBatch([])
         scorer = load_scorer(database_url, model_id)
-        ids, revisions, lines, *places, stored, is_learned, labels, chances = zip(
+        ids, revisions, lines, *places, stored, is_out_of_fold, labels, confidences = zip(
             *rows, strict=True
         )
-        new = [row for row, reading in enumerate(stored) if reading is None]
+        new = [row for row, features in enumerate(stored) if features is None]
         comments = _comments(connection, scorer, [ids[n] for n in new], [lines[n] for n in new])
     fresh = iter(text_features_of(comments.texts, scorer.stack.text_logits(comments)))
-    readings = [reading or next(fresh).tobytes() for reading in stored]
-    every = np.frombuffer(b"".join(readings), np.float32).reshape(len(rows), -1)
+    text_features = [features or next(fresh).tobytes() for features in stored]
+    matrix = np.frombuffer(b"".join(text_features), np.float32).reshape(len(rows), -1)
     assert scorer.stack.thread_model
-    logits = scorer.stack.thread_model.logits(inputs.structure_of(*places), every)
-    said = scorer.as_rows(scorer.stack.decide(logits), lines)
-    scored: list[Scored] = list(zip(ids, revisions, said, readings, strict=True))
+    logits = scorer.stack.thread_model.logits(inputs.structure_of(*places), matrix)
+    predicted = scorer.as_rows(scorer.stack.decide(logits), lines)
+    scored: list[Scored] = list(zip(ids, revisions, predicted, text_features, strict=True))
     neighbours = [
         scored[n]
-        for n, before in enumerate(zip(labels, chances, strict=True))
-        if stored[n] and not is_learned[n] and said[n][:2] != before
+        for n, before in enumerate(zip(labels, confidences, strict=True))
+        if stored[n] and not is_out_of_fold[n] and predicted[n][:2] != before
     ]
     return ScoredBatch([scored[n] for n in new], *_word_counts(scorer, comments.texts), neighbours)
 

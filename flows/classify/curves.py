@@ -1,4 +1,4 @@
-"""curves: would more labels help a classifier, and does it overfit? It runs only on request."""
+"""The flow `curves` shows whether more labels would help. It runs only on request."""
 
 from typing import Any
 
@@ -17,27 +17,26 @@ from flows.runtime.terminal import bar
 @flow(name="curves")
 def curves(classifier: ClassifierName) -> State[Any]:
     """Fits the classifier with fewer labels and fewer features, and fills `learning_curves`."""
-    return as_stage(
-        "curves", lambda run: _curves(run, ClassifierSpec.named(classifier, run.settings))
-    )
+    return as_stage("curves", lambda run: _curves(run, classifier))
 
 
-def _curves(run: Run, question: ClassifierSpec) -> Outcome:
+def _curves(run: Run, name: str) -> Outcome:
     from analysis.classifiers.curves import learning_curves
     from flows.classify import examples
-    from flows.classify.fitting import current_versions
+    from flows.classify.fitting import current_embeddings
 
-    sizes = answers.training_sizes(run.connection, question.name)
-    if not (classes := question.classes(sizes)):
-        raise BelowlineError(f"`{question.name}` {question.what_is_needed(sizes)}.")
-    embeddings, _, encoder_id = current_versions(run, question)
+    spec = ClassifierSpec.named(name, run.settings)
+    sizes = answers.training_sizes(run.connection, name)
+    if not (classes := spec.classes(sizes)):
+        raise BelowlineError(f"`{name}` {spec.what_is_needed(sizes)}.")
+    embeddings, _, encoder_id = current_embeddings(run, spec)
     embeddings = embeddings._replace(tuning_seconds=0)  # Each point would take the whole budget.
-    taught = examples.training(run.connection, question, sizes, classes, encoder_id)
-    validation = examples.held_out(run.connection, question, "validation", classes, encoder_id)
+    data = examples.training(run.connection, spec, sizes, classes, encoder_id)
+    validation = examples.held_out(run.connection, spec, "validation", classes, encoder_id)
     labels = np.full(len(validation.ids), -1)
-    if not taught.holds_none_out:
-        labels[validation.rows] = validation.known.labels
+    if not data.holds_none_out:
+        labels[validation.rows] = validation.gold.labels
     with bar("fitting"):
-        points = learning_curves(taught.training, validation.comments, labels, embeddings)
-    classifiers.replace_curves(run.connection, question.name, run.id, points)
-    return Outcome(f"fitted `{question.name}` {len(points)} times", rows_in=sizes.total())
+        points = learning_curves(data.training, validation.comments, labels, embeddings)
+    classifiers.replace_curves(run.connection, name, run.id, points)
+    return Outcome(f"fitted `{name}` {len(points)} times", rows_in=sizes.total())

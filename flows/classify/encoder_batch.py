@@ -1,4 +1,4 @@
-"""Comments to the sentence encoder's vectors."""
+"""Encodes a batch of comments with the sentence encoder."""
 
 from functools import lru_cache
 from importlib.util import find_spec
@@ -14,7 +14,7 @@ from db.queries import models, texts
 from db.queries.progress import Span
 
 
-class Sentences(NamedTuple):
+class EncodedBatch(NamedTuple):
     ids: list[int]
     revisions: list[int]
     embeddings: Floats
@@ -44,11 +44,11 @@ def load_encoder(database_url: str, model_id: int) -> Encoder:
     return Encoder(read_files)
 
 
-def encode_span(database_url: str, model_id: int, span: Span) -> Sentences | None:
+def encode_span(database_url: str, model_id: int, span: Span) -> EncodedBatch | None:
     with connect(database_url) as connection:
         rows = [row for row in zip(*texts.in_span(connection, span), strict=True) if row[2]]
     if not rows:
         return None
     ids, revisions, lines = zip(*rows, strict=True)
     both = load_encoder(database_url, model_id).encode(lines)
-    return Sentences(list(ids), list(revisions), *(each.astype(np.float16) for each in both))
+    return EncodedBatch(list(ids), list(revisions), *(each.astype(np.float16) for each in both))

@@ -7,9 +7,9 @@ from pathlib import Path
 from analysis.embeddings.encoder import Encoder
 from db.errors import BelowlineError, first_line
 from db.queries import models, progress, sentences, upkeep
-from flows.classify.encoder_batch import Sentences, encode_span, require_extra
+from flows.classify.encoder_batch import EncodedBatch, encode_span, require_extra
 from flows.runtime.batch_runner import work_through
-from flows.runtime.run import Run
+from flows.runtime.run import Outcome, Run
 from flows.runtime.terminal import bar
 from flows.runtime.training_plan import publish
 
@@ -17,7 +17,7 @@ BATCH_ROWS = 4000
 
 
 def current_encoder(run: Run) -> models.Model:
-    """The one that the settings name, with the vectors of all comments stored."""
+    """Returns the encoder that the settings name, once it has encoded all comments."""
     require_extra()
     name = run.settings.neural.encoder
     model = models.latest(run.connection, "encoder", "sentences", "current")
@@ -27,17 +27,19 @@ def current_encoder(run: Run) -> models.Model:
     return model
 
 
-def tend_encoder(run: Run, is_wanted: bool) -> None:
+def refresh_encoder(run: Run) -> Outcome:
     """Stored vectors are either complete or gone, so that a search misses no comment."""
     model_id = models.current_id(run.connection, "encoder")
     if run.settings.neural.search:
         current_encoder(run)
-    elif model_id and is_wanted:
+    elif model_id and any(table.neural for table in run.settings.classifiers.values()):
         encode_backlog(run, model_id)
     elif model_id:
         models.set_state(run.connection, model_id, "retired")
         upkeep.clear(run.connection, "sentence_vectors")
         models.prune(run.connection)
+    run.connection.commit()
+    return Outcome("the sentence vectors are up to date", is_idle=True)
 
 
 def _store(run: Run, name: str) -> models.Model:
@@ -74,9 +76,9 @@ def _fetch(name: str, folder: Path) -> dict[str, bytes]:
 
 
 def encode_backlog(run: Run, model_id: int) -> None:
-    def save(found: Sentences | None) -> None:
-        if found:
-            sentences.save(run.connection, model_id, *found)
+    def save(batch_result: EncodedBatch | None) -> None:
+        if batch_result:
+            sentences.save(run.connection, model_id, *batch_result)
 
     step, start = f"encode {model_id}", time.perf_counter()
     backlog = progress.comments_past(run.connection, step, BATCH_ROWS)

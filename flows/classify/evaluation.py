@@ -1,6 +1,7 @@
 """Chooses a fitted classifier's threshold, and measures it on labels that it has not seen."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,151 +14,170 @@ from analysis.classifiers.scores import Score
 from analysis.classifiers.stack import Predictions
 from analysis.classifiers.stacking import StackClassifier
 from analysis.classifiers.thresholds import Threshold, choose_threshold
-from db.queries.answers import Answers
+from db.queries.answers import GoldLabels
 from flows.classify import examples, inputs, measuring
 from flows.classify.batch import Scorer
 from flows.classify.examples import Examples, TrainingData
-from flows.classify.measuring import Metric, at
+from flows.classify.measuring import Measured, Metric
+from flows.classify.model_settings import ModelSettings
 from flows.classify.spec import ClassifierSpec
 
-_HELD_OUT = ("validation", "test")
 _THRESHOLD_FOLDS = 10
 _ROWS_TO_TIME = 1000
 
 
 class Evaluation(NamedTuple):
-    settings: dict[str, Any]  # With the threshold.
+    settings: ModelSettings  # These include the threshold.
     headline_split: str
     metrics: list[Metric]
     trade_offs: list[tuple[Any, ...]]
-    measured: dict[str, tuple[Answers, Predictions]]
-    held_out: dict[str, Examples]  # Empty where every label has taught.
-    published: Predictions  # For the training set's random comments.
+    measured: dict[str, Measured]
+    held_out: dict[str, Examples]  # This is empty where the model has learned from every label.
+    published: Predictions  # These are for `TrainingData.random`.
 
 
 def evaluate(
     connection: Connection,
-    question: ClassifierSpec,
-    taught: TrainingData,
-    fit: StackClassifier,
-    settings: dict[str, Any],
+    spec: ClassifierSpec,
+    data: TrainingData,
+    estimator: StackClassifier,
+    settings: ModelSettings,
     encoder_id: int | None,
 ) -> Evaluation:
-    random = taught.random
-    out_of_fold, published = _of_random_labels(connection, question, taught, fit, encoder_id)
-    threshold, is_accepted = _threshold(settings, random, out_of_fold, published)
-    settings = settings | {"threshold": threshold.probability}
-    settings |= {"labels_needed": threshold.labels_needed}
-    scorer, metrics = Scorer(fit.model_, settings), _of_threshold(settings)
-    measured, held_out = {"out_of_fold": (random, out_of_fold)}, {}
-    accepted = {"out_of_fold": is_accepted}
-    for split in _HELD_OUT:
-        if taught.holds_none_out:
-            rows = np.flatnonzero(random.splits == split)
-            measured[split] = random.at(rows), at(out_of_fold, rows)
-            accepted[split] = is_accepted[rows]
-            continue
-        its = examples.held_out(connection, question, split, fit.model_.classes, encoder_id)
-        if len(its.rows):
-            said, of_members = _examined(fit, split, its)
-            held_out[split], measured[split] = its, (its.known, said)
-            accepted[split] = scorer.accepted(said)
-            metrics += of_members
-    if taught.holds_none_out:
-        metrics += _of_members_out_of_fold(fit, taught)
-    rows_trained = len(taught.examples.rows)
-    metrics += measuring.of_costs("train", "fitting_seconds", fit.member_seconds_, rows_trained)
-    for split, (known, said) in measured.items():
-        its_metrics = measuring.of_model(scorer, split, known, said, accepted[split])
-        if split == "out_of_fold" and (published.probabilities != said.probabilities).any():
-            as_published = measuring.of_model(scorer, split, known, published, accepted[split])
-            its_metrics = measuring.spanning(its_metrics, as_published)
-        metrics += its_metrics
-    settings["measured_on"] = {split: len(known.ids) for split, (known, _) in measured.items()}
-    trade_offs = measuring.trade_offs(
-        scorer, *measured["test" if "test" in held_out else "out_of_fold"]
+    out_of_fold, published = _predict_random_labels(connection, spec, data, estimator, encoder_id)
+    threshold, is_accepted = _threshold(settings, data.random, [out_of_fold, published])
+    settings = replace(settings, threshold=threshold[0], labels_needed=threshold.labels_needed)
+    scorer, cross_validated = (
+        Scorer(estimator.model_, settings),
+        Measured(data.random, out_of_fold, is_accepted),
     )
-    headline = "out_of_fold" if taught.holds_none_out else "test"
-    return Evaluation(settings, headline, metrics, list(trade_offs), measured, held_out, published)
+    metrics = _of_threshold(settings) + _of_out_of_fold(settings, cross_validated, published)
+    seconds, rows_trained = estimator.member_seconds_, len(data.examples.rows)
+    metrics += measuring.of_costs("train", "fitting_seconds", seconds, rows_trained)
 
+    measured, held_out = {"out_of_fold": cross_validated}, {}
+    for split in ("validation", "test"):
+        if data.holds_none_out:
+            measured[split] = cross_validated.take(np.flatnonzero(data.random.splits == split))
+        else:
+            unseen = examples.held_out(connection, spec, split, settings.classes, encoder_id)
+            if not len(unseen.rows):
+                continue
+            predicted, of_members = _predict_held_out(estimator, split, unseen)
+            measured[split] = Measured(unseen.gold, predicted, scorer.accepted(predicted))
+            held_out[split] = unseen
+            metrics += of_members
+        metrics += measuring.of_model(settings, split, measured[split])
+    if data.holds_none_out:
+        metrics += _of_members_out_of_fold(estimator, data)
 
-def _of_random_labels(
-    connection: Connection,
-    question: ClassifierSpec,
-    taught: TrainingData,
-    fit: StackClassifier,
-    encoder_id: int | None,
-) -> tuple[Predictions, Predictions]:
-    """Out of fold, and as published. A text that has not taught is scored by the whole model."""
-    both = at(fit.out_of_fold_, taught.random_rows), at(fit.published_, taught.random_rows)
-    if len(ids := taught.random.ids[is_new := taught.random_rows < 0]):
-        comments = inputs.by_id(connection, ids, question.sees_titles)
-        said = fit.model_.predict(inputs.encoded(connection, comments, ids, encoder_id))
-        for each in both:
-            each.labels[is_new], each.probabilities[is_new] = said
-    return both
+    settings = replace(settings, measured_on={s: len(m.gold.ids) for s, m in measured.items()})
+    gold, predicted, _ = measured["test" if "test" in held_out else "out_of_fold"]
+    trade_offs = list(measuring.trade_offs(scorer, gold, predicted))
+    headline = "out_of_fold" if data.holds_none_out else "test"
+    return Evaluation(settings, headline, metrics, trade_offs, measured, held_out, published)
 
 
 def proven_threshold(
-    known: Answers, both: Sequence[Predictions], place: int, wanted: float
+    gold: GoldLabels, both: Sequence[Predictions], positive: int, precision: float
 ) -> Threshold:
     """It has to hold in unseen threads, and also for the predictions as they are published."""
-    is_positive = known.labels == place
-    found = [choose_threshold(_scores(s, place), is_positive, wanted, known.weights) for s in both]
-    return max(found, key=lambda one: (one.probability or np.inf, one.labels_needed or np.inf))
+    thresholds = (
+        choose_threshold(_scores(each, positive), gold.labels == positive, precision, gold.weights)
+        for each in both
+    )
+    return max(thresholds, key=lambda t: (t.probability or np.inf, t.labels_needed or np.inf))
 
 
-def _scores(said: Predictions, place: int) -> Floats:
-    return np.where(said.labels == place, said.probabilities[:, place], 0)
+def _predict_random_labels(
+    connection: Connection,
+    spec: ClassifierSpec,
+    data: TrainingData,
+    estimator: StackClassifier,
+    encoder_id: int | None,
+) -> tuple[Predictions, Predictions]:
+    """Predicts out of fold and as published. The whole model scores a text that it did not see."""
+    both = (
+        estimator.out_of_fold_.take(data.random_rows),
+        estimator.published_.take(data.random_rows),
+    )
+    if len(ids := data.random.ids[is_unseen := data.random_rows < 0]):
+        comments = inputs.by_id(connection, ids, spec.sees_titles)
+        predicted = estimator.model_.predict(inputs.encoded(connection, comments, ids, encoder_id))
+        for each in both:
+            each.labels[is_unseen], each.probabilities[is_unseen] = predicted
+    return both
+
+
+def _scores(predicted: Predictions, positive: int) -> Floats:
+    return np.where(predicted.labels == positive, predicted.probabilities[:, positive], 0)
 
 
 def _threshold(
-    settings: dict[str, Any], known: Answers, *both: Predictions
+    settings: ModelSettings, gold: GoldLabels, both: list[Predictions]
 ) -> tuple[Threshold, Flags]:
-    """With whether each row is accepted by a threshold that other threads' labels have chosen."""
-    is_accepted = np.zeros(len(known.ids), bool)
-    if (wanted := settings["min_precision"]) is None:
+    """Also says whether each row is accepted by a threshold chosen on other threads' labels."""
+    is_accepted, positive = np.zeros(len(gold.ids), bool), settings.positive_class
+    if (precision := settings.min_precision) is None:
         return Threshold(None), is_accepted
-    place = settings["classes"].index(settings["positive_label"])
-    threshold = proven_threshold(known, both, place, wanted)
+    threshold = proven_threshold(gold, both, positive, precision)
     if threshold.probability is not None:
-        folds = assign_folds((known.labels == place) * 1, known.threads, _THRESHOLD_FOLDS)
-        for own in (folds == fold for fold in np.unique(folds)):
-            rest = np.flatnonzero(~own)
-            found = proven_threshold(known.at(rest), [at(s, rest) for s in both], place, wanted)
-            is_accepted[own] = _scores(both[0], place)[own] >= (found.probability or np.inf)
+        folds = assign_folds((gold.labels == positive) * 1, gold.threads, _THRESHOLD_FOLDS)
+        for is_in_fold in (folds == fold for fold in np.unique(folds)):
+            rest = np.flatnonzero(~is_in_fold)
+            of_rest = [each.take(rest) for each in both]
+            cut = proven_threshold(gold.take(rest), of_rest, positive, precision).probability
+            is_accepted[is_in_fold] = _scores(both[0], positive)[is_in_fold] >= (cut or np.inf)
     return threshold, is_accepted
 
 
-def _of_threshold(settings: dict[str, Any]) -> list[Metric]:
-    found = (name for name in ("threshold", "labels_needed") if settings[name] is not None)
-    scores = (Score(name, settings[name], 0, label=settings["positive_label"]) for name in found)
+def _of_threshold(settings: ModelSettings) -> list[Metric]:
+    values = {"threshold": settings.threshold, "labels_needed": settings.labels_needed}
+    label = settings.positive_label
+    scores = (Score(name, v, 0, label=label) for name, v in values.items() if v is not None)
     return [metric | {"n": None} for metric in measuring.as_metrics("out_of_fold", scores)]
 
 
-def _examined(fit: StackClassifier, split: str, held: Examples) -> tuple[Predictions, list[Metric]]:
-    """On the test split, each member is also scored alone."""
+def _of_out_of_fold(
+    settings: ModelSettings, measured: Measured, published: Predictions
+) -> list[Metric]:
+    """Each interval is widened to hold that of the published predictions too."""
+    metrics = measuring.of_model(settings, "out_of_fold", measured)
+    if (published.probabilities != measured.predicted.probabilities).any():
+        others = measuring.of_model(settings, "out_of_fold", measured._replace(predicted=published))
+        for one, other in zip(metrics, others, strict=True):
+            if None not in (one["low"], other["low"]):
+                one.update(low=min(one["low"], other["low"]), high=max(one["high"], other["high"]))
+    return metrics
+
+
+def _predict_held_out(
+    estimator: StackClassifier, split: str, held_out: Examples
+) -> tuple[Predictions, list[Metric]]:
+    """On the test split, each member is also measured alone."""
+    stack, (gold, comments, rows, _) = estimator.model_, held_out
     if split != "test":
-        return at(fit.model_.predict(held.comments), held.rows), []
-    exam = fit.predict_by_member(held.comments)
-    labels = {name: its[held.rows] for name, its in exam.labels.items()}
-    unknown = fit.model_.unknown_share(held.comments.texts)
-    metrics = measuring.of_members(fit.model_.classes, split, held.known, labels)
-    metrics += measuring.as_metrics(split, [Score("unknown_word_share", unknown, len(held.rows))])
-    metrics += measuring.of_costs(split, "scoring_seconds", exam.seconds, len(held.comments))
-    return at(exam.of_stack, held.rows), metrics
+        return stack.predict(comments).take(rows), []
+    predicted, by_member, seconds = estimator.predict_by_member(comments)
+    labels = {name: all_labels[rows] for name, all_labels in by_member.items()}
+    unknown = Score("unknown_word_share", stack.unknown_share(comments.texts), len(rows))
+    return predicted.take(rows), [
+        *measuring.of_members(stack.classes, split, gold, labels),
+        *measuring.as_metrics(split, [unknown]),
+        *measuring.of_costs(split, "scoring_seconds", seconds, len(comments)),
+    ]
 
 
-def _of_members_out_of_fold(fit: StackClassifier, taught: TrainingData) -> list[Metric]:
-    place_of = np.full(len(taught.training.labels) + 1, -1)
-    place_of[fit.blend_sample_.rows] = np.arange(len(fit.blend_sample_.rows))
-    places = place_of[taught.random_rows]
-    timed = taught.training.comments.take(fit.blend_sample_.rows[:_ROWS_TO_TIME])
-    seconds = fit.predict_by_member(timed).seconds
+def _of_members_out_of_fold(estimator: StackClassifier, data: TrainingData) -> list[Metric]:
+    sample_rows, classes = estimator.blend_sample_.rows, estimator.model_.classes
+    timed = data.training.comments.take(sample_rows[:_ROWS_TO_TIME])
+    seconds = estimator.predict_by_member(timed).seconds
     metrics = measuring.of_costs("test", "scoring_seconds", seconds, len(timed))
-    known, places = taught.random.at(np.flatnonzero(places >= 0)), places[places >= 0]
-    for split, is_in in {"out_of_fold": places >= 0, "test": known.splits == "test"}.items():
-        if len(rows := np.flatnonzero(is_in)):
-            labels = {name: its[places[rows]] for name, its in fit.member_labels_.items()}
-            metrics += measuring.of_members(fit.model_.classes, split, known.at(rows), labels)
+    place_in_sample = np.full(len(data.training.labels) + 1, -1)
+    place_in_sample[sample_rows] = np.arange(len(sample_rows))
+    places = place_in_sample[data.random_rows]
+    for split, is_in_split in {"out_of_fold": True, "test": data.random.splits == "test"}.items():
+        if len(rows := np.flatnonzero((places >= 0) & is_in_split)):
+            labels = {name: each[places[rows]] for name, each in estimator.member_labels_.items()}
+            metrics += measuring.of_members(classes, split, data.random.take(rows), labels)
     return metrics

@@ -1,4 +1,4 @@
-"""Fits a challenger, measures it, and decides whether it takes over."""
+"""Fits a challenger, compares it with the current model, and stores it."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -11,12 +11,13 @@ from analysis.classifiers.sampling import is_in_dominant_group
 from analysis.classifiers.scores import is_surely_worse
 from analysis.classifiers.stacking import StackClassifier, fit_stack
 from db.queries import answers, classifiers, models, predictions, progress, words
+from db.queries.classifiers import LabelChanges
 from flows.classify import examples, measuring
 from flows.classify.batch import Scorer, load_embeddings, load_scorer
 from flows.classify.encoding import current_encoder
 from flows.classify.evaluation import Evaluation, evaluate
 from flows.classify.examples import TrainingData
-from flows.classify.measuring import at
+from flows.classify.model_settings import ModelSettings
 from flows.classify.spec import ClassifierSpec
 from flows.runtime.run import Run
 
@@ -24,137 +25,141 @@ _STRONGEST_WORDS, _TYPICAL_COMMENTS = 50, 10
 _FEWEST_VALIDATION_ROWS = 10
 
 
-class Versions(NamedTuple):
-    """The embeddings that a fit starts from, and their ids."""
-
-    embeddings: Embeddings
+class Challenger(NamedTuple):
+    spec: ClassifierSpec
+    data: TrainingData
+    estimator: StackClassifier
+    evaluation: Evaluation
     doc2vec_id: int | None
     encoder_id: int | None
 
 
-def current_versions(run: Run, question: ClassifierSpec) -> Versions:
-    encoder_id = current_encoder(run).id if question.neural else None
+def challenge(
+    run: Run, spec: ClassifierSpec, sizes: Counter[str], changes: LabelChanges
+) -> models.Model:
+    """Returns the new model, which is either a candidate or declined."""
+    challenger = _fit(run, spec, sizes, changes)
+    current = models.latest(run.connection, "classifier", spec.name, "current")
+    if current and _is_comparable(challenger, current) and _is_worse(run, challenger, current):
+        model = _store(run, challenger, with_weights=False)
+        models.set_state(run.connection, model.id, "declined")
+        _measure_again(run, current, challenger.evaluation)
+    else:
+        model = _store(run, challenger, with_weights=True)
+        _save_reasons(run, challenger, model)
+        _save_predictions(run, challenger, model)
+    run.connection.commit()
+    return models.get(run.connection, model.id)
+
+
+def current_embeddings(run: Run, spec: ClassifierSpec) -> tuple[Embeddings, int | None, int | None]:
+    """Also returns the model ids of Doc2Vec and of the sentence encoder."""
+    encoder_id = current_encoder(run).id if spec.neural else None
     doc2vec_id = models.current_id(run.connection, "doc2vec")
     vectors = None if models.tainted(run.connection, "fasttext") else words.vectors(run.connection)
     embeddings = load_embeddings(run.database_url, doc2vec_id, encoder_id)._replace(
-        words=vectors, tuning_seconds=60 * question.neural.minutes if question.neural else 0
+        words=vectors, tuning_seconds=60 * spec.neural.minutes if spec.neural else 0
     )
-    return Versions(embeddings, doc2vec_id, encoder_id)
+    return embeddings, doc2vec_id, encoder_id
 
 
-def fit_challenger(
-    run: Run, question: ClassifierSpec, sizes: Counter[str], label_changes: int
-) -> models.Model:
-    """Stores it with its metrics and, unless it is declined, with out-of-fold predictions."""
-    connection, classes = run.connection, question.classes(sizes)
-    positive = question.positive_label(classes)
-    embeddings, doc2vec_id, encoder_id = current_versions(run, question)
-    taught = examples.training(connection, question, sizes, classes, encoder_id)
-    fit = fit_stack(taught.training, embeddings)
-    settings = {
-        "classes": classes,
-        "sizes": sizes,
-        "members": fit.model_.member_names,
-        "label_changes": label_changes,
-        "given_labels": answers.given(connection, question.name),
-        "demand": question.demand,
-        "positive_label": positive,
-        "min_precision": question.settings.min_precision,
-        "splits_a_thread": _splits_one_of_several_threads(taught),
-    }
-    evaluation = evaluate(connection, question, taught, fit, settings, encoder_id)
-    is_worse = _is_worse(run, question, taught, evaluation)
-    model = models.add(
-        connection,
-        {} if is_worse else fit.model_.state(),
-        run_id=run.id,
-        kind="classifier",
-        subject=question.name,
-        embedding_id=doc2vec_id,
-        encoder_id=encoder_id if fit.model_.uses_encoder else None,
-        revision=progress.position(connection, "clean"),
-        rows_trained=len(taught.examples.rows),
-        settings=evaluation.settings,
-        is_calibrated=fit.blend_sample_.is_labelled_by_people,
-        headline_split=evaluation.headline_split,
+def _fit(run: Run, spec: ClassifierSpec, sizes: Counter[str], changes: LabelChanges) -> Challenger:
+    classes = spec.classes(sizes)
+    positive_label = spec.positive_label(classes)
+    embeddings, doc2vec_id, encoder_id = current_embeddings(run, spec)
+    data = examples.training(run.connection, spec, sizes, classes, encoder_id)
+    estimator, gold = fit_stack(data.training, embeddings), data.examples.gold
+    is_split = is_in_dominant_group(gold.labels, gold.threads)
+    settings = ModelSettings(
+        classes=classes,
+        members=estimator.model_.member_names,
+        sizes=sizes,
+        label_changes=changes.total,
+        given_label_changes=changes.given,
+        fit_settings=spec.fit_settings,
+        positive_label=positive_label,
+        min_precision=spec.settings.min_precision,
+        splits_a_thread=bool(is_split.any() and len(np.unique(gold.threads)) > 1),
     )
-    models.add_metrics(connection, run.id, model.id, evaluation.metrics)
-    if is_worse:
-        models.set_state(connection, model.id, "declined")
-    else:
-        _save_findings(run, model.id, fit, taught)
-        classifiers.save_trade_offs(connection, model.id, evaluation.trade_offs)
-        _save_predictions(run, question, model, fit, taught)
-    connection.commit()
-    return models.get(connection, model.id)
+    evaluation = evaluate(run.connection, spec, data, estimator, settings, encoder_id)
+    return Challenger(spec, data, estimator, evaluation, doc2vec_id, encoder_id)
 
 
-def _splits_one_of_several_threads(taught: TrainingData) -> bool:
-    known = taught.examples.known
-    is_split = is_in_dominant_group(known.labels, known.threads)
-    return bool(is_split.any() and len(np.unique(known.threads)) > 1)
+def _is_comparable(challenger: Challenger, current: models.Model) -> bool:
+    """A challenger takes over without a comparison if it has something that the current lacks."""
+    new, old = challenger.evaluation.settings, ModelSettings.of(current)
+    return (
+        (new.classes, new.fit_settings) == (old.classes, old.fit_settings)
+        and challenger.evaluation.headline_split == current.headline_split
+        and current.is_calibrated
+        and not current.is_tainted
+        and not (new.threshold and not old.threshold)
+    )
 
 
-def _is_worse(
-    run: Run, question: ClassifierSpec, taught: TrainingData, evaluation: Evaluation
-) -> bool:
+def _is_worse(run: Run, challenger: Challenger, current: models.Model) -> bool:
     """The current model's stored predictions are out of fold or unseen, so they compare fairly."""
-    current = models.latest(run.connection, "classifier", question.name, "current")
-    settings = evaluation.settings
-    if current is None or any(current.settings[k] != settings[k] for k in ("classes", "demand")):
-        return False
-    if current.id in models.tainted(run.connection, "classifier"):
-        return False
-    if current.headline_split != evaluation.headline_split or not current.is_calibrated:
-        return False
-    if settings["threshold"] and not current.settings["threshold"]:
-        return False  # The labels that `status` asked for have done their job.
-    known, labels = taught.random, evaluation.published.labels
-    if "validation" in evaluation.held_out:
-        validation, said = evaluation.measured["validation"]
-        if len(validation.ids) >= _FEWEST_VALIDATION_ROWS:
-            known, labels = validation, said.labels
-    stored = answers.predicted_labels(run.connection, current.id, known.ids)
-    theirs = measuring.places(settings["classes"], stored)
-    if not is_surely_worse(known.labels, labels, theirs, known.threads):
-        return False
-    if evaluation.held_out:
-        _measure_again(run, current, evaluation)
-    return True
+    evaluation = challenger.evaluation
+    gold, predicted = challenger.data.random, evaluation.published
+    validation = evaluation.held_out.get("validation")
+    if validation and len(validation.rows) >= _FEWEST_VALIDATION_ROWS:
+        gold, predicted, _ = evaluation.measured["validation"]
+    stored = answers.predicted_labels(run.connection, current.id, gold.ids)
+    of_current = measuring.class_indices(evaluation.settings.classes, stored)
+    return is_surely_worse(gold.labels, predicted.labels, of_current, gold.threads)
 
 
 def _measure_again(run: Run, model: models.Model, evaluation: Evaluation) -> None:
-    """A model that stays is measured on the labels that have come since."""
-    scorer = load_scorer(run.database_url, model.id)
-    models.drop_held_out_scores(run.connection, model.id)
-    for split, its in evaluation.held_out.items():
-        said = at(scorer.stack.predict(its.comments), its.rows)
-        metrics = measuring.of_model(scorer, split, its.known, said, scorer.accepted(said))
-        models.add_metrics(run.connection, run.id, model.id, metrics)
+    """Measures a model that stays on the held-out labels, which have grown since its fit."""
+    if evaluation.held_out:
+        scorer = load_scorer(run.database_url, model.id)
+        models.drop_held_out_scores(run.connection, model.id)
+        for split, held_out in evaluation.held_out.items():
+            predicted = scorer.stack.predict(held_out.comments).take(held_out.rows)
+            measured = measuring.Measured(held_out.gold, predicted, scorer.accepted(predicted))
+            metrics = measuring.of_model(scorer.settings, split, measured)
+            models.add_metrics(run.connection, run.id, model.id, metrics)
 
 
-def _save_findings(run: Run, model_id: int, fit: StackClassifier, taught: TrainingData) -> None:
-    rows = reasons.typical_rows(fit, taught.training, _TYPICAL_COMMENTS)
-    typical = {label: taught.examples.ids[its].tolist() for label, its in rows.items()}
-    strongest = reasons.strongest_words(fit, taught.training, _STRONGEST_WORDS)
-    classifiers.save_reasons(run.connection, model_id, strongest, typical)
-
-
-def _save_predictions(
-    run: Run,
-    question: ClassifierSpec,
-    model: models.Model,
-    fit: StackClassifier,
-    taught: TrainingData,
-) -> None:
-    known, _, rows, _ = taught.examples
-    said = Scorer.of(model, fit.model_).as_rows(at(fit.published_, rows), ["words"] * len(rows))
-    readings = (
-        map(np.ndarray.tobytes, fit.text_features_[rows])
-        if fit.model_.thread_model
-        else [None] * len(rows)
+def _store(run: Run, challenger: Challenger, with_weights: bool) -> models.Model:
+    stack, evaluation = challenger.estimator.model_, challenger.evaluation
+    model = models.add(
+        run.connection,
+        stack.state() if with_weights else {},
+        run_id=run.id,
+        kind="classifier",
+        subject=challenger.spec.name,
+        embedding_id=challenger.doc2vec_id,
+        encoder_id=challenger.encoder_id if stack.uses_encoder else None,
+        revision=progress.position(run.connection, "clean"),
+        rows_trained=len(challenger.data.examples.rows),
+        settings=evaluation.settings.as_json(),
+        is_calibrated=challenger.estimator.blend_sample_.is_labelled_by_people,
+        headline_split=evaluation.headline_split,
     )
-    left_out = zip(known.ids.tolist(), said, readings, strict=True)
+    models.add_metrics(run.connection, run.id, model.id, evaluation.metrics)
+    return model
+
+
+def _save_reasons(run: Run, challenger: Challenger, model: models.Model) -> None:
+    estimator, data = challenger.estimator, challenger.data
+    by_label = reasons.typical_rows(estimator, data.training, _TYPICAL_COMMENTS)
+    typical = {label: data.examples.ids[rows].tolist() for label, rows in by_label.items()}
+    strongest = reasons.strongest_words(estimator, data.training, _STRONGEST_WORDS)
+    classifiers.save_reasons(run.connection, model.id, strongest, typical)
+    classifiers.save_trade_offs(run.connection, model.id, challenger.evaluation.trade_offs)
+
+
+def _save_predictions(run: Run, challenger: Challenger, model: models.Model) -> None:
+    """Stores those of the training comments, which the stored model itself must not score."""
+    spec, data, estimator, *_ = challenger
+    gold, _, rows, _ = data.examples
+    scorer = Scorer.of(model, estimator.model_)
+    predicted = scorer.as_rows(estimator.published_.take(rows), ["words"] * len(rows))
+    text_features: list[bytes | None] = [None] * len(rows)
+    if estimator.model_.thread_model:
+        text_features = [row.tobytes() for row in estimator.text_features_[rows]]
+    out_of_fold = zip(gold.ids.tolist(), predicted, text_features, strict=True)
     predictions.save_out_of_fold(
-        run.connection, model.id, left_out, not question.sees_threads, taught.splits
+        run.connection, model.id, out_of_fold, not spec.sees_threads, data.splits
     )

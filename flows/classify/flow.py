@@ -1,24 +1,21 @@
-"""classify: keeps each classifier, its predictions and its metrics up to date."""
+"""The flow `classify`, with a task for each classifier."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from prefect import State, flow
+from prefect import State, flow, task
+from prefect.cache_policies import NO_CACHE
 
-from db.queries import classifiers, models, progress, queue, upkeep
-from flows.classify.encoding import tend_encoder
-from flows.classify.lifecycle import Refreshed, refresh
-from flows.classify.monitoring import follow
-from flows.classify.pending import classifier_inputs
-from flows.classify.queueing import refill
+from db.queries import classifiers, models, progress, queue, rules, upkeep
+from flows.classify import encoding, lifecycle
+from flows.classify.pending import current_inputs
 from flows.classify.rules import apply_rules
-from flows.classify.shares import update_chances, update_shares
-from flows.classify.spec import ClassifierSpec, all_questions
-from flows.runtime.orchestration import as_stage
+from flows.classify.spec import all_specs
+from flows.runtime.orchestration import as_stage, as_task, result_of
 from flows.runtime.parameters import Fit, Retrain
-from flows.runtime.run import IDLE, Outcome, Run, describe_failure
-from flows.runtime.wording import counted
+from flows.runtime.run import IDLE, Outcome, Run
+
+# Each task's outcome stands beside the name that its failure is reported under.
+Outcomes = list[tuple[str, Outcome]]
 
 
 @flow(name="classify")
@@ -27,74 +24,70 @@ def classify(retrain: Retrain = False, fit: Fit = True) -> State[Any]:
     return as_stage("classify", lambda run: _classify(run, retrain) if fit else _only_score(run))
 
 
-def _only_score(run: Run) -> Outcome:
-    rows = [0]
-    for question in all_questions(run.connection, run.settings):
-        if model := models.latest(run.connection, "classifier", question.name, "current"):
-            rows.append(follow(run, question, model))
-            if rows[-1]:
-                update_shares(run.connection, question.name)
-                run.connection.commit()
-    scored = max(rows)
-    return (
-        Outcome(f"scored {counted(scored, 'comment')}", "succeeded", scored, scored)
-        if scored
-        else IDLE
-    )
+@task(task_run_name="rules of {name}", cache_policy=NO_CACHE)
+def label_by_rules(name: str, retrain: bool) -> State[Any]:
+    return as_task(name, lambda run: apply_rules(run, name, afresh=retrain))
+
+
+@task(task_run_name="{name}", cache_policy=NO_CACHE)
+def refresh_classifier(name: str, retrain: bool) -> State[Any]:
+    return as_task(name, lambda run: lifecycle.refresh(run, name, retrain))
+
+
+@task(task_run_name="{name}", cache_policy=NO_CACHE)
+def score_comments(name: str) -> State[Any]:
+    return as_task(name, lambda run: lifecycle.only_score(run, name))
+
+
+@task(task_run_name="sentence encoder", cache_policy=NO_CACHE)
+def refresh_encoder() -> State[Any]:
+    return as_task("neural", encoding.refresh_encoder)
 
 
 def _classify(run: Run, retrain: bool) -> Outcome:
-    connection, failures = run.connection, list[str]()
-
-    @contextmanager
-    def sparing_the_others(name: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            failures.append(f"`{name}`: {describe_failure(run, error)}")
+    connection, outcomes = run.connection, Outcomes()
+    specs = all_specs(connection, run.settings)
+    # These steps change labels, so they come before the inputs are noted.
+    for spec in specs:
+        if spec.settings.rules or rules.exist(connection, spec.name):
+            state = label_by_rules(spec.name, retrain, return_state=True)
+            outcomes.append((spec.name, result_of(state)))
+        queue.count_drawn_picks(connection, spec.name)
         connection.commit()
+    inputs = current_inputs(run)
+    upkeep.refresh_statistics(connection, "labels", sum(inputs.label_changes.values()))
 
-    questions = all_questions(connection, run.settings)
-    for question in questions:
-        with sparing_the_others(question.name):
-            apply_rules(run, question, afresh=retrain)
-            queue.count_drawn_picks(connection, question.name)
-    inputs, changes = classifier_inputs(run), classifiers.label_changes(connection)
-    upkeep.refresh_statistics(connection, "labels", sum(changes.values()))
-    results = []
-    for question in questions:
-        with sparing_the_others(question.name):
-            results.append(_tend(run, question, changes.get(question.name, 0), retrain))
-    with sparing_the_others("neural"):
-        tend_encoder(run, is_wanted=any(question.neural for question in questions))
-    if not failures:
-        progress.advance(connection, "classify", progress.position(connection, "clean"))
-        progress.advance(connection, "classifier inputs", inputs)
-    return _outcome(run, results, failures)
+    for spec in specs:
+        if lifecycle.is_in_use(run, spec):
+            state = refresh_classifier(spec.name, retrain, return_state=True)
+            outcomes.append((spec.name, result_of(state)))
+        else:
+            classifiers.drop(connection, spec.name)
+            connection.commit()
+    if run.settings.neural.search or models.current_id(connection, "encoder"):
+        outcomes.append(("neural", result_of(refresh_encoder(return_state=True))))
 
-
-def _tend(run: Run, question: ClassifierSpec, label_changes: int, retrain: bool) -> Refreshed:
-    name, is_configured = question.name, question.name in run.settings.classifiers
-    is_asked = name == "outlet" or is_configured or classifiers.has_labels(run.connection, name)
-    if not (is_asked and question.settings.enabled):
-        classifiers.drop(run.connection, name)
-        return Refreshed([], 0, has_model=False)
-    if name != "outlet":
-        update_chances(run.connection, name, label_changes)
-    refreshed = refresh(run, question, label_changes, retrain)
-    update_shares(run.connection, name)
-    if not question.is_derived:
-        refill(run.connection, run.database_url, name, label_changes)
-    return refreshed
+    if (outcome := _summarise(outcomes)).status == "failed":
+        return outcome
+    progress.advance(connection, "classify", progress.position(connection, "clean"))
+    classifiers.save_inputs(connection, inputs)
+    if classifiers.with_models(connection):
+        return outcome
+    needs = [f"`{name}` {note}" for name, note in classifiers.notes(connection).items()]
+    return Outcome("; ".join(needs), "skipped") if needs else IDLE
 
 
-def _outcome(run: Run, results: list[Refreshed], failures: list[str]) -> Outcome:
-    did = [line for result in results for line in result.did]
-    rows = max((result.rows for result in results), default=0)
-    did += [f"scored {counted(rows, 'comment')}"] if rows else []
+def _only_score(run: Run) -> Outcome:
+    names = classifiers.with_models(run.connection)
+    return _summarise([(n, result_of(score_comments(n, return_state=True))) for n in names])
+
+
+def _summarise(outcomes: Outcomes) -> Outcome:
+    """A task that has changed no model is idle, and adds only the comments that it has scored."""
+    failures = [f"`{name}`: {each.message}" for name, each in outcomes if each.status == "failed"]
+    done = [each.message for _, each in outcomes if each.status != "failed" and not each.is_idle]
+    if rows := max((each.rows_out for _, each in outcomes), default=0):
+        done.append(lifecycle.describe_scoring(rows).message)
     if failures:
-        return Outcome("; ".join([*failures, *did]), "failed", rows, rows)
-    if not any(result.has_model for result in results):
-        needs = [f"`{name}` {note}" for name, note in classifiers.notes(run.connection).items()]
-        return Outcome("; ".join(needs), "skipped") if needs else IDLE
-    return Outcome(", ".join(did), rows_in=rows, rows_out=rows) if did else IDLE
+        return Outcome("; ".join([*failures, *done]), "failed", rows, rows)
+    return Outcome(", ".join(done), rows_in=rows, rows_out=rows) if done else IDLE

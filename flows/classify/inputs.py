@@ -1,4 +1,4 @@
-"""Stored comments, in the form that a classifier takes."""
+"""Loads stored comments in the form that a classifier takes."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -29,7 +29,7 @@ def by_id(connection: Connection, ids: Integers, with_titles: bool) -> Comments:
 def by_thread(
     connection: Connection, threads: Iterable[int], only_training: bool
 ) -> tuple[Integers, Comments]:
-    """With the comments' ids."""
+    """Also returns the comments' ids."""
     rows = texts.of_threads(connection, threads, only_training)
     ids, lines, *places = ([row[column] for row in rows] for column in range(6))
     corpus = Corpus.of_lines(line or "" for line in lines)
@@ -40,7 +40,7 @@ def by_thread(
 def encoded(
     connection: Connection, comments: Comments, ids: Iterable[int], encoder_id: int | None
 ) -> Comments:
-    """With the encoder's stored vectors. Those of an earlier encoder have to be made anew."""
+    """Adds the encoder's stored vectors. Those of an earlier encoder are computed when needed."""
     if not encoder_id or (vectors := sentences.features(connection, encoder_id, ids)) is None:
         return comments
     return replace(comments, texts=Encoded.with_vectors(comments.texts, vectors))
@@ -51,7 +51,7 @@ def title_corpus(titles: Iterable[str]) -> Corpus:
 
 
 def structure_of(*columns: Sequence[Any]) -> ThreadStructure:
-    """From each comment's thread, key, parent's key and time in seconds."""
+    """Takes the columns of each comment's thread, key, parent's key and time in seconds."""
     threads, keys, parent_keys, seconds = columns
     rows = {key: row for row, key in enumerate(keys) if key is not None}
     parents = [rows.get(key, -1) for key in parent_keys]

@@ -1,4 +1,4 @@
-"""What to label next. The night and `belowline label` fill the queue in the same way."""
+"""Chooses what to label next. The night and `belowline label` fill the queue in the same way."""
 
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -22,13 +22,13 @@ _EVEN_DRAWS_FIRST = 100
 _RULE_LABELS_TO_START_FROM = 50
 
 
-class Queue:
+class LabelQueue:
     def __init__(self, connection: Connection, database_url: str, classifier: str) -> None:
         self._connection, self._database_url, self._name = connection, database_url, classifier
         self._draws = queue.draws(connection, classifier, _DRAWS)
 
     def fill(self, picks: list[int] | None = None) -> None:
-        """Without a commit. The informative `picks` are worked out anew unless they are given."""
+        """Does not commit. The informative `picks` are computed anew unless they are given."""
         queue.count_drawn_picks(self._connection, self._name)
         draws = self._random_offers()
         if picks is None:
@@ -62,10 +62,10 @@ class Queue:
 
     @cached_property
     def _ids(self) -> Integers:
-        return np.union1d(self._candidates, self._known()[0]).astype(np.int64)
+        return np.union1d(self._candidates, self._gold_labels()[0]).astype(np.int64)
 
     def _picks(self, done: set[int]) -> list[int]:
-        ids, labels, class_count = self._known()
+        ids, labels, class_count = self._gold_labels()
         all_labels = np.full(len(self._ids), -1)
         _, rows, places = np.intersect1d(self._ids, ids, return_indices=True)
         all_labels[rows] = labels[places]
@@ -73,14 +73,14 @@ class Queue:
         open_ones = set(self._candidates) - done
         return [each for each in ranked if each in open_ones]
 
-    def _known(self) -> tuple[Integers, Integers, int]:
+    def _gold_labels(self) -> tuple[Integers, Integers, int]:
         classes = sorted(answers.training_sizes(self._connection, self._name))
-        splits = answers.teaching_splits(self._connection, self._name)
-        known = answers.teaching(self._connection, self._name, classes, splits)
-        known = known.at(class_interleaved_order(known.labels))
-        by_people, by_rules = np.flatnonzero(~known.is_rule), np.flatnonzero(known.is_rule)
+        splits = answers.training_splits(self._connection, self._name)
+        gold = answers.training(self._connection, self._name, classes, splits)
+        gold = gold.take(class_interleaved_order(gold.labels))
+        by_people, by_rules = np.flatnonzero(~gold.is_rule), np.flatnonzero(gold.is_rule)
         rows = np.concatenate([by_people[:_MOST_LABELLED], by_rules[:_RULE_LABELS_TO_START_FROM]])
-        return known.ids[rows], known.labels[rows], len(classes)
+        return gold.ids[rows], gold.labels[rows], len(classes)
 
     @cached_property
     def _picker(self) -> Picker:
@@ -95,6 +95,6 @@ def refill(connection: Connection, database_url: str, classifier: str, label_cha
     waiting = queue.waiting(connection, classifier)
     picks = [offer.comment_id for offer in waiting if offer.picked_as == "informative"]
     can_stay = is_fresh and len(picks) >= LENGTH // 3
-    Queue(connection, database_url, classifier).fill(picks if can_stay else None)
+    LabelQueue(connection, database_url, classifier).fill(picks if can_stay else None)
     classifiers.save(connection, classifier, queued_at_changes=label_changes)
     connection.commit()

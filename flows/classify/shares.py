@@ -10,12 +10,14 @@ from sqlalchemy import Connection
 from analysis.estimates.strata import CellCounts, find_strata
 from db.queries import classifiers, models, shares
 from db.queries.answers import DERIVED
+from db.queries.classifiers import LabelChanges
 from db.queries.shares import Months
 
 
 def update_chances(connection: Connection, classifier: str, label_changes: int) -> None:
     """Finds the strata anew if labels have changed. The stored shares follow in the same commit."""
-    if classifiers.get(connection, classifier).sampled_at_changes != label_changes:
+    sampled_at = classifiers.get(connection, classifier).sampled_at_changes
+    if classifier != "outlet" and sampled_at != label_changes:
         _find_strata(connection, classifier, None)
         classifiers.save(connection, classifier, sampled_at_changes=label_changes)
         if models.latest(connection, "classifier", classifier, "current"):
@@ -36,8 +38,8 @@ def update_shares(connection: Connection, classifier: str) -> None:
 
 def update_all(connection: Connection) -> None:
     changes = classifiers.label_changes(connection)
-    for name in set(classifiers.names(connection)) - {"outlet"}:
-        update_chances(connection, name, changes.get(name, 0))
+    for name in classifiers.names(connection):
+        update_chances(connection, name, changes.get(name, LabelChanges()).total)
         update_shares(connection, name)
 
 
@@ -47,7 +49,7 @@ def _find_strata(connection: Connection, classifier: str, months: Months) -> Non
 
 
 def _strata(cells: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
-    """A row for each run of ids that shares an outlet, a month and a stratum with labels."""
+    """Yields a row for each run of ids that shares an outlet, a month and a stratum with labels."""
     outlets, months, blocks, comments, labelled, stated, *_ = zip(*cells, strict=True)
     numbered = [np.unique(column, return_inverse=True)[1] for column in (outlets, months, blocks)]
     strata = find_strata(CellCounts._make([*numbered, np.array(comments), np.array(labelled)]))
@@ -59,7 +61,7 @@ def _strata(cells: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
     runs = groupby(zip(cells, strata, strict=True), lambda pair: (*pair[0][:2], pair[1]))
     for (outlet, month, stratum), run in runs:
         if labels[stratum]:
-            its_cells, weight = [cell for cell, _ in run], sizes[stratum] / labels[stratum]
+            run_cells, weight = [cell for cell, _ in run], sizes[stratum] / labels[stratum]
             scale = weight * with_stated[stratum] / (stated_sums[stratum] or 1) or 1
-            ids = its_cells[0].first_id, its_cells[-1].last_id
+            ids = run_cells[0].first_id, run_cells[-1].last_id
             yield outlet, month, *ids, float(weight), float(scale)

@@ -1,4 +1,4 @@
-"""Which classifiers a project has, and the little that sets the two built-in ones apart."""
+"""Lists a project's classifiers, and says how the two built-in ones differ from a user's."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -25,12 +25,12 @@ class ClassifierSpec:
 
     @classmethod
     def named(cls, name: str, settings: Settings) -> "ClassifierSpec":
-        its = settings.classifiers.get(name, Classifier())
-        return cls(name, its, settings.neural if its.neural else None)
+        table = settings.classifiers.get(name, Classifier())
+        return cls(name, table, settings.neural if table.neural else None)
 
     @property
     def is_derived(self) -> bool:
-        """Whether its answers come with the comments."""
+        """Says whether its labels come with the comments."""
         return self.name in DERIVED
 
     @property
@@ -42,14 +42,14 @@ class ClassifierSpec:
         return self.name == "author_reply"
 
     @property
-    def demand(self) -> list[object]:
-        """The settings that a model is fitted for."""
+    def fit_settings(self) -> list[object]:
+        """Lists the settings that a model depends on. A change in them causes a refit."""
         neural = self.neural and self.neural.model_dump(exclude={"search"})
         labelling = [] if self.name == "outlet" else ["labels match shares"]
         return [self.settings.positive_label, self.settings.min_precision, neural, *labelling]
 
     def classes(self, sizes: Counter[str]) -> list[str]:
-        """The labels that have enough training comments; none unless it is enough for a fit."""
+        """Returns the labels with enough training comments, or none if a fit needs more."""
         largest = sizes.most_common(_MOST_OUTLETS if self.name == "outlet" else _MOST_LABELS)
         classes = sorted(label for label, size in largest if size >= self._fewest)
         is_enough = len(classes) > 1 and sum(sizes[label] for label in classes) >= _FEWEST_LABELS
@@ -78,8 +78,8 @@ class ClassifierSpec:
         return _FEWEST_A_CLASS.get(self.name, _FEWEST_A_LABEL)
 
 
-def all_questions(connection: Connection, settings: Settings) -> list[ClassifierSpec]:
-    """Also those that had labels or settings once, so that what is left of them can be cleared."""
+def all_specs(connection: Connection, settings: Settings) -> list[ClassifierSpec]:
+    """Includes those that once had labels or settings, so that their remains can be cleared."""
     others = {
         *settings.classifiers,
         *classifiers.label_changes(connection),

@@ -8,17 +8,17 @@ Z = 1.96
 # labels there.
 _MOST_UNDRAWABLE = 0.1
 _MOST_TO_CATCH_UP = 30
-# In standard errors. Chance alone puts one group in 2,000 this far off.
+# Chance alone puts one group in 2,000 this many standard errors off.
 _PLAINLY = 3.5
-# How far the classifier shrinks the variance is uncertain in a small group. It is drawn towards
-# what holds in all groups, and that towards not at all, by this much of a sum of squares.
+# How far the classifier shrinks the variance is uncertain in a small group. A prior of this weight
+# draws it towards what holds in all groups, and another draws that towards no shrinking.
 _PULL_TO_OTHERS, _PULL_TO_NONE = 4, 1
 
 _ALIKE = "PARTITION BY model_id, label"
 
 
 def _skew(trait: str) -> str:
-    """Whether the labelled comments' mean is off, in this group or in all of them together.
+    """Tests whether the labelled comments' mean is off, in this group or in all of them together.
 
     One group adds no more to the whole than it takes to be off itself.
     """
@@ -31,14 +31,14 @@ def _skew(trait: str) -> str:
 
 
 def _clustering() -> str:
-    """Whether labels share threads too often: plainly here, or a little here and plainly in all."""
+    """Tests for labels that share threads: plainly here, or a little here and plainly in all."""
     excess = "pairs - 2 * usual_pairs - labelled"
     return f"""labelled >= {FEWEST_LABELS} AND {excess} > {FEWEST_LABELS}
         OR pairs > 1.5 * usual_pairs AND sum({excess}) OVER ({_ALIKE}) > {FEWEST_LABELS}"""
 
 
 def _wilson(share: str, sign: str) -> str:
-    """Near 0, its lower end is too high, so that one gives up to half a label. Near 1 likewise."""
+    """Wilson's interval is too short near 0 and 1, so there it is widened by up to half a label."""
     nearness = f"least(greatest(0.5 {sign} ({share} - 0.5), 0), 1) ^ 4"
     shifted = f"least(greatest({share} {sign} 0.5 * {nearness} * unlabelled / effective, 0), 1)"
     root = f"sqrt(pull * {shifted} * (1 - {shifted}) + pull * pull / 4)"
@@ -51,7 +51,7 @@ def _possible(share: str) -> str:
 
 
 def estimates(sums: str) -> str:
-    """A subquery with the columns of the relation `sums`, and `share`, `low`, `high` and others."""
+    """Returns a subquery that adds `share`, `low`, `high` and others to the relation `sums`."""
     skews = " ".join(f"WHEN {_skew(trait)} THEN '{name}'" for trait, name in TRAITS.items())
     return f"""(
     SELECT *, CASE WHEN reason IS NULL THEN {_possible("estimate")} END AS share,

@@ -1,11 +1,7 @@
 """The SQL function that adds up, for each group and label, all that its share is estimated from."""
 
-MONTH = "coalesce(date_trunc('month', c.created_at AT TIME ZONE 'UTC')::date, '-infinity')"
-# A deleted comment is not offered for labelling, so it is in no share.
-IS_COUNTED = "c.deleted_at IS NULL AND c.tokens IS NOT NULL"
-# These are for an answer `a` in its stratum. One that is newer than that has no known chance yet.
-IS_RANDOM = "a.is_fair AND weight IS NOT NULL AND (a.created_at <= found_at) IS NOT FALSE"
-CHANCE = "least(coalesce(a.chance / scale, 1 / weight), 1)"
+from db.schema.shares.random_labels import CHANCE, IS_COUNTED, MEASURES, MONTH, stratum_of
+
 # The labelled comments have to be like the others in each of these.
 TRAITS = {"probability": "what the classifier sees in them", "length": "length", "year": "time"}
 
@@ -15,33 +11,36 @@ COLUMNS = {
     "keys": "jsonb",
     "label": "text",
     **dict.fromkeys(["n", "revisions", "predicted", "drawable", "labelled", "positive"], "bigint"),
-    # The comments that the labels stand for, and how many labels of an even draw they are worth.
+    # The labels stand for `weight` comments, and are worth `effective` labels of an even draw.
     **dict.fromkeys(["weight", "effective"], _AS_FLOATS),
     **dict.fromkeys(["corrected", "label_mean", "error_variance"], _AS_FLOATS),
     **{f"{trait}_{part}": _AS_FLOATS for trait in TRAITS for part in ("gap", "variance")},
-    # Pairs of labels in one thread: how many there are, and how many chance would give.
+    # These count the pairs of labels in one thread, as they are and as chance would give them.
     **dict.fromkeys(["pairs", "usual_pairs"], _AS_FLOATS),
     **dict.fromkeys(["slope", "slope_variance", "years_variance"], _AS_FLOATS),
     **dict.fromkeys(["first_at", "last_at"], "timestamptz"),
 }
 
 
-def stratum_of(classifier: str) -> str:
-    """The condition that joins a comment `c` with its stratum `s`."""
-    return f"""(s.classifier, s.outlet, s.month) = ({classifier}, c.outlet, {MONTH})
-        AND c.id BETWEEN s.first_id AND s.last_id"""
-
-
 def probability_of(label: str, place: str, classes: str) -> str:
-    """Of any label, from a prediction `p`. With two labels, the one that is stored says it all."""
+    """Reads any label's probability from a prediction `p`. With two labels, only one is stored."""
     return f"""coalesce(p.probabilities[{place}], CASE p.label WHEN {label} THEN p.probability
         ELSE (1 - p.probability) / ({classes} - 1) END, 1::float8 / {classes})"""
 
 
 _WEEK_TO_YEAR = "'week', 'month', 'quarter', 'year'"
+# Each of these is repeated for all labels, with a label's number for %1$s.
+_FOR_EACH_LABEL = [
+    f"{probability_of('$3[%1$s]', '%1$s', 'cardinality($3)')} AS f%1$s",
+    "count(*) FILTER (WHERE predicted = $3[%1$s])",
+    "avg(f%1$s) FILTER (WHERE is_drawable)",
+    "var_pop(f%1$s) FILTER (WHERE is_drawable)",
+    "regr_slope(f%1$s, year) FILTER (WHERE is_drawable)",
+    "f%1$s",
+]
 # $1 is the model, $2 the classifier, $3 its labels, $4 the months and $5 whether dates are needed.
 # %1 to %4 are the keys as columns, as names and as JSON, and a join that they need.
-# What is in braces is repeated for each label, with its number for "@".
+# %5 to %10 are the lists that `_FOR_EACH_LABEL` gives.
 # A label `y` has the weight `w`, and differs from the classifier's probability `f` by `e`.
 _QUERY = f"""
 WITH counted AS NOT MATERIALIZED (
@@ -49,7 +48,7 @@ WITH counted AS NOT MATERIALIZED (
            s.weight, scale, found_at, s.weight IS NOT NULL AS is_drawable,
            ln(1::float8 + octet_length(c.text)) AS length,
            date_part('epoch', c.created_at) / 31557600 - 50 AS year,
-           {{{probability_of("$3[@]", "@", "cardinality($3)")} AS f@}}
+           %5$s
     FROM comments c JOIN predictions p ON p.comment_id = c.id AND p.model_id = $1
     LEFT JOIN strata s ON {stratum_of("$2")} %4$s
     WHERE {IS_COUNTED} AND ($4 IS NULL OR {MONTH} = ANY($4))
@@ -64,15 +63,13 @@ WITH counted AS NOT MATERIALIZED (
            var_pop(year) FILTER (WHERE is_drawable) AS year_variance,
            min(created_at) FILTER (WHERE is_drawable) AS first_at,
            max(created_at) FILTER (WHERE is_drawable) AS last_at,
-           ARRAY[{{count(*) FILTER (WHERE predicted = $3[@])}}] AS predicted,
-           ARRAY[{{avg(f@) FILTER (WHERE is_drawable)}}] AS means,
-           ARRAY[{{var_pop(f@) FILTER (WHERE is_drawable)}}] AS variances,
-           ARRAY[{{regr_slope(f@, year) FILTER (WHERE is_drawable)}}] AS slopes
+           ARRAY[%6$s] AS predicted, ARRAY[%7$s] AS means, ARRAY[%8$s] AS variances,
+           ARRAY[%9$s] AS slopes
     FROM counted GROUP BY %2$s
 ), sample AS MATERIALIZED (
     SELECT number, id, thread_id, 1 / {CHANCE} AS w, length - mean_length AS length,
-           year - mean_year AS year, lower(a.label) AS answer, ARRAY[{{f@}}] AS fs
-    FROM counted JOIN answers a ON comment_id = id AND classifier = $2 AND {IS_RANDOM}
+           year - mean_year AS year, lower(a.label) AS answer, ARRAY[%10$s] AS fs
+    FROM counted JOIN answers a ON comment_id = id AND classifier = $2 AND {MEASURES}
     JOIN totals ON keys = %3$s
 ), labelled_threads AS MATERIALIZED (
     SELECT thread_id, count(DISTINCT id) - 1 AS labelled_mates,
@@ -112,7 +109,7 @@ _TOPICS = """LEFT JOIN (public.comment_topics ct JOIN topics t ON t.id = ct.topi
     ON ct.comment_id = c.id"""
 
 FUNCTIONS = rf"""
--- What each of the comma-separated names groups by, as a name and an expression.
+-- This gives the expression that each of the comma-separated names groups by.
 CREATE OR REPLACE FUNCTION internal.grouping_keys(by text)
 RETURNS TABLE (name text, expression text) LANGUAGE plpgsql STABLE SET search_path FROM CURRENT
 AS $$ DECLARE typed text; extra_key text; BEGIN
@@ -148,8 +145,7 @@ CREATE OR REPLACE FUNCTION internal.add_up_shares(
 ) RETURNS TABLE ({", ".join(map(" ".join, COLUMNS.items()))})
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET jit = off SET work_mem = '128MB'
 SET enable_mergejoin = off  -- Postgres cannot know that groups are few, and would sort by JSON.
-AS $$ DECLARE model integer; labels text[]; part text; parts record;
-    query text = $query${_QUERY}$query$;
+AS $$ DECLARE model integer; labels text[]; lists text[]; parts record;
 BEGIN
     SELECT id, ARRAY(SELECT jsonb_array_elements_text(settings -> 'classes')) INTO model, labels
     FROM models WHERE (kind, subject, state) = ('classifier', classifier, 'current');
@@ -157,20 +153,20 @@ BEGIN
         RAISE 'No classifier "%" has shares.', classifier
         USING HINT = 'Each one but `outlet` has, once the view `classifiers` shows its model.';
     END IF;
-    FOR part IN SELECT (regexp_matches(query, '{{[^}}]*}}', 'g'))[1] LOOP
-        query = replace(query, part, (
-            SELECT string_agg(replace(btrim(part, '{{}}'), '@', place::text), ', ' ORDER BY place)
-            FROM generate_subscripts(labels, 1) AS place));
-    END LOOP;
+    lists = ARRAY(
+        SELECT string_agg(format(template, place), ', ' ORDER BY place)
+        FROM unnest(ARRAY[{", ".join(f"$item${item}$item$" for item in _FOR_EACH_LABEL)}])
+            WITH ORDINALITY AS items (template, number), generate_subscripts(labels, 1) AS place
+        GROUP BY number ORDER BY number);
     SELECT string_agg(format('%s AS k%s', expression, ordinality), ', ') AS columns,
            string_agg(format('k%s', ordinality), ', ') AS names,
            string_agg(format('%L, k%s', name, ordinality), ', ') AS pairs,
            bool_or(expression = 't.id') AS has_topics
     INTO parts FROM grouping_keys(by) WITH ORDINALITY;
-    RETURN QUERY EXECUTE format(
-        query, coalesce(parts.columns, '0 AS k0'), coalesce(parts.names, 'k0'),
+    RETURN QUERY EXECUTE format($query${_QUERY}$query$, VARIADIC ARRAY[
+        coalesce(parts.columns, '0 AS k0'), coalesce(parts.names, 'k0'),
         format('jsonb_build_object(%s)', parts.pairs),
         CASE WHEN parts.has_topics THEN '{_TOPICS}' END
-    ) USING model, classifier, labels, months, only_dated;
+    ] || lists) USING model, classifier, labels, months, only_dated;
 END $$;
 """

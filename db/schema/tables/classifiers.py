@@ -1,8 +1,9 @@
-"""Classifiers, their labels, and what their models say."""
+"""The tables of classifiers, their labels and their predictions."""
 
 from typing import Any
 
 from sqlalchemy import (
+    JSON,
     REAL,
     BigInteger,
     Boolean,
@@ -21,14 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from db.schema.shares import sums
-from db.schema.tables.base import (
-    OUTLIVES_PURGE,
-    Time,
-    id_column,
-    metadata,
-    required,
-    texts,
-)
+from db.schema.tables.base import OUTLIVES_PURGE, Time, id_column, metadata, required, texts
 from db.schema.tables.comments import comments
 from db.schema.tables.models import models
 from db.schema.tables.runs import runs
@@ -38,15 +32,15 @@ classifiers = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("pinned_model_id", ForeignKey(models.c.id)),
-    # The label of comments that no rule matches.
+    # `otherwise` is the label of comments that no rule matches.
     *texts("otherwise", "note"),
     # Labels that are newer have not been compared with the current model's predictions yet.
     required("measured_at", Time, default=func.now()),
-    # The sum of `label_changes` when its queue was last filled.
+    # This is the sum of `label_changes` when its queue was last filled.
     Column("queued_at_changes", BigInteger),
-    # When the labels that have changed will have waited long enough for a challenger.
+    # By this time, the labels that have changed will have waited long enough for a challenger.
     Column("refit_at", Time),
-    # The sum of `label_changes` when its strata were found.
+    # This is the sum of `label_changes` when its strata were found.
     Column("sampled_at_changes", BigInteger),
     # This says whether its note is listed under "Needs attention".
     required("needs_attention", Boolean, default="false"),
@@ -68,9 +62,18 @@ labels = Table(
     Index("ix_internal_labels_classifier", "classifier"),
 )
 
-# How many labels each statement has touched. Rows are only added, so no writer waits for another.
+# Triggers count the labels that each statement changes. They only add rows, so no writer waits.
 label_changes = Table(
-    "label_changes", metadata, required("classifier", Text), required("changes", BigInteger)
+    "label_changes",
+    metadata,
+    required("classifier", Text),
+    required("changes", BigInteger),
+    required("is_by_rule", Boolean, default="false"),
+)
+
+# Its one row holds the `StageInputs` with which the classify stage last succeeded.
+classify_inputs = Table(
+    "classify_inputs", metadata, *(required(n, JSON) for n in ("label_changes", "pins", "settings"))
 )
 
 label_queue = Table(
@@ -78,7 +81,7 @@ label_queue = Table(
     metadata,
     Column("classifier", Text, primary_key=True),
     Column("comment_id", BigInteger, primary_key=True),
-    # NULL once it is no longer offered.
+    # This is NULL once it is no longer offered.
     Column("position", Integer),
     required("picked_as", Text),
 )
@@ -110,10 +113,10 @@ predictions = Table(
     required("is_accepted", Boolean),
     Column("reason", Text),
     required("is_out_of_fold", Boolean, default="false"),
-    # See analysis.classifiers.threads. With it, a thread that grows need not be read again.
-    Column("reading", LargeBinary),
+    # With these, the texts of a thread that grows need not be scored again.
+    Column("text_features", LargeBinary),
     Column("score", Double),
-    # Of each label, where there are shares to estimate and more than two labels.
+    # These are stored where there are shares to estimate and more than two labels.
     Column("probabilities", ARRAY(REAL)),
     info={OUTLIVES_PURGE: True},  # They say that the comment is deleted.
 )
@@ -137,7 +140,7 @@ typical_comments = Table(
     required("comment_id", BigInteger),
 )
 
-# Runs of comments that had a chance of a random label: see analysis.estimates.strata.
+# Each row is a run of comments that had a chance of a random label: see analysis.estimates.strata.
 strata = Table(
     "strata",
     metadata,
@@ -150,7 +153,7 @@ strata = Table(
     required("found_at", Time, default=func.statement_timestamp()),
 )
 
-# What `prevalence` is estimated from.
+# `prevalence` is estimated from these sums.
 _TYPES: dict[str, Any] = {"integer": Integer, "bigint": BigInteger, "double precision": Double}
 _TYPES |= {"text": Text, "jsonb": JSONB, "timestamptz": Time}
 share_sums = Table(

@@ -1,13 +1,19 @@
 """The views that the stages share."""
 
-from db.schema.shares.sums import CHANCE, IS_COUNTED, IS_RANDOM, stratum_of
+from db.schema.shares.random_labels import (
+    CHANCE,
+    IS_COUNTED,
+    IS_RANDOM_SAMPLE,
+    MEASURES,
+    stratum_of,
+)
 
-# What models may learn from, and what they may be measured on. A repeated text counts once.
 _SAME_TEXT_IN_TRAINING = """SELECT FROM comments other
     WHERE other.group_key = c.group_key AND other.split = 'train' AND other.deleted_at IS NULL"""
 _WITH_KNOWN_AUTHORS = """comments c JOIN threads t ON t.id = c.thread_id
     WHERE c.author IS NOT NULL AND t.author IS NOT NULL"""
 INTERNAL_VIEWS = f"""
+    -- Models learn from the first view and are measured on the second. A text teaches once.
     CREATE OR REPLACE VIEW internal.training_comments AS
     SELECT id, revision, thread_id, group_key, created_at, split FROM comments c
     WHERE split = 'train' AND deleted_at IS NULL AND tokens <> ''
@@ -25,10 +31,10 @@ INTERNAL_VIEWS = f"""
     SELECT id, revision FROM background_texts
     WHERE NOT EXISTS (SELECT FROM comments WHERE group_key = text_key);
 
-    -- Each comment's one known answer for each classifier. People outrank files, and files rules.
+    -- A comment has one answer for each classifier. People outrank files, and files rules.
     CREATE OR REPLACE VIEW internal.answers AS
     SELECT 'outlet' AS classifier, id AS comment_id, outlet AS label, 'source' AS origin,
-           true AS is_fair, NULL::timestamptz AS created_at, NULL::float8 AS chance
+           true AS is_random_sample, NULL::timestamptz AS created_at, NULL::float8 AS chance
     FROM comments
     UNION ALL
     SELECT 'author_reply', c.id, CASE WHEN c.author = t.author THEN 'author' ELSE 'reader' END,
@@ -40,7 +46,7 @@ INTERNAL_VIEWS = f"""
     UNION ALL
     SELECT * FROM (
         SELECT DISTINCT ON (classifier, comment_id) classifier, comment_id, btrim(label), origin,
-               origin <> 'rule' AND picked_as IS DISTINCT FROM 'informative', created_at, chance
+               {IS_RANDOM_SAMPLE}, created_at, chance
         FROM labels WHERE classifier <> 'outlet'
         ORDER BY classifier, comment_id, origin = 'rule', origin = 'file', created_at DESC
     ) AS given WHERE classifier <> 'author_reply' OR origin <> 'rule' OR NOT EXISTS (
@@ -51,5 +57,5 @@ INTERNAL_VIEWS = f"""
     SELECT comment_id, a.classifier, label, {CHANCE} AS chance
     FROM answers a JOIN comments c ON c.id = comment_id
     JOIN strata s ON {stratum_of("a.classifier")}
-    WHERE {IS_COUNTED} AND {IS_RANDOM}
+    WHERE {IS_COUNTED} AND {MEASURES}
 """

@@ -1,4 +1,4 @@
-"""Known answers, the rules that give some, and what to label next."""
+"""The views of labels, of the rules that give some, and of what to label next."""
 
 from db.schema.views.view import DISAGREEMENTS, PROBABILITY, View
 

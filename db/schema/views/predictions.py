@@ -1,4 +1,4 @@
-"""What the classifiers say, and why."""
+"""The views of predictions, and of what explains them."""
 
 from db.schema.views.view import CURRENT, DISAGREEMENTS, PROBABILITY, View
 
@@ -9,7 +9,7 @@ _LIKELIEST_AUTHORS = f"""(
     FROM predictions p {CURRENT} JOIN comments c ON c.id = p.comment_id, LATERAL (
         SELECT least(greatest(
             CASE label WHEN 'author' THEN probability ELSE 1 - probability END, 0.01), 0.99)
-    ) AS its (chance)
+    ) AS clipped (chance)
     WHERE subject = 'author_reply' AND label IS NOT NULL AND author IS NOT NULL
     GROUP BY thread_id, author ORDER BY thread_id, sum(ln(chance / (1 - chance))) DESC, author
 ) AS likeliest JOIN threads t ON t.id = thread_id"""

@@ -1,7 +1,8 @@
-"""How common each label is, and the random labels that show it."""
+"""The views of labels' shares, and of the random labels behind them."""
 
 from db.schema.shares.estimates import estimates
-from db.schema.shares.sums import IS_COUNTED, probability_of, stratum_of
+from db.schema.shares.random_labels import IS_COUNTED, stratum_of
+from db.schema.shares.sums import probability_of
 from db.schema.views.view import CURRENT, View
 
 MONTHLY = estimates(f"(SELECT s.*, subject FROM share_sums s {CURRENT})")

@@ -168,8 +168,8 @@ def test_author_reply_reads_the_shape_of_threads_whose_author_is_unknown(project
     random.Random(0).shuffle(unknown)
     file = write_jsonl(project.folder / "new.jsonl", unknown)
     source = resolve(Project.current(), str(file), {})[1]
-    said = [row[2] for row in predict_file(Project.current(), "author_reply", source)]
-    assert said == ["author" if row["parent_id"] else "reader" for row in unknown]
+    predicted = [row[2] for row in predict_file(Project.current(), "author_reply", source)]
+    assert predicted == ["author" if row["parent_id"] else "reader" for row in unknown]
 
 
 def test_a_thread_that_grows_is_scored_as_if_it_had_come_whole(project):
@@ -203,6 +203,6 @@ def test_without_the_extra_neural_members_name_the_install_command(project, monk
     project.night(rows[:300])
     project.ask("label", neural=True)
     assert project.night(rows).status == "failed"
-    said = project.value("SELECT message FROM run_stages WHERE status = 'failed'")
-    assert 'uv tool install --force ".[neural]"' in said
+    message = project.value("SELECT message FROM run_stages WHERE status = 'failed'")
+    assert 'uv tool install --force ".[neural]"' in message
     assert project.value("SELECT count(label) FROM predictions") == 400

@@ -63,8 +63,8 @@ def test_a_rule_can_only_read_and_only_for_a_while(project, monkeypatch):
     }.items():
         project.ask("abuse", rules={"bad": {"label": "rude", "where": condition}})
         assert project.classify().is_failed()
-        said = project.value("SELECT message FROM run_stages ORDER BY run_id DESC LIMIT 1")
-        assert "its rule 'bad' failed" in said and cause in said
+        message = project.value("SELECT message FROM run_stages ORDER BY run_id DESC LIMIT 1")
+        assert "its rule 'bad' failed" in message and cause in message
     assert project.value("SELECT count(*) FROM comments") == 600
 
 

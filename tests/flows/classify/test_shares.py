@@ -53,9 +53,8 @@ def test_each_group_is_corrected_by_its_own_labels_and_new_comments_ask_for_thei
     for row in printed(capsys, "outlet, Month"):
         where = f"outlet = '{row['outlet']}' AND date_trunc('month', created_at) = '{row['month']}'"
         assert row["low"] < project.value(TRUTH.format(where)) < row["high"] < row["low"] + 0.2
-        assert project.value(RUDE.replace(", low, high, labelled, reason", ""), *[
-            row["outlet"], row["month"]
-        ]) == pytest.approx(row["share"])  # fmt: skip
+        [(stored, *_)] = project.sql(RUDE, row["outlet"], row["month"])
+        assert stored == pytest.approx(row["share"])
     assert [row["section"] for row in printed(capsys, "section")] == ["politics", "sport"]
     assert len(printed(capsys, "outlet,section,extra.section")) == 4
     assert [row["topic"] for row in printed(capsys, "topic")] == [None]
