@@ -9,7 +9,8 @@ _TRIGGER = "LANGUAGE plpgsql SECURITY DEFINER SET search_path = internal, pg_tem
 
 _TRIGGERS = f"""
 CREATE OR REPLACE FUNCTION internal.count_label_changes() RETURNS trigger {_TRIGGER} AS $$ BEGIN
-    INSERT INTO label_changes SELECT classifier, count(*) FROM changed GROUP BY 1;
+    INSERT INTO label_changes SELECT classifier, count(*), origin = 'rule'
+    FROM changed GROUP BY 1, 3;
     RETURN NULL;
 END $$;
 CREATE OR REPLACE TRIGGER inserted AFTER INSERT ON internal.labels
