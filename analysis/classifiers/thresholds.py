@@ -4,6 +4,7 @@ Trying every threshold at 95% would prove one by luck. So they are tried in an o
 before a label is looked at, and the first failure ends the search (fixed-sequence testing).
 """
 
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
@@ -63,11 +64,13 @@ def _margin(precisions: Floats, sizes: Floats, wanted: float) -> Floats:
 
 
 def _labels_needed(precisions: Floats, sizes: Floats, wanted: float, labels: int) -> int | None:
-    is_hopeful = precisions > wanted
-    for growth in _GROWTHS:
-        if (_lower_bound(precisions[is_hopeful], sizes[is_hopeful] * growth) >= wanted).any():
-            return int(np.ceil((growth - 1) * labels / 10) * 10)
-    return None
+    precisions, sizes = precisions[precisions > wanted], sizes[precisions > wanted]
+
+    def is_enough(growth: float) -> bool:
+        return bool((_lower_bound(precisions, sizes * growth) >= wanted).any())
+
+    enough = _GROWTHS[bisect_left(_GROWTHS, True, key=is_enough) :]
+    return int(np.ceil((enough[0] - 1) * labels / 10) * 10) if len(enough) else None
 
 
 def _lower_bound(precisions: Floats, sizes: Floats) -> Floats:

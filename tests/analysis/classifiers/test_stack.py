@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import balanced_accuracy_score
+from threadpoolctl import threadpool_limits
 
 from analysis.classifiers import reasons
 from analysis.classifiers.features.words import WordPairTfIdf, WordTfIdf
@@ -101,10 +102,12 @@ def test_stored_trees_score_as_scikit_learns(classes):
     rows = rng.normal(size=(1000, 5)).astype(np.float32)
     labels = (rows[:, 0] * rows[:, 1] + rng.random(1000) * 3).astype(int) % classes
     rows[rng.random(rows.shape) < 0.2] = np.nan
-    booster = HistGradientBoostingClassifier(max_iter=15).fit(rows, labels)
+    with threadpool_limits(1):
+        booster = HistGradientBoostingClassifier(max_iter=15).fit(rows, labels)
+        expected = booster.decision_function(rows)
     logits = Trees.of(booster, np.arange(5)).scores(rows)
     ours = logits[:, 1] - logits[:, 0] if classes == 2 else logits
-    assert np.allclose(ours, booster.decision_function(rows), atol=1e-5)
+    assert np.allclose(ours, expected, atol=1e-5)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(-1, 19)), min_size=1, max_size=20))
