@@ -79,7 +79,8 @@ class Study:
         sizes = answers.training_sizes(connection, NAME)
         if not (classes := spec.classes(sizes)):
             return
-        data = examples.training(connection, spec, sizes, classes, None)
+        loader = examples.ExampleLoader(connection, spec, classes)
+        data = loader.training(sizes)
         fit = fit_stack(data.training, self.embeddings, self.members)
         predicted = fit.model_.predict(self.comments)
         rows_of_texts = pd.Index(data.examples.gold.text_keys).get_indexer(self.corpus.group_key)
@@ -93,7 +94,7 @@ class Study:
         if find_spec("ppi_py"):
             yield from self._beside_ppi(drawn, classes, predicted)
         yield from self._gains(classes, truth, predicted)
-        evaluation = evaluate(connection, spec, data, fit, ModelSettings(classes), None)
+        evaluation = evaluate(loader, data, fit, ModelSettings(classes))
         yield from _scores(evaluation, truth, predicted)
         connection.commit()
 

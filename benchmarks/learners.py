@@ -23,7 +23,6 @@ from threadpoolctl import threadpool_limits
 
 from analysis.arrays import Integers
 from analysis.classifiers import learners
-from analysis.classifiers.base_models import Stopwatch
 from analysis.classifiers.blending import BlendSample
 from analysis.classifiers.cross_fitting import FoldModels
 from analysis.classifiers.inputs import Comments, Embeddings, TrainingSet
@@ -89,8 +88,12 @@ def of_members(kind: str, lines: list[str], labels: Integers, is_held_out: Any) 
 def of_blending(training: TrainingSet, validation: TrainingSet) -> Iterator[Row]:
     """Both sides blend the same out-of-fold scores. The measure is log loss."""
     folds, rows = assign_folds(training.labels, training.groups, 5), np.arange(len(training.labels))
-    fitted = FoldModels.fit(training, folds, Embeddings(), list(MEMBERS), Stopwatch())
-    scores, asked = fitted.out_of_fold(rows), fitted.mean().scores(validation.comments)
+    fitted = FoldModels(training, folds, Embeddings()).fit(list(MEMBERS))
+    models = fitted.mean()
+    scores, asked = (
+        fitted.out_of_fold(list(models.members), rows),
+        models.scores(validation.comments),
+    )
     sample, rival = BlendSample.of(training, folds), LogisticRegression(max_iter=1000)
     yield compared(
         f"blend of {len(rows):,} labels",

@@ -97,9 +97,8 @@ class BlendSample(NamedTuple):
         logits = np.empty(scores.shape[1:])
         for is_in_fold in (self.folds == fold for fold in np.unique(self.folds)):
             rest = np.flatnonzero(~is_in_fold)
-            others = BlendSample(
-                rest, self.labels[rest], self.weights[rest], self.folds[rest], True
-            )
+            columns = self.labels[rest], self.weights[rest], self.folds[rest]
+            others = BlendSample(rest, *columns, self.is_labelled_by_people)
             kept = scores[others.select_members(scores[:, rest], cost_of)]
             logits[is_in_fold] = others.fit(kept).logits(kept[:, is_in_fold])
         return logits

@@ -5,7 +5,9 @@ keeps the folds' models, whose mean is published without a further fit.
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, Self
+from functools import partial
+from itertools import cycle
+from typing import Self
 
 import numpy as np
 
@@ -31,72 +33,90 @@ _FEWEST_LABELS_FOR_A_NETWORK = 300
 _MAX_TREE_ROWS, _TREE_FOLDS = 60_000, 3
 
 
-class FoldModels(NamedTuple):
+class FoldModels:
     """Holds, for each fold, the members as fitted on the labels of the other folds."""
 
-    training: TrainingSet
-    folds: Integers
-    by_fold: list[BaseModels]
-
-    @classmethod
-    def fit(
-        cls,
-        training: TrainingSet,
-        folds: Integers,
-        embeddings: Embeddings,
-        names: list[str],
-        watch: Stopwatch,
-    ) -> Self:
-        """Leaves out those of the named members whose features are not available."""
-        order = labelled_first(training.labels)
+    def __init__(self, training: TrainingSet, folds: Integers, embeddings: Embeddings) -> None:
+        self.training, self.folds, self.embeddings = training, folds, embeddings
+        self.watch = Stopwatch()
+        self._order = labelled_first(training.labels)
         # Few threads fill few folds. A fit for a fold without labels would leave none out.
-        fold_count = folds[training.labels >= 0].max() + 1
+        self._by_fold = [BaseModels({}, {}) for _ in range(folds[training.labels >= 0].max() + 1)]
 
-        def fit_kind(kind: str) -> list[BaseModels]:
-            rows = order[: _row_limit(training, order, KINDS[kind].max_rows)]
-            fits = min(fold_count, NETWORK_FOLDS) if KINDS[kind].is_network else fold_count
-            left_out = [folds[rows] % fits == fold for fold in range(fits)]
-            return _fit_kind(kind, names, training, rows, left_out, embeddings, watch)
-
-        networks = [name for name, kind in kinds_of(names).items() if kind.is_network]
+    def fit(self, names: list[str]) -> Self:
+        """Leaves out those of the named members whose features are not available."""
+        fit_kind, kinds = partial(self._fit_kind, names), kinds_of(names)
         with ThreadPoolExecutor(_WORKERS) as pool:
-            by_kind = list(pool.map(fit_kind, (k for k in kinds_of(names) if k not in networks)))
-        if np.sum(training.labels >= 0) >= _FEWEST_LABELS_FOR_A_NETWORK:
-            by_kind += map(fit_kind, networks)  # They take turns, as each uses every core.
-        by_fold = [BaseModels({}, {}) for _ in range(fold_count)]
-        for fold, joined in enumerate(by_fold):
-            for fitted in filter(None, by_kind):
-                joined.features.update(fitted[fold % len(fitted)].features)
-                joined.members.update(fitted[fold % len(fitted)].members)
-        return cls(training, folds, by_fold)
-
-    def only(self, names: list[str]) -> Self:
-        return self._replace(by_fold=[models.only(names) for models in self.by_fold])
+            by_kind = list(pool.map(fit_kind, (k for k in kinds if not kinds[k].is_network)))
+        if np.sum(self.training.labels >= 0) >= _FEWEST_LABELS_FOR_A_NETWORK:
+            # Networks take turns, as each uses every core.
+            by_kind += (fit_kind(kind) for kind in kinds if kinds[kind].is_network)
+        for fitted in by_kind:
+            for joined, of_kind in zip(self._by_fold, cycle(fitted), strict=False):
+                joined.features.update(of_kind.features)
+                joined.members.update(of_kind.members)
+        return self
 
     def mean(self) -> BaseModels:
         members = {
-            name: KINDS[MEMBERS[name].kind].model.mean([m.members[name] for m in self.by_fold])
-            for name in self.by_fold[0].members
+            name: KINDS[MEMBERS[name].kind].model.mean([m.members[name] for m in self._by_fold])
+            for name in self._by_fold[0].members
         }
-        return BaseModels(self.by_fold[0].features, members)
+        return BaseModels(self._by_fold[0].features, members)
 
-    def out_of_fold(self, rows: Integers) -> Floats:
+    def out_of_fold(self, names: list[str], rows: Integers) -> Floats:
         """Returns scores of shape (members, rows, classes)."""
-        names, folds = list(self.by_fold[0].members), self.folds[rows] % len(self.by_fold)
+        folds = self.folds[rows] % len(self._by_fold)
         scores = np.empty((len(names), len(rows), len(self.training.classes)), np.float32)
 
         def fill(places: Integers) -> None:
             comments = self.training.comments.take(rows[places])
-            scores[:, places] = self.by_fold[folds[places[0]]].scores(comments)
+            scores[:, places] = self._by_fold[folds[places[0]]].only(names).scores(comments)
 
         parts = [
             places[start : start + TEXTS_AT_ONCE]
-            for places in (np.flatnonzero(folds == fold) for fold in range(len(self.by_fold)))
+            for places in (np.flatnonzero(folds == fold) for fold in range(len(self._by_fold)))
             for start in range(0, len(places), TEXTS_AT_ONCE)
         ]
         with ThreadPoolExecutor(1 if are_neural(names) else _WORKERS) as pool:
             list(pool.map(fill, parts))
         return scores
+
+    def _fit_kind(self, names: list[str], kind: str) -> list[BaseModels]:
+        """Returns this kind's members for each fold. Networks share fewer folds."""
+        training = self.training
+        rows = self._order[: _row_limit(training, self._order, KINDS[kind].max_rows)]
+        texts = texts_for(kind, training.comments).take(rows)
+        if KINDS[kind].reads_titles and not len(texts.tokens):
+            return []
+        labels, weights = training.labels[rows], np.where(training.is_rule[rows], _RULE_WEIGHT, 1)
+        pool = np.flatnonzero(labels < 0)
+        members = {
+            name: getattr(learners, MEMBERS[name].learner)(n_classes=len(training.classes))
+            for name in names
+            if MEMBERS[name].kind == kind
+        }
+        members = {n: m for n, m in members.items() if len(pool) or not m.uses_unlabelled_rows}
+        with self.watch.timing(*members):
+            transformer = learners.FeatureTransformer(kind, self.embeddings).fit(texts)
+            if transformer.features_ is None:
+                return []
+            matrix = transformer.transform(texts)
+
+        def data(subset: Integers) -> tuple[object, ...]:
+            return matrix[subset], labels[subset], weights[subset]
+
+        fold_count = len(self._by_fold)
+        fits = min(fold_count, NETWORK_FOLDS) if KINDS[kind].is_network else fold_count
+        fitted = [BaseModels({kind: transformer.features_}, {}) for _ in range(fits)]
+        for fold, models in enumerate(fitted):
+            others = np.flatnonzero((labels >= 0) & (self.folds[rows] % fits != fold))
+            labelled = data(others)
+            for name, learner in members.items():
+                with self.watch.timing(name):
+                    pooled = learner.uses_unlabelled_rows and data(np.append(others, pool))
+                    models.members[name] = learner.fit(*(pooled or labelled)).model_
+        return fitted
 
 
 def fit_thread_model(
@@ -121,49 +141,6 @@ def fit_thread_model(
     blend, logits = sample.cross_fit(scores, folds)
     is_helpful = 1 in sample.select_members(scores[:, sample.rows], len)
     return ThreadModel(trees, blend), logits if is_helpful else None
-
-
-def _fit_kind(
-    kind: str,
-    names: list[str],
-    training: TrainingSet,
-    rows: Integers,
-    left_out: list[np.ndarray],
-    embeddings: Embeddings,
-    watch: Stopwatch,
-) -> list[BaseModels]:
-    """Fits this kind's members on `rows`, once for each mask of rows to leave out."""
-    texts = texts_for(kind, training.comments).take(rows)
-    if KINDS[kind].reads_titles and not len(texts.tokens):
-        return []
-    labels, weights = training.labels[rows], np.where(training.is_rule[rows], _RULE_WEIGHT, 1)
-    unlabelled = np.flatnonzero(labels < 0)
-    members = {
-        name: getattr(learners, member.learner)(n_classes=len(training.classes))
-        for name, member in MEMBERS.items()
-        if name in names and member.kind == kind
-    }
-    members = {n: m for n, m in members.items() if len(unlabelled) or not m.uses_unlabelled_rows}
-    with watch.timing(*members):
-        transformer = learners.FeatureTransformer(kind, embeddings).fit(texts)
-        if transformer.features_ is None:
-            return []
-        matrix = transformer.transform(texts)
-
-    def data(subset: Integers) -> tuple[object, ...]:
-        return matrix[subset], labels[subset], weights[subset]
-
-    fitted = []
-    for is_left_out in left_out:
-        labelled = np.flatnonzero((labels >= 0) & ~is_left_out)
-        shared, models = data(labelled), {}
-        for name, learner in members.items():
-            with watch.timing(name):
-                needs_more = learner.uses_unlabelled_rows
-                arguments = data(np.append(labelled, unlabelled)) if needs_more else shared
-                models[name] = learner.fit(*arguments).model_
-        fitted.append(BaseModels({kind: transformer.features_}, models))
-    return fitted
 
 
 def _row_limit(training: TrainingSet, order: Integers, max_rows: int) -> int:

@@ -74,9 +74,8 @@ def _by_features(training: TrainingSet, validation: Comments, labels: Integers) 
 
 def _balanced_accuracy(truth: Integers, predicted: Integers) -> float:
     """Leaves out the rows whose truth is -1."""
-    return float(
-        recall_score(truth, predicted, labels=np.unique(truth[truth >= 0]), average="macro")
-    )
+    classes = np.unique(truth[truth >= 0])
+    return float(recall_score(truth, predicted, labels=classes, average="macro"))
 
 
 def _sizes(smallest: int, largest: int) -> list[int]:

@@ -53,6 +53,5 @@ def is_in_dominant_group(labels: Integers, groups: Integers) -> Flags:
 def labelled_first(labels: Integers) -> Integers:
     """Returns the labelled rows with their classes interleaved, and then the others."""
     labelled = np.flatnonzero(labels >= 0)
-    return np.append(
-        labelled[class_interleaved_order(labels[labelled])], np.flatnonzero(labels < 0)
-    )
+    interleaved = labelled[class_interleaved_order(labels[labelled])]
+    return np.append(interleaved, np.flatnonzero(labels < 0))

@@ -125,15 +125,10 @@ def _area_score(areas: Floats, sizes: Floats, rows: int) -> Score:
         return Score("roc_auc", None, rows, chance=0.5)
     # If a few comments are all ranked right, so is every resample. Wilson's interval is wider.
     shrinkage = 1.96**2 * float(np.nanmean(1 / sizes)) / np.count_nonzero(sizes > 0) ** 0.5
-    centre, margin = (
-        value + shrinkage / 2,
-        (shrinkage * value * (1 - value) + shrinkage**2 / 4) ** 0.5,
-    )
+    centre = (value + shrinkage / 2) / (1 + shrinkage)
+    margin = (shrinkage * value * (1 - value) + shrinkage**2 / 4) ** 0.5 / (1 + shrinkage)
     low, high = np.nanpercentile(areas, [2.5, 97.5]).tolist()
-    low, high = (
-        min(low, (centre - margin) / (1 + shrinkage)),
-        max(high, (centre + margin) / (1 + shrinkage)),
-    )
+    low, high = min(low, centre - margin), max(high, centre + margin)
     return Score("roc_auc", value, rows, max(low, 0), min(high, 1), 0.5)
 
 

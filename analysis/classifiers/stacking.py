@@ -82,12 +82,11 @@ class StackClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classes = list(self.class_names or map(str, range(labels.max() + 1)))
         groups = rows if groups is None else groups
         is_rule = np.zeros(len(rows), bool) if is_rule is None else is_rule
+        training = TrainingSet(_comments(X), classes, labels, groups, is_rule, shares, population)
         self.classes_ = np.arange(len(classes))
         # BLAS's own threads would compete with ours, and make sums depend on the machine.
         with threadpool_limits(1, "blas"):
-            self._fit(
-                TrainingSet(_comments(X), classes, labels, groups, is_rule, shares, population)
-            )
+            self._fit(training)
         return self
 
     def decision_function(self, X: Comments | Texts) -> Floats:
@@ -118,12 +117,12 @@ class StackClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return MemberPredictions(stack.decide(logits, comments.texts), labels, watch)
 
     def _fit(self, training: TrainingSet) -> None:
-        comments, labels, watch = training.comments, training.labels, Stopwatch()
+        comments, labels = training.comments, training.labels
         embeddings = self.embeddings or Embeddings()
         folds = assign_folds(labels, training.groups, fold_count(int(np.sum(labels >= 0))))
         names = _eligible(training, self.members or list(MEMBERS))
-        fold_models = FoldModels.fit(training, folds, embeddings, names, watch)
-        self.candidates_ = fold_models.mean()
+        fold_models = FoldModels(training, folds, embeddings).fit(names)
+        self.candidates_, watch = fold_models.mean(), fold_models.watch
         self.blend_sample_ = sample = BlendSample.of(training, folds, embeddings.tuning_seconds > 0)
         # Within threads, a row without a label is context, and is scored out of fold too.
         unlabelled = np.flatnonzero((labels < 0) & (comments.structure is None))
@@ -170,14 +169,14 @@ class StackClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             kinds = kinds_of([names[index] for index in indices]).values()
             return sum(kind.cost for kind in kinds) + _COST_OF_A_MEMBER * len(indices)
 
-        of_sample = fold_models.out_of_fold(sample.rows)
+        of_sample = fold_models.out_of_fold(names, sample.rows)
         self.member_labels_ = dict(zip(names, of_sample.argmax(axis=2), strict=True))
         self._selected = sample.select_members(of_sample, cost_of)
         kept = [names[index] for index in self._selected]
         scores = np.zeros((len(kept), len(folds), len(self.classes_)), np.float32)
         scores[:, sample.rows] = of_sample[self._selected]
         others = np.setdiff1d(np.arange(len(folds)), np.append(sample.rows, unlabelled))
-        scores[:, others] = fold_models.only(kept).out_of_fold(others)
+        scores[:, others] = fold_models.out_of_fold(kept, others)
         blend, logits = sample.cross_fit(scores, folds)
         if len(sample.rows) <= _MOST_LABELS_FOR_NESTED_SELECTION and np.ptp(sample.folds):
             logits[sample.rows] = sample.nested_logits(of_sample, cost_of)
@@ -218,7 +217,7 @@ def _refit_on_row_folds(
     labels, rows = training.labels, np.flatnonzero(training.labels >= 0)
     shuffled = np.random.default_rng(0).permutation(len(labels))
     folds = assign_folds(labels, shuffled, fold_count(len(rows)))
-    fold_models = FoldModels.fit(training, folds, embeddings, names, Stopwatch()).only(names)
+    fold_models = FoldModels(training, folds, embeddings).fit(names)
     scores = np.zeros((len(names), len(labels), len(training.classes)), np.float32)
-    scores[:, rows] = fold_models.out_of_fold(rows)
-    return fold_models.mean(), scores
+    scores[:, rows] = fold_models.out_of_fold(names, rows)
+    return fold_models.mean().only(names), scores

@@ -47,9 +47,8 @@ class Lstm(_OverWords):
 
     def __init__(self, vectors: Floats, class_count: int) -> None:
         super().__init__(vectors, 2 * _HIDDEN_SIZE, class_count)
-        self.ahead, self.back = (
-            nn.LSTM(vectors.shape[1], _HIDDEN_SIZE, batch_first=True) for _ in "ab"
-        )
+        self.ahead = nn.LSTM(vectors.shape[1], _HIDDEN_SIZE, batch_first=True)
+        self.back = nn.LSTM(vectors.shape[1], _HIDDEN_SIZE, batch_first=True)
 
     def read(self, words: Tensor, mask: Tensor) -> Tensor:
         last_first = (mask.sum(dim=1, keepdim=True) - mask.cumsum(dim=1))[..., None]

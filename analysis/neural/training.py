@@ -43,9 +43,8 @@ def train(build: Callable[[], Module], rows: TokenRows, targets: Floats, seconds
     for weights in _trainable(module).values():
         weights.data = weights.data.float()
     plan, order = module.hyperparameters, rng.permutation(len(rows))
-    held_out, trained_on = np.split(
-        order, [int(len(order) * _EARLY_STOPPING_SHARE * plan.stops_early)]
-    )
+    held_out_count = int(len(order) * _EARLY_STOPPING_SHARE) if plan.stops_early else 0
+    held_out, trained_on = np.split(order, [held_out_count])
     steps = math.ceil(len(trained_on) / plan.batch_rows)
     epochs = max(plan.epochs, round(_FEWEST_STEPS / steps))
     step = _stepper(module, rows, targets)

@@ -50,10 +50,7 @@ class Transformer:
         longest = min(self._model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
         # No token is this long, and tokenising takes time also for what is then cut off.
         starts = [text[: 30 * longest] for text in texts]
-        rows: TokenRows = self._model.tokenizer(
-            starts, truncation=True, max_length=longest
-        ).input_ids
-        return rows
+        return self._model.tokenizer(starts, truncation=True, max_length=longest).input_ids
 
     def encode(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
         """Returns each text's unit-length embedding, and the mean of the upper half of the layers.

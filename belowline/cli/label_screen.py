@@ -35,9 +35,8 @@ def label(project: Project, classifier: str, typed_labels: str | None, only_rand
                 f"The screen takes 2 to {len(_KEYS)} labels, and `{classifier}` has {len(labels)}. "
                 "Name them with --labels A,B."
             )
-        screen = _Screen(
-            connection, LabelQueue(connection, url, classifier), classifier, only_random
-        )
+        filler = LabelQueue(connection, url, classifier)
+        screen = _Screen(connection, filler, classifier, only_random)
         try:
             screen.run(dict(zip(_KEYS, labels, strict=False)))
         except (KeyboardInterrupt, EOFError):

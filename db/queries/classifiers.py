@@ -7,12 +7,7 @@ from sqlalchemy import Connection, Row, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from db.connection import copy_rows, execute, mapping
-from db.schema.tables.classifiers import (
-    classifiers,
-    classify_inputs,
-    learning_curves,
-    precision_recall,
-)
+from db.schema.tables.classifiers import classifiers, classify_inputs
 
 
 class LabelChanges(NamedTuple):
@@ -51,20 +46,15 @@ def with_models(connection: Connection) -> list[str]:
 
 def drop(connection: Connection, name: str) -> None:
     """Its predictions go with its models. Its labels stay."""
-    connection.execute(delete(classifiers).where(classifiers.c.name == name))
     for statement in (
+        "DELETE FROM classifiers WHERE name = %(name)s",
         "DELETE FROM label_queue WHERE classifier = %(name)s",
         "DELETE FROM strata WHERE classifier = %(name)s",
         "DELETE FROM share_sums USING models WHERE id = model_id AND subject = %(name)s",
+        """UPDATE models SET state = 'retired' WHERE (kind, subject) = ('classifier', %(name)s)
+           AND state IN ('current', 'candidate')""",
     ):
         execute(connection, statement, name=name)
-    execute(
-        connection,
-        """UPDATE models SET state = 'retired'
-           WHERE kind = 'classifier' AND subject = %(name)s
-             AND state IN ('current', 'candidate')""",
-        name=name,
-    )
 
 
 def label_changes(connection: Connection) -> dict[str, LabelChanges]:
@@ -110,30 +100,23 @@ def save_reasons(
     words: dict[str, list[tuple[str, float]]],
     typical: dict[str, list[int]],
 ) -> None:
-    copy_rows(
-        connection,
-        "class_words",
-        ["model_id", "label", "rank", "word", "weight"],
-        ((model_id, label, n, *word) for label in words for n, word in enumerate(words[label], 1)),
-    )
-    copy_rows(
-        connection,
-        "typical_comments",
-        ["model_id", "label", "rank", "comment_id"],
-        ((model_id, label, *row) for label in typical for row in enumerate(typical[label], 1)),
-    )
+    columns = ["model_id", "label", "rank"]
+    of_words = ((model_id, k, n, *word) for k in words for n, word in enumerate(words[k], 1))
+    copy_rows(connection, "class_words", [*columns, "word", "weight"], of_words)
+    of_comments = ((model_id, k, *ranked) for k in typical for ranked in enumerate(typical[k], 1))
+    copy_rows(connection, "typical_comments", [*columns, "comment_id"], of_comments)
 
 
 def save_trade_offs(connection: Connection, model_id: int, rows: Iterable[Sequence[Any]]) -> None:
-    columns = precision_recall.columns.keys()
+    columns = ["model_id", "label", "threshold", "precision", "recall", "is_chosen"]
     copy_rows(connection, "precision_recall", columns, ((model_id, *row) for row in rows))
 
 
 def replace_curves(
     connection: Connection, name: str, run_id: int, points: Iterable[Sequence[Any]]
 ) -> None:
-    connection.execute(delete(learning_curves).where(learning_curves.c.classifier == name))
-    columns = learning_curves.columns.keys()
+    execute(connection, "DELETE FROM learning_curves WHERE classifier = %(name)s", name=name)
+    columns = ["classifier", "run_id", "varied", "size", "train", "validation"]
     copy_rows(connection, "learning_curves", columns, ((name, run_id, *p) for p in points))
 
 

@@ -78,21 +78,11 @@ def of_changed_threads(connection: Connection, model_id: int, span: Span) -> lis
 
 
 def save(connection: Connection, model_id: int, rows: Sequence[Scored]) -> None:
-    execute(
-        connection,
-        "DELETE FROM predictions WHERE model_id = %(id)s AND comment_id = ANY(%(ids)s::bigint[])",
-        id=model_id,
-        ids=array(row[0] for row in rows),
-    )
-    copy_rows(
-        connection,
-        "predictions",
-        {"model_id": "int4", "comment_id": "int8", "revision": "int8"} | _TYPES,
-        (
-            (model_id, id_, revision, *predicted, features)
-            for id_, revision, predicted, features in rows
-        ),
-    )
+    old = "DELETE FROM predictions WHERE model_id = %(id)s AND comment_id = ANY(%(ids)s::bigint[])"
+    execute(connection, old, id=model_id, ids=array(row[0] for row in rows))
+    types = {"model_id": "int4", "comment_id": "int8", "revision": "int8"} | _TYPES
+    values = ((model_id, id_, revision, *rest, features) for id_, revision, rest, features in rows)
+    copy_rows(connection, "predictions", types, values)
 
 
 def save_out_of_fold(
@@ -105,12 +95,8 @@ def save_out_of_fold(
     """With `copies`, the comments of these splits that have the same words get the same."""
     columns = ", ".join(f"{name} {kind}" for name, kind in _TYPES.items())
     execute(connection, f"CREATE TEMP TABLE held (id bigint, {columns}) ON COMMIT DROP")
-    copy_rows(
-        connection,
-        "held",
-        {"id": "int8"} | _TYPES,
-        ((id_, *predicted, features) for id_, predicted, features in rows),
-    )
+    values = ((id_, *prediction, features) for id_, prediction, features in rows)
+    copy_rows(connection, "held", {"id": "int8"} | _TYPES, values)
     execute(connection, "ANALYZE held")
     names = ", ".join(_TYPES)
     alike = "JOIN comments c USING (id) JOIN comments same USING (group_key)"

@@ -128,20 +128,13 @@ def labels_in_use(connection: Connection, classifier: str) -> list[str]:
 
 
 def give_label(connection: Connection, offer: Any, label: str) -> None:
-    execute(
-        connection,
-        """INSERT INTO labels (comment_id, classifier, label, picked_as)
-           VALUES (%(comment_id)s, %(classifier)s, %(label)s, %(picked_as)s)
-           ON CONFLICT (comment_id, classifier, origin) DO UPDATE SET label = excluded.label""",
-        label=label,
-        **offer._asdict(),
-    )
+    query = """INSERT INTO labels (comment_id, classifier, label, picked_as)
+               VALUES (%(comment_id)s, %(classifier)s, %(label)s, %(picked_as)s)
+               ON CONFLICT (comment_id, classifier, origin) DO UPDATE SET label = excluded.label"""
+    execute(connection, query, label=label, **offer._asdict())
 
 
 def take_label_back(connection: Connection, offer: Any) -> None:
-    execute(
-        connection,
-        """DELETE FROM labels
-           WHERE (comment_id, classifier, origin) = (%(comment_id)s, %(classifier)s, 'person')""",
-        **offer._asdict(),
-    )
+    query = """DELETE FROM labels WHERE origin = 'person'
+               AND (comment_id, classifier) = (%(comment_id)s, %(classifier)s)"""
+    execute(connection, query, **offer._asdict())

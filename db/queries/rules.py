@@ -57,21 +57,12 @@ def save_matches(
     connection: Connection, rule_id: int, ids: list[int], after: int, until: int
 ) -> None:
     """Replaces the matches among the comments that have changed since revision `after`."""
-    execute(
-        connection,
+    for statement in (
         f"DELETE FROM rule_matches WHERE rule_id = %(id)s AND comment_id IN ({_CHANGED})",
-        id=rule_id,
-        after=after,
-    )
-    execute(
-        connection,
-        """INSERT INTO rule_matches SELECT unnest(%(ids)s::bigint[]), %(id)s
-           ON CONFLICT DO NOTHING""",
-        id=rule_id,
-        ids=array(ids),
-    )
-    done = "UPDATE rules SET revision = %(until)s WHERE id = %(id)s"
-    execute(connection, done, id=rule_id, until=until)
+        "INSERT INTO rule_matches SELECT unnest(%(ids)s::bigint[]), %(id)s ON CONFLICT DO NOTHING",
+        "UPDATE rules SET revision = %(until)s WHERE id = %(id)s",
+    ):
+        execute(connection, statement, id=rule_id, ids=array(ids), after=after, until=until)
 
 
 def vote(connection: Connection, classifier: str, otherwise: str | None, after: int) -> None:

@@ -46,26 +46,19 @@ class Scorer:
         is_sure = predicted.probabilities[:, positive] >= threshold
         return np.asarray((predicted.labels == positive) & is_sure)
 
-    def as_rows(
-        self, predicted: Predictions, token_lines: Sequence[str | None]
-    ) -> list[Prediction]:
+    def as_rows(self, predicted: Predictions, lines: Sequence[str | None]) -> list[Prediction]:
         """A token line of None stands for a deleted comment."""
-        classes = self.stack.classes
-        confidences = predicted.probabilities[np.arange(len(predicted.labels)), predicted.labels]
-        scores = predicted.probabilities[:, self.settings.positive_class]
-        columns = [
-            each.tolist()
-            for each in (predicted.labels, confidences, self.accepted(predicted), scores)
-        ]
+        classes, (labels, probabilities) = self.stack.classes, predicted
+        of_label = probabilities[np.arange(len(labels)), labels]
+        scores = probabilities[:, self.settings.positive_class]
+        columns = [each.tolist() for each in (labels, of_label, self.accepted(predicted), scores)]
         needs_all = self.has_shares and len(classes) > 2
-        columns.append(predicted.probabilities.tolist() if needs_all else [None] * len(confidences))
+        columns.append(probabilities.tolist() if needs_all else [None] * len(labels))
         return [
-            Prediction(classes[label], confidence, is_accepted, None, score, of_all)
+            Prediction(classes[label], probability, is_accepted, None, *rest)
             if label != NO_LABEL and line is not None
             else Prediction(None, None, False, _reason(line))
-            for line, label, confidence, is_accepted, score, of_all in zip(
-                token_lines, *columns, strict=True
-            )
+            for line, label, probability, is_accepted, *rest in zip(lines, *columns, strict=True)
         ]
 
     def score(self, comments: Comments, token_lines: Sequence[str | None]) -> list[Prediction]:
@@ -118,9 +111,8 @@ def score_threads(database_url: str, model_id: int, span: Span) -> ScoredBatch:
         if not rows:
             return ScoredBatch([])
         scorer = load_scorer(database_url, model_id)
-        ids, revisions, lines, *places, stored, is_out_of_fold, labels, confidences = zip(
-            *rows, strict=True
-        )
+        columns = zip(*rows, strict=True)
+        ids, revisions, lines, *places, stored, is_out_of_fold, labels, confidences = columns
         new = [row for row, features in enumerate(stored) if features is None]
         comments = _comments(connection, scorer, [ids[n] for n in new], [lines[n] for n in new])
     fresh = iter(text_features_of(comments.texts, scorer.stack.text_logits(comments)))

@@ -22,7 +22,7 @@ def curves(classifier: ClassifierName) -> State[Any]:
 
 def _curves(run: Run, name: str) -> Outcome:
     from analysis.classifiers.curves import learning_curves
-    from flows.classify import examples
+    from flows.classify.examples import ExampleLoader
     from flows.classify.fitting import current_embeddings
 
     spec = ClassifierSpec.named(name, run.settings)
@@ -31,8 +31,8 @@ def _curves(run: Run, name: str) -> Outcome:
         raise BelowlineError(f"`{name}` {spec.what_is_needed(sizes)}.")
     embeddings, _, encoder_id = current_embeddings(run, spec)
     embeddings = embeddings._replace(tuning_seconds=0)  # Each point would take the whole budget.
-    data = examples.training(run.connection, spec, sizes, classes, encoder_id)
-    validation = examples.held_out(run.connection, spec, "validation", classes, encoder_id)
+    loader = ExampleLoader(run.connection, spec, classes, encoder_id)
+    data, validation = loader.training(sizes), loader.held_out("validation")
     labels = np.full(len(validation.ids), -1)
     if not data.holds_none_out:
         labels[validation.rows] = validation.gold.labels

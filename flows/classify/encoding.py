@@ -76,9 +76,9 @@ def _fetch(name: str, folder: Path) -> dict[str, bytes]:
 
 
 def encode_backlog(run: Run, model_id: int) -> None:
-    def save(batch_result: EncodedBatch | None) -> None:
-        if batch_result:
-            sentences.save(run.connection, model_id, *batch_result)
+    def save(encoded: EncodedBatch | None) -> None:
+        if encoded:
+            sentences.save(run.connection, model_id, *encoded)
 
     step, start = f"encode {model_id}", time.perf_counter()
     backlog = progress.comments_past(run.connection, step, BATCH_ROWS)

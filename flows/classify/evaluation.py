@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection
 
 from analysis.arrays import Floats
 from analysis.classifiers.inputs import Flags
@@ -15,12 +14,11 @@ from analysis.classifiers.stack import Predictions
 from analysis.classifiers.stacking import StackClassifier
 from analysis.classifiers.thresholds import Threshold, choose_threshold
 from db.queries.answers import GoldLabels
-from flows.classify import examples, inputs, measuring
+from flows.classify import measuring
 from flows.classify.batch import Scorer
-from flows.classify.examples import Examples, TrainingData
+from flows.classify.examples import ExampleLoader, Examples, TrainingData
 from flows.classify.measuring import Measured, Metric
 from flows.classify.model_settings import ModelSettings
-from flows.classify.spec import ClassifierSpec
 
 _THRESHOLD_FOLDS = 10
 _ROWS_TO_TIME = 1000
@@ -37,20 +35,13 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(
-    connection: Connection,
-    spec: ClassifierSpec,
-    data: TrainingData,
-    estimator: StackClassifier,
-    settings: ModelSettings,
-    encoder_id: int | None,
+    loader: ExampleLoader, data: TrainingData, estimator: StackClassifier, settings: ModelSettings
 ) -> Evaluation:
-    out_of_fold, published = _predict_random_labels(connection, spec, data, estimator, encoder_id)
+    out_of_fold, published = _predict_random_labels(loader, data, estimator)
     threshold, is_accepted = _threshold(settings, data.random, [out_of_fold, published])
     settings = replace(settings, threshold=threshold[0], labels_needed=threshold.labels_needed)
-    scorer, cross_validated = (
-        Scorer(estimator.model_, settings),
-        Measured(data.random, out_of_fold, is_accepted),
-    )
+    scorer = Scorer(estimator.model_, settings)
+    cross_validated = Measured(data.random, out_of_fold, is_accepted)
     metrics = _of_threshold(settings) + _of_out_of_fold(settings, cross_validated, published)
     seconds, rows_trained = estimator.member_seconds_, len(data.examples.rows)
     metrics += measuring.of_costs("train", "fitting_seconds", seconds, rows_trained)
@@ -59,10 +50,9 @@ def evaluate(
     for split in ("validation", "test"):
         if data.holds_none_out:
             measured[split] = cross_validated.take(np.flatnonzero(data.random.splits == split))
+        elif not len((unseen := loader.held_out(split)).rows):
+            continue
         else:
-            unseen = examples.held_out(connection, spec, split, settings.classes, encoder_id)
-            if not len(unseen.rows):
-                continue
             predicted, of_members = _predict_held_out(estimator, split, unseen)
             measured[split] = Measured(unseen.gold, predicted, scorer.accepted(predicted))
             held_out[split] = unseen
@@ -90,20 +80,13 @@ def proven_threshold(
 
 
 def _predict_random_labels(
-    connection: Connection,
-    spec: ClassifierSpec,
-    data: TrainingData,
-    estimator: StackClassifier,
-    encoder_id: int | None,
+    loader: ExampleLoader, data: TrainingData, estimator: StackClassifier
 ) -> tuple[Predictions, Predictions]:
     """Predicts out of fold and as published. The whole model scores a text that it did not see."""
-    both = (
-        estimator.out_of_fold_.take(data.random_rows),
-        estimator.published_.take(data.random_rows),
-    )
+    out_of_fold, published = estimator.out_of_fold_, estimator.published_
+    both = out_of_fold.take(data.random_rows), published.take(data.random_rows)
     if len(ids := data.random.ids[is_unseen := data.random_rows < 0]):
-        comments = inputs.by_id(connection, ids, spec.sees_titles)
-        predicted = estimator.model_.predict(inputs.encoded(connection, comments, ids, encoder_id))
+        predicted = estimator.model_.predict(loader.comments(ids))
         for each in both:
             each.labels[is_unseen], each.probabilities[is_unseen] = predicted
     return both

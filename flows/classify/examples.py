@@ -18,7 +18,7 @@ from flows.classify.spec import ClassifierSpec
 MAX_HELD_OUT_ROWS, _MAX_NEURAL_HELD_OUT_ROWS = 50_000, 20_000
 _MAX_ROWS = max(kind.max_rows for kind in KINDS.values())
 _MAX_THREAD_ROWS = 120_000
-_MAX_OUT_OF_FOLD_ROWS = 100_000
+_MAX_RANDOM_ROWS = 100_000
 _UNLABELLED_ROWS = 20_000
 
 
@@ -41,91 +41,79 @@ class TrainingData(NamedTuple):
         return "test" in self.splits
 
 
-def training(
-    connection: Connection,
-    spec: ClassifierSpec,
-    sizes: Counter[str],
-    classes: list[str],
-    encoder_id: int | None,
-) -> TrainingData:
-    name, splits = spec.name, answers.training_splits(connection, spec.name)
-    all_gold = answers.training(connection, name, classes, splits)
-    counts: Floats
-    if spec.sees_threads:
-        examples = _whole_threads(connection, all_gold, _MAX_THREAD_ROWS, only_training=True)
-        random, counts = examples.gold.measuring(), np.ones(len(examples.ids))
-    else:
-        examples, counts = _texts(connection, spec, all_gold, splits)
-        random = all_gold if spec.is_derived else answers.random(connection, name, classes, splits)
-    random = _sample(random, _MAX_OUT_OF_FOLD_ROWS)
-    gold, comments, rows, ids = examples
-    keys, wanted = (gold.ids, random.ids) if spec.is_derived else (gold.text_keys, random.text_keys)
-    row_of = dict(zip(keys.tolist(), rows.tolist(), strict=True))
-    random_rows = np.array([row_of.get(key, -1) for key in wanted.tolist()], int)
+class ExampleLoader(NamedTuple):
+    connection: Connection
+    spec: ClassifierSpec
+    classes: list[str]
+    encoder_id: int | None = None
 
-    labels, is_rule = np.full(len(ids), -1), np.zeros(len(ids), bool)
-    groups = comments.structure.threads if comments.structure else -ids
-    labels[rows], groups[rows], is_rule[rows] = gold.labels, gold.threads, gold.is_rule
-    weights = np.bincount(random_rows + 1, random.weights, len(ids) + 1)[1:].astype(float)
-    shares = np.array([sizes[label] for label in classes]) / len(all_gold.ids)
-    training_set = TrainingSet(
-        inputs.encoded(connection, comments, ids, encoder_id),
-        classes,
-        labels,
-        groups,
-        is_rule,
-        shares if all_gold.weights.all() else None,
-        None if name == "outlet" else Population(counts, weights),
-    )
-    return TrainingData(examples, training_set, splits, random, random_rows)
+    def training(self, sizes: Counter[str]) -> TrainingData:
+        connection, spec, classes, _ = self
+        splits = answers.training_splits(connection, spec.name)
+        all_gold = answers.training(connection, spec.name, classes, splits)
+        counts: Floats
+        if spec.sees_threads:
+            examples = self._whole_threads(all_gold, _MAX_THREAD_ROWS, only_training=True)
+            counts = np.ones(len(examples.ids))
+        else:
+            examples, counts = self._texts(all_gold, splits)
+        gold, comments, rows, ids = examples
+        if spec.is_derived:
+            random = (gold if spec.sees_threads else all_gold).measuring()
+        else:
+            random = answers.random(connection, spec.name, classes, splits)
+        random = _sample(random, _MAX_RANDOM_ROWS)
+        keys, wanted = (each.ids if spec.is_derived else each.text_keys for each in (gold, random))
+        row_of = dict(zip(keys.tolist(), rows.tolist(), strict=True))
+        random_rows = np.array([row_of.get(key, -1) for key in wanted.tolist()], int)
 
+        labels, is_rule = np.full(len(ids), -1), np.zeros(len(ids), bool)
+        groups = comments.structure.threads if comments.structure else -ids
+        labels[rows], groups[rows], is_rule[rows] = gold.labels, gold.threads, gold.is_rule
+        weights = np.bincount(random_rows + 1, random.weights, len(ids) + 1)[1:].astype(float)
+        population = None if spec.name == "outlet" else Population(counts, weights)
+        class_sizes = np.array([sizes[label] for label in classes])
+        shares = class_sizes / len(all_gold.ids) if all_gold.weights.all() else None
+        training = TrainingSet(comments, classes, labels, groups, is_rule, shares, population)
+        return TrainingData(examples, training, splits, random, random_rows)
 
-def held_out(
-    connection: Connection,
-    spec: ClassifierSpec,
-    split: str,
-    classes: list[str],
-    encoder_id: int | None,
-) -> Examples:
-    gold = answers.random(connection, spec.name, classes, [split], among="held_out_comments")
-    most = _MAX_NEURAL_HELD_OUT_ROWS if spec.neural else MAX_HELD_OUT_ROWS
-    if spec.sees_threads:
-        gold, comments, rows, ids = _whole_threads(connection, gold, most // 2, only_training=False)
-    else:
+    def held_out(self, split: str) -> Examples:
+        connection, spec, classes, _ = self
+        gold = answers.random(connection, spec.name, classes, [split], among="held_out_comments")
+        most = _MAX_NEURAL_HELD_OUT_ROWS if spec.neural else MAX_HELD_OUT_ROWS
+        if spec.sees_threads:
+            return self._whole_threads(gold, most // 2, only_training=False)
         gold = _sample(gold, most)
-        rows, ids = np.arange(len(gold.ids)), gold.ids
-        comments = inputs.by_id(connection, ids, spec.sees_titles)
-    return Examples(gold, inputs.encoded(connection, comments, ids, encoder_id), rows, ids)
+        return Examples(gold, self.comments(gold.ids), np.arange(len(gold.ids)), gold.ids)
 
+    def comments(self, ids: Integers) -> Comments:
+        comments = inputs.by_id(self.connection, ids, self.spec.sees_titles)
+        return inputs.encoded(self.connection, comments, ids, self.encoder_id)
 
-def _texts(
-    connection: Connection, spec: ClassifierSpec, all_gold: GoldLabels, splits: list[str]
-) -> tuple[Examples, Floats]:
-    """Returns labelled and some unlabelled texts, and how many comments each stands for."""
-    order = class_interleaved_order(all_gold.labels)
-    # Under a cap, people's labels come before those of rules.
-    kept = np.sort(np.argsort(all_gold.is_rule[order], kind="stable")[:_MAX_ROWS])
-    gold, others, counts = all_gold.take(order[kept]), all_gold.ids[:0], np.zeros(0)
-    if not spec.is_derived:
-        others, of_others = answers.unlabelled(connection, spec.name, splits, _UNLABELLED_ROWS)
-        before, after = (np.bincount(each.labels)[gold.labels] for each in (all_gold, gold))
-        copies = answers.copies(connection, gold.text_keys, splits)
-        counts = np.append(copies * before / after, of_others)
-    ids = np.concatenate([gold.ids, others])
-    comments = inputs.by_id(connection, ids, spec.sees_titles)
-    return Examples(gold, comments, np.arange(len(gold.ids)), ids), counts
+    def _texts(self, all_gold: GoldLabels, splits: list[str]) -> tuple[Examples, Floats]:
+        """Returns labelled and some unlabelled texts, and how many comments each stands for."""
+        connection, spec, *_ = self
+        order = class_interleaved_order(all_gold.labels)
+        # Under a cap, people's labels come before those of rules.
+        kept = np.sort(np.argsort(all_gold.is_rule[order], kind="stable")[:_MAX_ROWS])
+        gold = all_gold.take(order[kept])
+        ids, counts = gold.ids, np.zeros(0)
+        if not spec.is_derived:
+            others, of_others = answers.unlabelled(connection, spec.name, splits, _UNLABELLED_ROWS)
+            before, after = (np.bincount(each.labels)[gold.labels] for each in (all_gold, gold))
+            copies = answers.copies(connection, gold.text_keys, splits)
+            ids, counts = np.append(ids, others), np.append(copies * before / after, of_others)
+        return Examples(gold, self.comments(ids), np.arange(len(gold.ids)), ids), counts
+
+    def _whole_threads(self, gold: GoldLabels, max_rows: int, only_training: bool) -> Examples:
+        threads, sizes = np.unique(gold.threads, return_counts=True)
+        order = np.random.default_rng(0).permutation(len(threads))
+        taken = threads[order[np.cumsum(sizes[order]) - sizes[order] < max_rows]]
+        ids, comments = inputs.by_thread(self.connection, taken.tolist(), only_training)
+        _, rows, labelled = np.intersect1d(ids, gold.ids, return_indices=True)
+        comments = inputs.encoded(self.connection, comments, ids, self.encoder_id)
+        return Examples(gold.take(labelled), comments, rows, ids)
 
 
 def _sample(gold: GoldLabels, most: int) -> GoldLabels:
     return gold.take(np.sort(np.random.default_rng(0).permutation(len(gold.ids))[:most]))
-
-
-def _whole_threads(
-    connection: Connection, gold: GoldLabels, max_rows: int, only_training: bool
-) -> Examples:
-    threads, sizes = np.unique(gold.threads, return_counts=True)
-    order = np.random.default_rng(0).permutation(len(threads))
-    taken = threads[order[np.cumsum(sizes[order]) - sizes[order] < max_rows]]
-    ids, comments = inputs.by_thread(connection, taken.tolist(), only_training)
-    _, rows, labelled = np.intersect1d(ids, gold.ids, return_indices=True)
-    return Examples(gold.take(labelled), comments, rows, ids)

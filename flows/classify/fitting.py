@@ -12,11 +12,11 @@ from analysis.classifiers.scores import is_surely_worse
 from analysis.classifiers.stacking import StackClassifier, fit_stack
 from db.queries import answers, classifiers, models, predictions, progress, words
 from db.queries.classifiers import LabelChanges
-from flows.classify import examples, measuring
+from flows.classify import measuring
 from flows.classify.batch import Scorer, load_embeddings, load_scorer
 from flows.classify.encoding import current_encoder
 from flows.classify.evaluation import Evaluation, evaluate
-from flows.classify.examples import TrainingData
+from flows.classify.examples import ExampleLoader, TrainingData
 from flows.classify.model_settings import ModelSettings
 from flows.classify.spec import ClassifierSpec
 from flows.runtime.run import Run
@@ -26,12 +26,11 @@ _FEWEST_VALIDATION_ROWS = 10
 
 
 class Challenger(NamedTuple):
-    spec: ClassifierSpec
+    loader: ExampleLoader
     data: TrainingData
     estimator: StackClassifier
     evaluation: Evaluation
     doc2vec_id: int | None
-    encoder_id: int | None
 
 
 def challenge(
@@ -67,7 +66,8 @@ def _fit(run: Run, spec: ClassifierSpec, sizes: Counter[str], changes: LabelChan
     classes = spec.classes(sizes)
     positive_label = spec.positive_label(classes)
     embeddings, doc2vec_id, encoder_id = current_embeddings(run, spec)
-    data = examples.training(run.connection, spec, sizes, classes, encoder_id)
+    loader = ExampleLoader(run.connection, spec, classes, encoder_id)
+    data = loader.training(sizes)
     estimator, gold = fit_stack(data.training, embeddings), data.examples.gold
     is_split = is_in_dominant_group(gold.labels, gold.threads)
     settings = ModelSettings(
@@ -81,8 +81,8 @@ def _fit(run: Run, spec: ClassifierSpec, sizes: Counter[str], changes: LabelChan
         min_precision=spec.settings.min_precision,
         splits_a_thread=bool(is_split.any() and len(np.unique(gold.threads)) > 1),
     )
-    evaluation = evaluate(run.connection, spec, data, estimator, settings, encoder_id)
-    return Challenger(spec, data, estimator, evaluation, doc2vec_id, encoder_id)
+    evaluation = evaluate(loader, data, estimator, settings)
+    return Challenger(loader, data, estimator, evaluation, doc2vec_id)
 
 
 def _is_comparable(challenger: Challenger, current: models.Model) -> bool:
@@ -128,9 +128,9 @@ def _store(run: Run, challenger: Challenger, with_weights: bool) -> models.Model
         stack.state() if with_weights else {},
         run_id=run.id,
         kind="classifier",
-        subject=challenger.spec.name,
+        subject=challenger.loader.spec.name,
         embedding_id=challenger.doc2vec_id,
-        encoder_id=challenger.encoder_id if stack.uses_encoder else None,
+        encoder_id=challenger.loader.encoder_id if stack.uses_encoder else None,
         revision=progress.position(run.connection, "clean"),
         rows_trained=len(challenger.data.examples.rows),
         settings=evaluation.settings.as_json(),
@@ -152,7 +152,7 @@ def _save_reasons(run: Run, challenger: Challenger, model: models.Model) -> None
 
 def _save_predictions(run: Run, challenger: Challenger, model: models.Model) -> None:
     """Stores those of the training comments, which the stored model itself must not score."""
-    spec, data, estimator, *_ = challenger
+    loader, data, estimator, *_ = challenger
     gold, _, rows, _ = data.examples
     scorer = Scorer.of(model, estimator.model_)
     predicted = scorer.as_rows(estimator.published_.take(rows), ["words"] * len(rows))
@@ -161,5 +161,5 @@ def _save_predictions(run: Run, challenger: Challenger, model: models.Model) -> 
         text_features = [row.tobytes() for row in estimator.text_features_[rows]]
     out_of_fold = zip(gold.ids.tolist(), predicted, text_features, strict=True)
     predictions.save_out_of_fold(
-        run.connection, model.id, out_of_fold, not spec.sees_threads, data.splits
+        run.connection, model.id, out_of_fold, not loader.spec.sees_threads, data.splits
     )

@@ -10,6 +10,7 @@ from analysis.classifiers.members import are_neural
 from db.errors import BelowlineError
 from db.queries import answers, classifiers, models, predictions
 from db.queries.classifiers import LabelChanges
+from db.queries.models import Model
 from flows.classify import monitoring, notes, shares
 from flows.classify.encoder_batch import has_extra, require_extra
 from flows.classify.model_settings import ModelSettings
@@ -27,7 +28,7 @@ LONGEST_WAIT = timedelta(days=7)
 
 
 class Succession(NamedTuple):
-    successor: models.Model | None = None  # This model takes over.
+    successor: Model | None = None  # This model takes over.
     message: str | None = None
     need: str | None = None  # This says why no model could be fitted.
 
@@ -41,7 +42,6 @@ def refresh(run: Run, name: str, retrain: bool) -> Outcome:
     """Brings the classifier's model, predictions, shares and label queue up to date."""
     connection, spec = run.connection, ClassifierSpec.named(name, run.settings)
     changes = classifiers.label_changes(connection).get(name, LabelChanges())
-    pinned_id = classifiers.get(connection, name).pinned_model_id
     shares.update_chances(connection, name, changes.total)
     current = models.latest(connection, "classifier", name, "current")
     rows = monitoring.monitor(run, current) if current and _can_score(spec, current) else 0
@@ -49,7 +49,7 @@ def refresh(run: Run, name: str, retrain: bool) -> Outcome:
         require_extra()
 
     is_tainted = bool(current and current.is_tainted)
-    successor, message, need = _find_successor(run, spec, current, pinned_id, changes, retrain)
+    successor, message, need = _find_successor(run, spec, current, changes, retrain)
     if successor:
         rows, current = _take_over(run, successor), successor
     elif current and is_tainted:  # An erasure has left too little to learn from.
@@ -84,21 +84,17 @@ def describe_scoring(rows: int) -> Outcome:
     return scored if rows else IDLE
 
 
-def _can_score(spec: ClassifierSpec, model: models.Model) -> bool:
+def _can_score(spec: ClassifierSpec, model: Model) -> bool:
     """Whoever has turned `neural` off may have removed the extra as well."""
     return bool(spec.neural) or has_extra() or not are_neural(ModelSettings.of(model).members)
 
 
 def _find_successor(
-    run: Run,
-    spec: ClassifierSpec,
-    current: models.Model | None,
-    pinned_id: int | None,
-    changes: LabelChanges,
-    retrain: bool,
+    run: Run, spec: ClassifierSpec, current: Model | None, changes: LabelChanges, retrain: bool
 ) -> Succession:
     """A model that has learned from erased comments is replaced even if it is pinned."""
     connection, is_tainted = run.connection, bool(current and current.is_tainted)
+    pinned_id = classifiers.get(connection, spec.name).pinned_model_id
     if pinned_id and not is_tainted:
         succession = _follow_pin(run, spec.name, pinned_id)
     elif interrupted := models.latest(connection, "classifier", spec.name, "candidate"):
@@ -130,7 +126,7 @@ def _challenge(run: Run, spec: ClassifierSpec, changes: LabelChanges) -> Success
     return Succession(model if model.state == "candidate" else None, notes.about_fit(model))
 
 
-def _take_over(run: Run, model: models.Model) -> int:
+def _take_over(run: Run, model: Model) -> int:
     """Scores all comments with the model and publishes it. Returns how many there are."""
     monitoring.score_backlog(run, model)
     rows = predictions.count(run.connection, model.id)
@@ -139,14 +135,11 @@ def _take_over(run: Run, model: models.Model) -> int:
     return rows
 
 
-def _is_refit_due(
-    run: Run, spec: ClassifierSpec, current: models.Model, changes: LabelChanges
-) -> bool:
+def _is_refit_due(run: Run, spec: ClassifierSpec, current: Model, changes: LabelChanges) -> bool:
     """If a refit can wait, this notes until when."""
     connection, name = run.connection, spec.name
-    last = (
-        models.latest(connection, "classifier", name, "current", "declined", "retired") or current
-    )
+    last = models.latest(connection, "classifier", name, "current", "declined", "retired")
+    assert last
     last_fit = ModelSettings.of(last)
     before, changed = Counter(last_fit.sizes), changes.total - last_fit.label_changes
     if ModelSettings.of(current).fit_settings != spec.fit_settings:

@@ -56,10 +56,8 @@ def monitor(run: Run, model: models.Model) -> int:
     after = progress.position(connection, _step(model))
     rows = score_backlog(run, model)
     if new := answers.new_beside_predictions(connection, name, model.id, after, MAX_HELD_OUT_ROWS):
-        classes, (labels, predicted_labels, threads) = (
-            ModelSettings.of(model).classes,
-            zip(*new, strict=True),
-        )
+        labels, predicted_labels, threads = zip(*new, strict=True)
+        classes = ModelSettings.of(model).classes
         truth, groups = measuring.class_indices(classes, labels), np.array(threads)
         predicted = measuring.class_indices(classes, predicted_labels)
         scores = score(classes, truth % (len(classes) + 1), predicted, groups)

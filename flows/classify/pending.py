@@ -16,8 +16,6 @@ def has_work(run: Run) -> bool:
 
 def current_inputs(run: Run) -> StageInputs:
     changes = classifiers.label_changes(run.connection)
-    return StageInputs(
-        {name: counts.total for name, counts in changes.items()},
-        classifiers.pins(run.connection),
-        run.settings.model_dump(include={"classifiers", "neural"}, exclude_defaults=True),
-    )
+    totals = {name: counts.total for name, counts in changes.items()}
+    settings = run.settings.model_dump(include={"classifiers", "neural"}, exclude_defaults=True)
+    return StageInputs(totals, classifiers.pins(run.connection), settings)

@@ -37,9 +37,8 @@ class _TfIdf(Features):
 
     def _with_idf(self, corpus: Corpus) -> Self:
         sample = corpus.part(0, _TEXTS_THAT_SET_THE_IDF)
-        texts_with = np.bincount(
-            sublinear_tf(self._counts(sample)).indices, minlength=len(self.idf)
-        )
+        counts = sublinear_tf(self._counts(sample))
+        texts_with = np.bincount(counts.indices, minlength=len(self.idf))
         return replace(self, idf=idf(texts_with, len(sample)))
 
     def transform(self, corpus: Corpus) -> sparse.csr_array:

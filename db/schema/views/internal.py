@@ -1,12 +1,7 @@
 """The views that the stages share."""
 
-from db.schema.shares.random_labels import (
-    CHANCE,
-    IS_COUNTED,
-    IS_RANDOM_SAMPLE,
-    MEASURES,
-    stratum_of,
-)
+from db.schema.shares import random_labels
+from db.schema.shares.random_labels import CHANCE, IS_COUNTED, IS_RANDOM_SAMPLE, MEASURES
 
 _SAME_TEXT_IN_TRAINING = """SELECT FROM comments other
     WHERE other.group_key = c.group_key AND other.split = 'train' AND other.deleted_at IS NULL"""
@@ -56,6 +51,6 @@ INTERNAL_VIEWS = f"""
     CREATE OR REPLACE VIEW internal.random_labels AS
     SELECT comment_id, a.classifier, label, {CHANCE} AS chance
     FROM answers a JOIN comments c ON c.id = comment_id
-    JOIN strata s ON {stratum_of("a.classifier")}
+    JOIN strata s ON {random_labels.stratum_of("a.classifier")}
     WHERE {IS_COUNTED} AND {MEASURES}
 """
