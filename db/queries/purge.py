@@ -15,7 +15,7 @@ _BLANKING = [
        WHERE key IN (SELECT key FROM gone)
          AND id <= (SELECT revision FROM progress WHERE step = 'clean')""",
     f"""UPDATE predictions SET label = NULL, probability = NULL, is_accepted = false,
-            reason = 'deleted', is_out_of_fold = false, reading = NULL, score = NULL,
+            reason = 'deleted', is_out_of_fold = false, text_features = NULL, score = NULL,
             probabilities = NULL
         WHERE model_id IN (SELECT id FROM models WHERE kind = 'classifier')
           AND comment_id IN {GONE}""",
