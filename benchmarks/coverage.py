@@ -32,7 +32,7 @@ from flows.classify.batch import load_embeddings
 from flows.classify.evaluation import Evaluation, evaluate, proven_threshold
 from flows.classify.model_settings import ModelSettings
 from flows.classify.spec import ClassifierSpec
-from flows.project.classifier_settings import Classifier
+from flows.project.classifier_settings import ClassifierSettings
 from flows.project.folder import Project
 
 NAME = "studied"
@@ -69,7 +69,7 @@ class Study:
         return findings
 
     def _try(self, drawn: pd.DataFrame) -> Iterator[tuple[str, Any]]:
-        connection, spec = self.connection, ClassifierSpec(NAME, Classifier(), None)
+        connection, spec = self.connection, ClassifierSpec(NAME, ClassifierSettings(), None)
         execute(connection, "TRUNCATE labels, predictions, strata, share_sums")
         classifiers.drop(connection, NAME)
         rows = zip(drawn.id, drawn.label, [NAME] * len(drawn), strict=True)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from db.errors import BelowlineError
 from db.queries import classifiers
 from db.queries.answers import DERIVED
-from flows.project.classifier_settings import Classifier, Neural
+from flows.project.classifier_settings import ClassifierSettings, Neural
 from flows.project.settings import Settings
 
 _FEWEST_A_CLASS = {"outlet": 30, "author_reply": 10}
@@ -20,12 +20,12 @@ _USUALLY_POSITIVE = {"1", "true", "yes", "ja", "author"}
 @dataclass(frozen=True)
 class ClassifierSpec:
     name: str
-    settings: Classifier
+    settings: ClassifierSettings
     neural: Neural | None
 
     @classmethod
     def named(cls, name: str, settings: Settings) -> "ClassifierSpec":
-        table = settings.classifiers.get(name, Classifier())
+        table = settings.classifiers.get(name, ClassifierSettings())
         return cls(name, table, settings.neural if table.neural else None)
 
     @property

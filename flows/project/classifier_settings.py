@@ -22,7 +22,7 @@ class Rule(Strict):
     where: str = Field(min_length=1)
 
 
-class Classifier(Strict):
+class ClassifierSettings(Strict):
     enabled: bool = True
     neural: bool = False
     labels: list[Label] = Field(default_factory=list)

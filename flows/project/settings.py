@@ -16,7 +16,7 @@ from tzlocal import get_localzone_name
 from crawlers.records.sources import Source, TimeZone
 from crawlers.records.strict import Strict
 from db.errors import BelowlineError
-from flows.project.classifier_settings import Classifier, Neural
+from flows.project.classifier_settings import ClassifierSettings, Neural
 
 
 def _valid_cron(cron: str) -> str:
@@ -54,7 +54,7 @@ class Settings(Strict):
     neural: Neural = Neural()
     schedule: Schedule = Field(default_factory=Schedule)
     sources: dict[str, Source] = Field(default_factory=dict)
-    classifiers: dict[str, Classifier] = Field(default_factory=dict)
+    classifiers: dict[str, ClassifierSettings] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _schedules_known_sources(self) -> Self:
