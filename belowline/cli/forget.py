@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from belowline.cli.options import (
-    current_project,
-)
+from belowline.cli.options import current_project
 from belowline.cli.output import print_table
 from db.errors import BelowlineError
 from flows.runtime.terminal import log

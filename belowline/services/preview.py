@@ -10,9 +10,9 @@ from typing import Any
 
 from analysis.text.markup import as_typed
 from belowline.services.sources import resolve
-from crawlers.files.reading import Reader, describe
+from crawlers.files.reading import FileReader, describe
 from crawlers.ingest.site_reader import read_site
-from crawlers.records.extra import say_what_is_left_out
+from crawlers.records.extra import log_left_out_columns
 from crawlers.records.rows import Row, Skipped
 from db.secret import is_somebody
 from flows.project.folder import Project
@@ -29,7 +29,7 @@ def preview(
     name, source = resolve(project, typed, given)
     if source.path:
         log.info("Found %s.", describe(source))
-        reader = Reader(name, source, _kept)
+        reader = FileReader(name, source, _kept)
         rows = reader.all_rows()
     else:
         rows = read_site(name, source, project.folder, _kept)
@@ -37,7 +37,7 @@ def preview(
         comments = _comments(rows, is_page=not source.path or bool(_PAGE.search(source.path.name)))
         yield from islice(comments, most)
     if source.path:
-        say_what_is_left_out(typed, reader.left_out)
+        log_left_out_columns(typed, reader.left_out)
 
 
 def _kept(name: str) -> str | None:

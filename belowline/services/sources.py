@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from crawlers.files.reading import Reader, describe
+from crawlers.files.reading import FileReader, describe
 from crawlers.ingest.site_reader import describe_site
-from crawlers.records.extra import say_what_is_left_out
+from crawlers.records.extra import log_left_out_columns
 from crawlers.records.sources import Source
 from db.errors import BelowlineError
 from flows.project import settings
@@ -113,12 +113,12 @@ def add(project: Project, typed: str, given: dict[str, Any], is_read_next: bool 
     renamed = _renamed(project, source.path, given) if source.path and name not in known else None
     name, source = renamed or (name, source)
     if source.path:
-        reader = Reader(name, source, lambda _: None)
+        reader = FileReader(name, source, lambda _: None)
         with closing(reader.all_rows()) as rows:
             list(islice(rows, _ROWS_TO_TRY))
         log.info("Found %s.", describe(source))
         if not is_read_next:
-            say_what_is_left_out(name, reader.left_out)
+            log_left_out_columns(name, reader.left_out)
     elif not is_read_next:
         log.info("Found %s.", describe_site(source, project.folder))
 

@@ -29,13 +29,13 @@ Rows = Generator[tuple[int, Row | Skipped]]
 
 
 def read_rows(name: str, source: Source, pseudonymise: Pseudonymise) -> Rows:
-    return Reader(name, source, pseudonymise).all_rows()
+    return FileReader(name, source, pseudonymise).all_rows()
 
 
 def describe(source: Source) -> str:
     """Says in a few words, for the user, what kind of file or folder a source is."""
     assert source.path
-    reader = Reader("", source, lambda _: None)
+    reader = FileReader("", source, lambda _: None)
     kinds: dict[str, None] = {}
     count = 0
     for count, file in enumerate(reader.files(), 1):
@@ -50,7 +50,7 @@ def describe(source: Source) -> str:
     return f"{holder} with {count:,} file{'s' * (count != 1)} ({', '.join(kinds)})"
 
 
-class Reader:
+class FileReader:
     """Reads the files of one source once, and collects their errors."""
 
     def __init__(

@@ -9,9 +9,11 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from queue import Empty, Queue
+from threading import Thread
 from typing import Any, Protocol, Self
 
 from crawlers.engine.messages import CrawlMode, CrawlReport, Message, decode
@@ -24,6 +26,7 @@ _PRIVATE_PREFIXES = (
     "BELOWLINE_PREFECT",
     "PREFECT_",
 )
+_QUEUE_SIZE = 50
 
 
 class RunningCrawl(Protocol):
@@ -80,3 +83,28 @@ class Crawl:
         self.stop()
         with self._stderr, suppress(BrokenPipeError):
             self._child.__exit__(None, None, None)
+
+
+def poll(crawl: RunningCrawl, seconds: float) -> Generator[Message | None, None, None]:
+    """Yields the crawl's messages, and None after each silence. Closing it stops the crawl."""
+    queue: Queue[Message] = Queue(_QUEUE_SIZE)
+
+    def listen() -> None:
+        with crawl:
+            for message in crawl:
+                queue.put(message)
+
+    (listener := Thread(target=listen, daemon=True)).start()
+    message = None
+    try:
+        while not isinstance(message, CrawlReport):
+            try:
+                message = queue.get(timeout=seconds)
+            except Empty:
+                message = None
+            yield message
+    finally:
+        crawl.stop()
+        while listener.is_alive():
+            with suppress(Empty):
+                queue.get(timeout=0.01)

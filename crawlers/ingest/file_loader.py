@@ -13,10 +13,10 @@ from crawlers.files.bookmark import Bookmark, End, find_end, settings_of, stamp_
 from crawlers.files.formats import can_resume
 from crawlers.files.lines import guess_encoding, guess_of_first_release
 from crawlers.files.opening import READ_ERRORS, DataFile, Encodings
-from crawlers.files.reading import FileError, Pseudonymise, Reader, naming_in_errors
+from crawlers.files.reading import FileError, FileReader, Pseudonymise, naming_in_errors
 from crawlers.ingest.identity.origins import Origin, find_origin
 from crawlers.ingest.sink import Sink
-from crawlers.records.extra import say_what_is_left_out
+from crawlers.records.extra import log_left_out_columns
 from crawlers.records.sources import Source
 from db.errors import BelowlineError
 from db.queries import raw, sites
@@ -62,7 +62,7 @@ def load(
         reads.save(connection, read_id, bookmark=bookmarks)
     last.carry_rejects()
     sink.commit(is_last=not reader.failures)
-    say_what_is_left_out(name, reader.left_out)
+    log_left_out_columns(name, reader.left_out)
     reader.raise_failures()
 
 
@@ -77,17 +77,19 @@ def origin_of(
 
 def names_its_outlets(name: str, source: Source) -> bool:
     with suppress(BelowlineError):  # Loading the source reports the error.
-        for row, _ in Reader(name, source, str).sample_rows():
+        for row, _ in FileReader(name, source, str).sample_rows():
             return row.outlet != source.default_outlet(name)
     return False
 
 
-def _reader(connection: Connection, name: str, source: Source, pseudonyms: Pseudonyms) -> Reader:
+def _reader(
+    connection: Connection, name: str, source: Source, pseudonyms: Pseudonyms
+) -> FileReader:
     def for_site(place: str, first_comment: int) -> Pseudonymise:
         site = sites.settle(connection, place, name, first_comment)
         return (lambda user: pseudonyms.of(at_site(user, site))) if site else pseudonyms.of
 
-    return Reader(name, source, pseudonyms.of, for_site)
+    return FileReader(name, source, pseudonyms.of, for_site)
 
 
 class _LastRead:
@@ -123,7 +125,7 @@ class _LastRead:
 class _FileLoader:
     def __init__(
         self,
-        reader: Reader,
+        reader: FileReader,
         sink: Sink,
         last: _LastRead,
         settings: bytes,

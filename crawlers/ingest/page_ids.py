@@ -6,7 +6,7 @@ from itertools import chain, count, islice
 from typing import Any, NamedTuple, Self
 
 from crawlers.engine.items import GENERATED_ID
-from crawlers.ingest.identity.likeness import keeps_most_words
+from crawlers.ingest.identity.fingerprints import keeps_most_words
 from crawlers.records.rows import Row
 
 _UNIQUE_TEXT_LENGTH = 100

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from crawlers.ingest.identity.entries import STORED_FIELDS, BatchEntry, hashes_of
 from crawlers.ingest.identity.erased import ErasureFilter
-from crawlers.ingest.identity.likeness import likeness_reader
+from crawlers.ingest.identity.fingerprints import fingerprint_reader
 from crawlers.ingest.identity.matching import Matcher
 from crawlers.ingest.identity.numbering import Numbering
 from crawlers.records.disk_map import DiskMap, key_of
@@ -51,8 +51,8 @@ class Sink:
         self._source_run_id = source_run_id
         self._source = source
         self._pseudonyms = pseudonyms
-        self._likeness_of = likeness_reader(pseudonyms, is_placeholder)
-        self.erased = ErasureFilter(connection, pseudonyms, self._likeness_of)
+        self._fingerprint_of = fingerprint_reader(pseudonyms, is_placeholder)
+        self.erased = ErasureFilter(connection, pseudonyms, self._fingerprint_of)
         self._batch: list[BatchEntry] = []
         self._characters = 0
         self._storing: ExitStack | None = None
@@ -133,7 +133,7 @@ class Sink:
         # Rows without ids are counted afresh in each file, so that overlapping exports merge.
         self._file, self._occurrences = file, DiskMap()
         self._matcher = Matcher(
-            self._connection, self._source, numbering, self._likeness_of, self.erased
+            self._connection, self._source, numbering, self._fingerprint_of, self.erased
         )
 
     def _skip(self, why: Skipped, rows: int) -> None:

@@ -14,7 +14,7 @@ from crawlers.ingest.crawl_process import Crawl, RunningCrawl, StartCrawl
 from crawlers.ingest.deletions import DeletionTracker
 from crawlers.ingest.sink import Sink
 from crawlers.ingest.site_reader import row_maker, rows_of
-from crawlers.records.extra import say_what_is_left_out
+from crawlers.records.extra import log_left_out_columns
 from crawlers.records.rows import Row, Skipped
 from crawlers.records.sources import Source
 from db.queries import crawls
@@ -97,7 +97,7 @@ class SiteLoader:
             is_incremental=not self._source.spider,
         )
         self._sink.profile.update(f"left_out.{column}" for column in self._maker.left_out)
-        say_what_is_left_out(self._name, self._maker.left_out)
+        log_left_out_columns(self._name, self._maker.left_out)
         self.commit(is_last=True)
 
         has_rows = next(self._positions) > 1

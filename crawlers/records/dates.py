@@ -12,10 +12,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from crawlers.records.date_words import BEFORE_CLOCK, LocalDate, read_words
-from crawlers.records.date_words import CLOCK as CLOCK
-from crawlers.records.date_words import MONTH_NAMES as MONTH_NAMES
-from crawlers.records.date_words import RELATIVE as RELATIVE
+from crawlers.records.date_words import BEFORE_CLOCK, CLOCK, LocalDate, read_words
 from crawlers.records.sources import DateOrder
 from db.errors import BelowlineError
 

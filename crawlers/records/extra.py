@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from crawlers.records.categories import Categories
 from crawlers.records.columns import name_in_words, plain_name
-from crawlers.records.dates import MONTH_NAMES
+from crawlers.records.date_words import MONTH_NAMES
 from crawlers.records.values import MISSING
 
 log = logging.getLogger("belowline")
@@ -165,7 +165,7 @@ class ExtraFilter:
         return Categories(authors, [example.text for example in self._examples if example.text])
 
 
-def say_what_is_left_out(source: str, columns: set[str]) -> None:
+def log_left_out_columns(source: str, columns: set[str]) -> None:
     if columns:
         listed = ", ".join(repr(column[:40]) for column in sorted(columns)[:_COLUMNS_TO_LIST])
         log.info(

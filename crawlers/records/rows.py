@@ -16,14 +16,7 @@ from crawlers.records.ids import SHORTEST_ROUNDED, exact_id, is_rounded, is_roun
 from crawlers.records.labels import read_labels
 from crawlers.records.people import NameHider, search_key
 from crawlers.records.sources import Source
-from crawlers.records.values import (
-    MAX_NESTING,
-    MISSING,
-    as_text,
-    storable,
-    tidy,
-    without_people,
-)
+from crawlers.records.values import MAX_NESTING, MISSING, as_text, storable, tidy, without_people
 
 DELETED = "[deleted]"
 

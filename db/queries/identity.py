@@ -42,7 +42,7 @@ class StoredComment:
     versions: list[Version] = field(default_factory=list)  # The oldest comes first.
 
 
-class Bearer(NamedTuple):
+class IdHolder(NamedTuple):
     """Holds a comment that has had an id, and the numbering in which it had it."""
 
     comment: StoredComment
@@ -59,7 +59,7 @@ class Alias(NamedTuple):
     content_hash: int
 
 
-class Twin(NamedTuple):
+class ContentMatch(NamedTuple):
     """Holds a version that has the content of a row."""
 
     comment_id: int
@@ -135,26 +135,28 @@ def save_aliases(connection: Connection, aliases: Collection[Alias]) -> None:
         )
 
 
-def twins(
+def content_matches(
     connection: Connection, hashes: Iterable[int], until: int, most: int | None = None
-) -> dict[int, list[Twin]]:
+) -> dict[int, list[ContentMatch]]:
     """Returns, by content hash, up to `most` versions that have it, among the revisions so far."""
     # Few rows have any, and one walk through the index finds out which.
     stored = """SELECT DISTINCT content_hash FROM raw_comments
                 WHERE content_hash = ANY(ARRAY(SELECT unnest(%(hashes)s::bigint[])))"""
     found = execute(connection, stored, hashes=array(hashes)).scalars().all()
-    return _twins(connection, found, "= wanted", until, most) if found else {}
+    return _content_matches(connection, found, "= wanted", until, most) if found else {}
 
 
-def near_twins(connection: Connection, hashes: Iterable[int], until: int) -> dict[int, list[Twin]]:
+def near_content_matches(
+    connection: Connection, hashes: Iterable[int], until: int
+) -> dict[int, list[ContentMatch]]:
     """Returns, by content hash, versions with the same thread, author and minute, and any text."""
     near = f"BETWEEN wanted & ~{TEXT_BITS}::bigint AND wanted | {TEXT_BITS}"
-    return _twins(connection, hashes, near, until, _MOST_NEAR_BY)
+    return _content_matches(connection, hashes, near, until, _MOST_NEAR_BY)
 
 
-def _twins(
+def _content_matches(
     connection: Connection, hashes: Iterable[int], condition: str, until: int, most: int | None
-) -> dict[int, list[Twin]]:
+) -> dict[int, list[ContentMatch]]:
     rows = driver(connection).execute(
         f"""SELECT wanted, comment_id, key, r.outlet, created_at, source
             FROM unnest(%s::bigint[]) AS wanted, LATERAL (
@@ -166,7 +168,7 @@ def _twins(
     )
     found = defaultdict(list)
     for row in rows.fetchall():
-        found[row[0]].append(Twin._make(row[1:]))
+        found[row[0]].append(ContentMatch._make(row[1:]))
     return found
 
 

@@ -16,8 +16,8 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from prefect.utilities.annotations import allow_failure, quote
 
 from analysis.text.placeholders import is_placeholder
-from crawlers.ingest.concurrent_crawls import SideBySide
-from crawlers.ingest.crawl_process import Crawl, StartCrawl
+from crawlers.engine.messages import CrawlReport
+from crawlers.ingest.crawl_process import Crawl, StartCrawl, poll
 from crawlers.ingest.site_loader import SiteLoader
 from flows.collect.source_run import SourceRun
 from flows.runtime.orchestration import as_task, result_of
@@ -29,7 +29,7 @@ MOST_AT_ONCE = 8
 _SECONDS_BETWEEN_COMMITS = 2
 
 
-class Crawler:
+class SiteCrawler:
     """Holds what the tasks of one stage share."""
 
     def __init__(self, start: StartCrawl, recrawl: bool, advance: Callable[[int], None]) -> None:
@@ -38,28 +38,30 @@ class Crawler:
 
     def crawl(self, read: SourceRun) -> Outcome:
         run = read.run
-        with closing(SideBySide()) as crawls:
-            with read.writing():
-                read.settle_outlet()
-                loader = SiteLoader(
-                    run.connection, read.id, read.name, read.source, run.pseudonyms, is_placeholder
-                )
-                crawls.add(read.name, loader.start(run.project.folder, self._recrawl, self._start))
-            committed_at = time.monotonic()
-            while crawls.running and not (read.has_failed or self.stopping.is_set()):
-                came = crawls.next_message(_SECONDS_BETWEEN_COMMITS)
+        with read.writing():
+            read.settle_outlet()
+            loader = SiteLoader(
+                run.connection, read.id, read.name, read.source, run.pseudonyms, is_placeholder
+            )
+            crawl = loader.start(run.project.folder, self._recrawl, self._start)
+        if read.has_failed:
+            return read.outcome()
+        commit_at = time.monotonic() + _SECONDS_BETWEEN_COMMITS
+        with closing(poll(crawl, _SECONDS_BETWEEN_COMMITS)) as messages:
+            for message in messages:
                 with read.writing():
-                    if came:
-                        self._advance(loader.take(came[1]))
-                    is_due = time.monotonic() - committed_at > _SECONDS_BETWEEN_COMMITS
-                    if is_due and crawls.running:
+                    if message is not None:
+                        self._advance(loader.take(message))
+                    if time.monotonic() > commit_at and not isinstance(message, CrawlReport):
                         loader.commit()
-                        committed_at = time.monotonic()
+                        commit_at = time.monotonic() + _SECONDS_BETWEEN_COMMITS
+                if read.has_failed or self.stopping.is_set():
+                    break
         return read.outcome()
 
 
 @task(task_run_name="{name}", cache_policy=NO_CACHE)
-def crawl_site(name: str, crawler: Crawler) -> State[Any]:
+def crawl_site(name: str, crawler: SiteCrawler) -> State[Any]:
     return as_task(name, lambda run: crawler.crawl(SourceRun(run, name)))
 
 
@@ -72,7 +74,7 @@ def crawl_sites(run: Run, names: list[str], recrawl: bool) -> None:
             from flows.runtime.cluster import cluster
 
             start = stack.enter_context(cluster(run.settings.dask_scheduler)).crawl
-        crawler = Crawler(start, recrawl, stack.enter_context(bar("crawling")))
+        crawler = SiteCrawler(start, recrawl, stack.enter_context(bar("crawling")))
         threads = stack.enter_context(ThreadPoolTaskRunner[Any](MOST_AT_ONCE))
         stack.callback(crawler.stopping.set)
         futures: list[PrefectFuture[Any]] = []

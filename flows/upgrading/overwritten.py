@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
 from analysis.text.placeholders import is_placeholder
-from crawlers.ingest.identity.likeness import likeness_reader
+from crawlers.ingest.identity.fingerprints import fingerprint_reader
 from crawlers.ingest.identity.numbering import new_numbering
 from crawlers.records.rows import Row
 from db.errors import BelowlineError, first_line
@@ -37,8 +37,8 @@ def give_back(project: Project, connection: Connection) -> bool:
         pseudonyms = project.pseudonyms(connection, keep_names) if versions else None
     except BelowlineError:  # The next run will say what is wrong with the key or the settings.
         pseudonyms = None
-    likeness_of = likeness_reader(pseudonyms, is_placeholder)
-    sorter = Sorter(lambda version: likeness_of(released.as_row(version, Row)))
+    fingerprint_of = fingerprint_reader(pseudonyms, is_placeholder)
+    sorter = Sorter(lambda version: fingerprint_of(released.as_row(version, Row)))
     sorter.add_all(versions)
     mixed = _mixed_up(sorter.comments)
     if not mixed:

@@ -1,6 +1,6 @@
 """Sorts the versions that release 0.1.0 stored under one id into the comments that they were.
 
-It applies the rule in `crawlers.ingest.identity.likeness`. Rows that came unchanged were not
+It applies the rule in `crawlers.ingest.identity.fingerprints`. Rows that came unchanged were not
 stored, so only their number can speak for a file's ids.
 """
 
@@ -12,24 +12,24 @@ from math import inf
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from crawlers.ingest.identity.batch import BEARERS_TO_COMPARE
-from crawlers.ingest.identity.likeness import (
+from crawlers.ingest.identity.batch import HOLDERS_TO_COMPARE
+from crawlers.ingest.identity.content_matches import are_most
+from crawlers.ingest.identity.fingerprints import (
     TRUSTED,
-    Likeness,
+    Fingerprint,
     Votes,
     compare,
+    is_brief,
     is_same_comment,
     is_signed,
     is_unique_id,
-    says_little,
 )
-from crawlers.ingest.identity.twins import are_most
 
 
 @dataclass(eq=False)
 class RecoveredComment:
     versions: list[Any] = field(default_factory=list)  # Raw rows, the oldest first.
-    likeness: Likeness = field(default_factory=Likeness)
+    fingerprint: Fingerprint = field(default_factory=Fingerprint)
 
 
 class Restart(NamedTuple):
@@ -41,8 +41,8 @@ class Restart(NamedTuple):
 
 
 class Sorter:
-    def __init__(self, likeness_of: Callable[[Any], Likeness]) -> None:
-        self._likeness_of = likeness_of
+    def __init__(self, fingerprint_of: Callable[[Any], Fingerprint]) -> None:
+        self._fingerprint_of = fingerprint_of
         self.comments: list[RecoveredComment] = []
         self.restarts: list[Restart] = []
         self._by_id: dict[bytes, list[RecoveredComment]] = defaultdict(list)
@@ -63,7 +63,7 @@ class Sorter:
             self.restarts.append(Restart(first, first.first_of_file, reuses_ids=True))
         in_numbering: dict[bytes, RecoveredComment] = {}
         for version in versions:
-            new = self._likeness_of(version)
+            new = self._fingerprint_of(version)
             comment = known.get(version.id) or self._edited(version, new, votes, repeats, come)
             if comment is None:
                 self.comments.append(comment := RecoveredComment())
@@ -75,22 +75,22 @@ class Sorter:
                 in_numbering, counts_anew = {version.key: comment}, True
             come.add(comment)
             comment.versions.append(version)
-            comment.likeness = comment.likeness.updated_by(new)
+            comment.fingerprint = comment.fingerprint.updated_by(new)
             for comments in (self._by_id[version.key], self._by_content[_content(version)]):
-                if comment not in comments[-BEARERS_TO_COMPARE:]:
+                if comment not in comments[-HOLDERS_TO_COMPARE:]:
                     comments.append(comment)
 
     def _vote(self, versions: list[Any]) -> tuple[Votes, Votes]:
         """Returns the votes on ids from earlier files, and on those that recur within this one."""
         first = versions[0]
         votes, repeats = Votes(kept=first.unchanged), Votes()
-        before: dict[bytes, Likeness] = {}
+        before: dict[bytes, Fingerprint] = {}
         for version in versions:
-            new = self._likeness_of(version)
+            new = self._fingerprint_of(version)
             if version.key in before:
                 repeats.add(compare(before[version.key], new).bears_out_id)
-            elif bearers := self._by_id.get(version.key):
-                votes.add(compare(bearers[-1].likeness, new).bears_out_id)
+            elif holders := self._by_id.get(version.key):
+                votes.add(compare(holders[-1].fingerprint, new).bears_out_id)
             before[version.key] = new
         if first.is_crawl or first.rows_read == 1 == (first.rows_before or 1):
             votes = TRUSTED
@@ -103,14 +103,14 @@ class Sorter:
         self, versions: list[Any], votes: Votes, come: set[RecoveredComment]
     ) -> dict[int, RecoveredComment]:
         """Returns, by revision, the known comments that have come again, under any id."""
-        twins = Counter(len(self._by_content.get(_content(one), ())) for one in versions)
-        brief = sum(says_little(one.text) for one in versions if _content(one) in self._by_content)
-        is_copy = are_most(twins[1], brief, twins[0] + twins[1])
+        content_matches = Counter(len(self._by_content.get(_content(one), ())) for one in versions)
+        brief = sum(is_brief(one.text) for one in versions if _content(one) in self._by_content)
+        is_copy = are_most(content_matches[1], brief, content_matches[0] + content_matches[1])
         overwritten = {version.key for version in versions}
         found = {}
         for version in versions:
-            is_sure = is_copy or is_signed(self._likeness_of(version))
-            is_telling = not (says_little(version.text) and votes.changed)
+            is_sure = is_copy or is_signed(self._fingerprint_of(version))
+            is_telling = not (is_brief(version.text) and votes.changed)
             for comment in self._by_content.get(_content(version), ()):
                 place = comment.versions[-1].key
                 # One that kept its place may have been in the file too, as a second comment.
@@ -125,27 +125,32 @@ class Sorter:
         return found
 
     def _edited(
-        self, version: Any, new: Likeness, votes: Votes, repeats: Votes, come: set[RecoveredComment]
+        self,
+        version: Any,
+        new: Fingerprint,
+        votes: Votes,
+        repeats: Votes,
+        come: set[RecoveredComment],
     ) -> RecoveredComment | None:
         is_unique = version.is_crawl or is_unique_id(version.external_id or "")
 
         def fits(comment: RecoveredComment) -> bool:
             if comment not in come:
-                return is_same_comment(comment.likeness, new, votes, is_unique)
+                return is_same_comment(comment.fingerprint, new, votes, is_unique)
             last = comment.versions[-1]
             is_above = (last.key, last.source_run_id) == (version.key, version.source_run_id)
-            return is_above and is_same_comment(comment.likeness, new, repeats)
+            return is_above and is_same_comment(comment.fingerprint, new, repeats)
 
         def closeness(comment: RecoveredComment) -> tuple[int, bool, int]:
             last = comment.versions[-1]
             is_of_file = (last.source, last.file) == (version.source, version.file)
-            return compare(comment.likeness, new).count(True), is_of_file, last.id
+            return compare(comment.fingerprint, new).count(True), is_of_file, last.id
 
-        bearers = self._by_id.get(version.key, [])[-BEARERS_TO_COMPARE:]
-        bearers = [comment for comment in bearers if comment.versions[-1].key == version.key]
+        holders = self._by_id.get(version.key, [])[-HOLDERS_TO_COMPARE:]
+        holders = [comment for comment in holders if comment.versions[-1].key == version.key]
         if version.external_id is None:  # Its key is made of its content.
-            return bearers[-1] if bearers else None
-        return max(filter(fits, bearers), key=closeness, default=None)
+            return holders[-1] if holders else None
+        return max(filter(fits, holders), key=closeness, default=None)
 
 
 def _content(version: Any) -> tuple[str, int]:

@@ -44,7 +44,7 @@ def test_missed_nights_settings_a_cancel_and_dead_servers(cli, site):
         slow = served.api.start("slow_site")
         eventually(lambda: site.times_of("/"))
         children = psutil.Process(served.process.pid).children(recursive=True)
-        [crawler] = [child for child in children if "crawlers.engine.child" in child.cmdline()]
+        [crawler] = [child for child in children if "crawlers.spiders.child" in child.cmdline()]
         served.api.post(f"/flow_runs/{slow}/set_state", json={"state": {"type": "CANCELLING"}})
         eventually(lambda: served.api.state_of(slow) == "CANCELLED")
         eventually(lambda: not crawler.is_running() or crawler.status() == "zombie")

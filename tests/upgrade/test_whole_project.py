@@ -127,7 +127,9 @@ def test_it_opens_whole_predicts_the_same_and_goes_on(before, tmp_path, opened):
     for classifier, expected in before.predictions.items():
         assert predicted(cli, classifier) == expected
     overall = "SELECT sum(labelled)::int FROM prevalence WHERE label = 'abusive'"
-    assert cli.value(overall) == cli.value("SELECT count(*) FROM labels")
+    assert cli.value(overall) == cli.value(
+        "SELECT count(*) FROM labels WHERE picked_as IS DISTINCT FROM 'informative'"
+    )
     assert cli.value("SELECT count(*) FROM of_abuse") > 0
     assert cli.value("SELECT count(*) FROM predictions WHERE label <> '' AND score IS NULL") == 0
 

@@ -6,7 +6,8 @@ from datetime import UTC, date, datetime
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from crawlers.records.dates import CLOCK, MONTH_NAMES, RELATIVE, time_of
+from crawlers.records.date_words import CLOCK, MONTH_NAMES, RELATIVE
+from crawlers.records.dates import time_of
 from crawlers.records.sources import DateOrder
 
 _ISO = re.compile(

@@ -1,5 +1,5 @@
 """Decides which stored comment a row is. docs/sources.md states the rule.
 
-A `Bearer` is a stored comment that has had a row's id, and a `Twin` is one with its content.
-`matching.Matcher` lists the steps, and `likeness` compares two versions.
+An `IdHolder` is a stored comment that has had a row's id. A `ContentMatch` has the row's content.
+`matching.Matcher` lists the steps, and `fingerprint` compares two versions.
 """

@@ -8,7 +8,7 @@ from xxhash import xxh3_64_intdigest
 from crawlers.records.rows import Row
 from db.keys import TEXT_BITS
 from db.queries import raw
-from db.queries.identity import Bearer, StoredComment
+from db.queries.identity import IdHolder, StoredComment
 
 # A `Row` begins with the fields that are stored, in the order of their columns.
 STORED_FIELDS, _UNDATED_FIELDS = len(raw.CONTENT | raw.DATE), len(raw.CONTENT)
@@ -23,9 +23,9 @@ class BatchEntry:
     id_key: bytes
     digest: int
     content_hash: int
-    # `Matcher` fills in the rest. `bearer` is set if the row's id has led to its comment.
+    # `Matcher` fills in the rest. `holder` is set if the row's id has led to its comment.
     comment: StoredComment | None = None
-    bearer: Bearer | None = None
+    holder: IdHolder | None = None
     numbering: int = 0
 
 

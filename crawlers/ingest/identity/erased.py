@@ -6,7 +6,7 @@ from collections.abc import Callable
 from sqlalchemy import Connection
 
 from crawlers.ingest.identity.entries import BatchEntry
-from crawlers.ingest.identity.likeness import Likeness
+from crawlers.ingest.identity.fingerprints import Fingerprint
 from crawlers.records.rows import Row
 from db.keys import SHORT_TEXT, author_mark, place_mark, reject_mark, signature_mark, text_mark
 from db.queries import forgotten
@@ -18,9 +18,16 @@ _POSITION = re.compile(r"\D*\d{1,3}")
 
 class ErasureFilter:
     def __init__(
-        self, connection: Connection, pseudonyms: Pseudonyms, likeness_of: Callable[[Row], Likeness]
+        self,
+        connection: Connection,
+        pseudonyms: Pseudonyms,
+        fingerprint_of: Callable[[Row], Fingerprint],
     ) -> None:
-        self._connection, self._pseudonyms, self._likeness_of = connection, pseudonyms, likeness_of
+        self._connection, self._pseudonyms, self._fingerprint_of = (
+            connection,
+            pseudonyms,
+            fingerprint_of,
+        )
         self._has_any = forgotten.has_any(connection)
         self._marks: dict[bytes, list[Mark]] = {}
         self.has_marks = False  # This says whether the last look-up found any.
@@ -103,7 +110,7 @@ class ErasureFilter:
                 here = mark._replace(numbering=numbering or 0)
                 marks |= {entry.id_key: here, _place_mark(entry): here}
                 # A row without an author may be someone else's, whose text must not be kept out.
-                if entry.row.author and self._likeness_of(entry.row).text:
+                if entry.row.author and self._fingerprint_of(entry.row).text:
                     marks[_text_mark(entry)] = mark._replace(numbering=0)
         forgotten.add(self._connection, marks)
 

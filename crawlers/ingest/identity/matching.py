@@ -5,13 +5,13 @@ from collections.abc import Callable
 from sqlalchemy import Connection
 
 from crawlers.ingest.identity.batch import Batch
+from crawlers.ingest.identity.content_matches import MatchFinder, is_copy
 from crawlers.ingest.identity.edits import match_edited, match_edited_by_author
 from crawlers.ingest.identity.entries import BatchEntry
 from crawlers.ingest.identity.erased import ErasureFilter
-from crawlers.ingest.identity.likeness import Likeness, Votes, is_signed
+from crawlers.ingest.identity.fingerprints import Fingerprint, Votes, is_signed
 from crawlers.ingest.identity.numbering import Numbering
 from crawlers.ingest.identity.repeats import find_repeats
-from crawlers.ingest.identity.twins import TwinFinder, is_copy
 from crawlers.ingest.identity.unchanged import match_unchanged
 from crawlers.records.rows import Row
 from db.keys import later_key
@@ -27,12 +27,12 @@ class Matcher:
         connection: Connection,
         source: str,
         numbering: Numbering,
-        likeness_of: Callable[[Row], Likeness],
+        fingerprint_of: Callable[[Row], Fingerprint],
         erased: ErasureFilter,
     ) -> None:
         self._connection, self._source, self._numbering = connection, source, numbering
-        self._likeness_of, self._erased = likeness_of, erased
-        self._twins = TwinFinder(connection)
+        self._fingerprint_of, self._erased = fingerprint_of, erased
+        self._content_matches = MatchFinder(connection)
         self._last_votes: dict[int, Votes] = {}
         self._votes_on_repeats = Votes()
         # This says whether the rows so far were stored comments that have been renumbered.
@@ -41,7 +41,7 @@ class Matcher:
     def match(self, entries: list[BatchEntry]) -> list[BatchEntry]:
         """Gives each entry its comment, which has no versions if it is new. Drops erased rows."""
         numbering, erased = self._numbering, self._erased
-        batch = Batch(self._connection, entries, numbering, self._likeness_of, self._last_votes)
+        batch = Batch(self._connection, entries, numbering, self._fingerprint_of, self._last_votes)
         self._last_votes = batch.votes
         match_unchanged(batch)
         erased.look_up(batch.unmatched)
@@ -50,7 +50,7 @@ class Matcher:
         if not numbering.is_of_crawl:
             self._match_renumbered(batch)
         match_edited(batch, self._source)
-        match_edited_by_author(batch, self._twins)
+        match_edited_by_author(batch, self._content_matches)
         if erased.has_marks:
             self._drop_edits_of_erased(batch)
         self._add_the_rest(batch)
@@ -60,24 +60,26 @@ class Matcher:
 
     def _match_renumbered(self, batch: Batch) -> None:
         """Matches the rows whose content is stored under another id."""
-        if not (found := self._twins.of(batch.unmatched)):
+        if not (found := self._content_matches.of(batch.unmatched)):
             self._is_copy &= not batch.unmatched
             return
         expired = set(filter(self._erased.may_have_expired, batch.unmatched)) - found.keys()
         if not self._numbering.is_resumed:
             rest = [entry for entry in batch.unmatched if entry not in expired]
-            with_known_id = sum(entry.id_key in batch.bearers for entry in rest)
+            with_known_id = sum(entry.id_key in batch.holders for entry in rest)
             self._is_copy = is_copy(found, rest, with_known_id, self._is_copy)
         if self._is_copy:
             batch.drop(expired)
         chosen: dict[int, tuple[BatchEntry, bytes]] = {}
         for entry, candidates in found.items():
             # An id that is trusted and names other words would otherwise make this an edit.
-            is_swap = any(batch.votes_on(one).is_trusted for one in batch.free_bearers(entry))
-            if self._is_copy or is_swap or is_signed(self._likeness_of(entry.row)):
-                twin = candidates.first_free(entry, lambda n: n in chosen or batch.is_matched(n))
-                if twin:
-                    chosen[twin.comment_id] = entry, twin.key
+            is_swap = any(batch.votes_on(one).is_trusted for one in batch.free_holders(entry))
+            if self._is_copy or is_swap or is_signed(self._fingerprint_of(entry.row)):
+                content_match = candidates.first_free(
+                    entry, lambda n: n in chosen or batch.is_matched(n)
+                )
+                if content_match:
+                    chosen[content_match.comment_id] = entry, content_match.key
         batch.load(key for _, key in chosen.values())
         for entry, key in chosen.values():
             batch.assign(entry, batch.comments[key])
@@ -141,8 +143,8 @@ def _as_count(entry: BatchEntry) -> int:
 
 
 def _needs_alias(batch: Batch, entry: BatchEntry, comment: StoredComment) -> bool:
-    for bearer in reversed(batch.bearers.get(entry.id_key, ())):
-        if bearer.numbering == entry.numbering:
-            is_up_to_date = bearer.alias_hash in (None, entry.content_hash)
-            return not (bearer.comment is comment and is_up_to_date)
+    for holder in reversed(batch.holders.get(entry.id_key, ())):
+        if holder.numbering == entry.numbering:
+            is_up_to_date = holder.alias_hash in (None, entry.content_hash)
+            return not (holder.comment is comment and is_up_to_date)
     return comment.key != entry.id_key or bool(comment.versions)

@@ -6,7 +6,7 @@ and one whose ids start again half way, begin a new one. Replies find their pare
 
 from crawlers.ingest.identity.entries import BatchEntry
 from crawlers.records.disk_map import key_of
-from db.queries.identity import Bearer, StoredComment
+from db.queries.identity import IdHolder, StoredComment
 
 # A crawl's ids are the site's own, or have been made lasting by `crawlers.ingest.page_ids`.
 OF_CRAWLS = 0
@@ -49,12 +49,12 @@ class Numbering:
     def has_seen(self, comment_id: int) -> int:
         return self._seen[comment_id] if comment_id < len(self._seen) else 0
 
-    def is_free(self, bearer: Bearer) -> bool:
-        return bearer.numbering != self._resumed and not self.has_seen(bearer.comment.id)
+    def is_free(self, holder: IdHolder) -> bool:
+        return holder.numbering != self._resumed and not self.has_seen(holder.comment.id)
 
-    def has_seen_under_its_id(self, bearer: Bearer) -> bool:
-        how = self.has_seen(bearer.comment.id)
-        return how == _UNDER_ITS_ID or (not how and bearer.numbering == self._resumed)
+    def has_seen_under_its_id(self, holder: IdHolder) -> bool:
+        how = self.has_seen(holder.comment.id)
+        return how == _UNDER_ITS_ID or (not how and holder.numbering == self._resumed)
 
     def assign(
         self,
@@ -71,7 +71,7 @@ class Numbering:
         """
         current = None if self.current in distrusted and not self.is_of_crawl else self.current
         known = [
-            (e, e.bearer.numbering) for e in entries if e.bearer and e.bearer.numbering in trusted
+            (e, e.holder.numbering) for e in entries if e.holder and e.holder.numbering in trusted
         ]
         if current is None and known:
             current = known[0][1]
@@ -81,11 +81,11 @@ class Numbering:
             holders |= {(e.id_key, number): e.comment for e, number in known if e.comment}
 
         for entry in entries:
-            comment, bearer = entry.comment, entry.bearer
+            comment, holder = entry.comment, entry.holder
             assert comment
             # In a file that is numbered anew, some comments keep their ids by chance.
-            if bearer and bearer.numbering in trusted and not self._is_fixed:
-                current = bearer.numbering
+            if holder and holder.numbering in trusted and not self._is_fixed:
+                current = holder.numbering
             elif current is None or (
                 holders is not None
                 and holders.setdefault((entry.id_key, current), comment) is not comment
@@ -96,7 +96,7 @@ class Numbering:
                     holders[entry.id_key, current] = comment
             entry.numbering, how = current, _UNDER_ITS_ID
             if comment.versions and comment.versions[0].external_id != entry.row.external_id:
-                self.can_resume, how = False, how if bearer else _UNDER_ANOTHER_ID
+                self.can_resume, how = False, how if holder else _UNDER_ANOTHER_ID
             if comment.id >= len(self._seen):
                 self._seen.extend(bytes(comment.id - len(self._seen) + _GROWTH))
             self._seen[comment.id] = how

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from crawlers.ingest.identity.content_matches import are_most
 from crawlers.ingest.identity.entries import hashes_of
-from crawlers.ingest.identity.likeness import Likeness, is_signed, says_little
-from crawlers.ingest.identity.twins import are_most
+from crawlers.ingest.identity.fingerprints import Fingerprint, is_brief, is_signed
 from crawlers.records.rows import Row
 from db.queries import identity, raw, sources
 
 _ROWS_AT_ONCE = 1000
-_MOST_TWINS = 5
+_MOST_MATCHES = 5
 
 
 class Origin(NamedTuple):
@@ -44,15 +44,19 @@ def find_origin(connection: Connection, rows: Iterable[tuple[Row, int]]) -> Orig
     while of_files and (batch := list(islice(rows, _ROWS_AT_ONCE))):
         by_content = {hashes_of(row)[1]: (row, weight) for row, weight in batch}
         read += sum(weight for _, weight in by_content.values())
-        for content, twins in identity.twins(connection, by_content, until, _MOST_TWINS).items():
+        for content, content_matches in identity.content_matches(
+            connection, by_content, until, _MOST_MATCHES
+        ).items():
             row, weight = by_content[content]
             date = None if row.is_date_relative else row.created_at
-            signed = is_signed(Likeness(row.author, date, row.date_precision))
+            signed = is_signed(Fingerprint(row.author, date, row.date_precision))
             # A text that several people have written is no evidence.
-            if signed or len({twin.comment_id for twin in twins}) == 1:
-                origins = {Origin(t.source, t.outlet) for t in twins if t.source in of_files}
+            if signed or len({content_match.comment_id for content_match in content_matches}) == 1:
+                origins = {
+                    Origin(t.source, t.outlet) for t in content_matches if t.source in of_files
+                }
                 found.update(dict.fromkeys(origins, weight))
-                brief.update({origin.source: weight for origin in origins if says_little(row.text)})
+                brief.update({origin.source: weight for origin in origins if is_brief(row.text)})
                 signed_sources |= {origin.source for origin in origins if signed}
         if origin := best_origin({}):
             return origin

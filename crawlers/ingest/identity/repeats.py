@@ -2,11 +2,11 @@
 
 from crawlers.ingest.identity.batch import Batch
 from crawlers.ingest.identity.entries import BatchEntry
-from crawlers.ingest.identity.likeness import Votes, compare, is_same_comment
-from db.queries.identity import Bearer, StoredComment
+from crawlers.ingest.identity.fingerprints import Votes, compare, is_same_comment
+from db.queries.identity import IdHolder, StoredComment
 
 # This is an earlier row of the batch, or the comment that an earlier batch has brought.
-EarlierRow = BatchEntry | Bearer
+EarlierRow = BatchEntry | IdHolder
 
 
 def find_repeats(batch: Batch, votes: Votes) -> dict[BatchEntry, EarlierRow]:
@@ -14,14 +14,14 @@ def find_repeats(batch: Batch, votes: Votes) -> dict[BatchEntry, EarlierRow]:
     if not batch.has_repeated_ids:
         return {}
     earlier_rows = _earlier_rows(batch)
-    batch.load_likenesses(o.comment.key for o in earlier_rows.values() if isinstance(o, Bearer))
+    batch.load_fingerprints(o.comment.key for o in earlier_rows.values() if isinstance(o, IdHolder))
     pairs = {}
     for entry, other in earlier_rows.items():
         if isinstance(other, BatchEntry):
-            old = batch.likeness_of(other.row)
+            old = batch.fingerprint_of(other.row)
         else:
-            old = batch.likenesses[other.comment.key]
-        pairs[entry] = old, batch.likeness_of(entry.row)
+            old = batch.fingerprints[other.comment.key]
+        pairs[entry] = old, batch.fingerprint_of(entry.row)
         is_known = entry.comment is None and entry.content_hash in _contents(other.comment)
         votes.add(is_known or compare(*pairs[entry]).bears_out_id)
     votes = votes.on_repeats()
@@ -39,12 +39,12 @@ def _earlier_rows(batch: Batch) -> dict[BatchEntry, EarlierRow]:
     """Maps each row whose id has come before to the row with its content, or else the last."""
     by_id: dict[bytes, EarlierRow] = dict(batch.seen_before)
     by_content: dict[tuple[bytes, int], EarlierRow] = {
-        (id_key, content): bearer
-        for id_key, bearer in batch.seen_before
-        for content in _contents(bearer.comment)
+        (id_key, content): holder
+        for id_key, holder in batch.seen_before
+        for content in _contents(holder.comment)
     }
     # An export may have a comment's newer version first.
-    later = {entry.id_key: entry for entry in reversed(batch.entries) if entry.bearer}
+    later = {entry.id_key: entry for entry in reversed(batch.entries) if entry.holder}
     found = {}
     for entry in batch.entries:
         content = entry.id_key, entry.content_hash

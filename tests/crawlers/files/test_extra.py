@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from crawlers.files.reading import Reader
+from crawlers.files.reading import FileReader
 from crawlers.records.sources import Source
 
 FIRST_NAMES = ["Mara", "Ilan", "Tess", "Jon", "Uwe", "Anna"]
@@ -70,7 +70,7 @@ def records(columns, count=60, has_authors=True):
 
 def extra_of(read, rows, **options):
     path = read.write(json.dumps(rows), "a.json")
-    reader = Reader("a", Source(path=path, **options), str)
+    reader = FileReader("a", Source(path=path, **options), str)
     return [json.loads(row.extra or "{}") for _, row in reader.all_rows()], reader.left_out
 
 

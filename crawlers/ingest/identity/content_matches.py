@@ -6,44 +6,54 @@ from collections.abc import Callable, Mapping
 from sqlalchemy import Connection
 
 from crawlers.ingest.identity.entries import BatchEntry
-from crawlers.ingest.identity.likeness import says_little
+from crawlers.ingest.identity.fingerprints import is_brief
 from db.queries import identity, raw
-from db.queries.identity import Twin
+from db.queries.identity import ContentMatch
 
 # Fewer rows than this may be alike by chance.
 FEWEST_ROWS_OF_A_COPY = 3
-# A text such as "Thanks" comes in every batch. Its twins are fetched once.
+# A text such as "Thanks" comes in every batch. Its matches are fetched once.
 _MANY = 10
 
 
-class TwinGroup:
+class MatchGroup:
     """Holds the stored comments that have one content in one outlet."""
 
-    def __init__(self, twins: list[Twin]) -> None:
-        self.count = len({twin.comment_id for twin in twins})
-        self._waiting = twins[::-1]
+    def __init__(self, content_matches: list[ContentMatch]) -> None:
+        self.count = len({content_match.comment_id for content_match in content_matches})
+        self._waiting = content_matches[::-1]
 
-    def first_free(self, entry: BatchEntry, is_matched: Callable[[int], bool]) -> Twin | None:
+    def first_free(
+        self, entry: BatchEntry, is_matched: Callable[[int], bool]
+    ) -> ContentMatch | None:
         while self._waiting and is_matched(self._waiting[-1].comment_id):
             self._waiting.pop()
-        free = (twin for twin in reversed(self._waiting) if not is_matched(twin.comment_id))
-        return next((twin for twin in free if _is_same_second(twin, entry)), None)
+        free = (
+            content_match
+            for content_match in reversed(self._waiting)
+            if not is_matched(content_match.comment_id)
+        )
+        return next(
+            (content_match for content_match in free if _is_same_second(content_match, entry)), None
+        )
 
 
-class TwinFinder:
+class MatchFinder:
     """Looks among the comments that were stored before this file."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._until = raw.last_revision(connection)
-        self._common: dict[int, dict[str, TwinGroup]] = {}
+        self._common: dict[int, dict[str, MatchGroup]] = {}
 
-    def of(self, entries: list[BatchEntry]) -> dict[BatchEntry, TwinGroup]:
+    def of(self, entries: list[BatchEntry]) -> dict[BatchEntry, MatchGroup]:
         if not (self._until and entries):
             return {}
         wanted = {entry.content_hash for entry in entries} - self._common.keys()
-        stored = identity.twins(self._connection, wanted, self._until)
-        found = {content: _by_outlet(twins) for content, twins in stored.items()}
+        stored = identity.content_matches(self._connection, wanted, self._until)
+        found = {
+            content: _by_outlet(content_matches) for content, content_matches in stored.items()
+        }
         self._common |= {
             content: found[content] for content in found if len(stored[content]) > _MANY
         }
@@ -55,12 +65,12 @@ class TwinFinder:
             and (candidates := found[entry.content_hash].get(_outlet(entry)))
         }
 
-    def near(self, entries: list[BatchEntry]) -> dict[BatchEntry, list[Twin]]:
+    def near(self, entries: list[BatchEntry]) -> dict[BatchEntry, list[ContentMatch]]:
         """Finds the stored comments with each row's thread, author and minute."""
         if not (self._until and entries):
             return {}
         hashes = {entry.content_hash for entry in entries}
-        found = identity.near_twins(self._connection, hashes, self._until)
+        found = identity.near_content_matches(self._connection, hashes, self._until)
         return {
             entry: [t for t in found[entry.content_hash] if t.outlet.casefold() == _outlet(entry)]
             for entry in entries
@@ -69,7 +79,7 @@ class TwinFinder:
 
 
 def is_copy(
-    found: Mapping[BatchEntry, TwinGroup],
+    found: Mapping[BatchEntry, MatchGroup],
     entries: list[BatchEntry],
     with_known_id: int,
     was_copy: bool,
@@ -79,12 +89,16 @@ def is_copy(
     `with_known_id` of them have the id of a stored comment. Texts that many have written do not
     count. `was_copy` is the answer for the file's rows before these.
     """
-    single = {e.content_hash: e.row.text for e, twins in found.items() if twins.count == 1}
-    common = sum(twins.count > 1 for twins in found.values())
+    single = {
+        e.content_hash: e.row.text
+        for e, content_matches in found.items()
+        if content_matches.count == 1
+    }
+    common = sum(content_matches.count > 1 for content_matches in found.values())
     expected = min(with_known_id or len(entries), len(entries)) - common
     if was_copy:
         return len(single) * 2 >= expected
-    return are_most(len(single), sum(map(says_little, single.values())), expected)
+    return are_most(len(single), sum(map(is_brief, single.values())), expected)
 
 
 def are_most(known: int, brief: int, rows: int) -> bool:
@@ -92,20 +106,20 @@ def are_most(known: int, brief: int, rows: int) -> bool:
     return known >= FEWEST_ROWS_OF_A_COPY and ((known - brief) * 2 > rows or known >= 0.9 * rows)
 
 
-def _by_outlet(twins: list[Twin]) -> dict[str, TwinGroup]:
+def _by_outlet(content_matches: list[ContentMatch]) -> dict[str, MatchGroup]:
     outlets = defaultdict(list)
-    for twin in twins:
-        outlets[twin.outlet.casefold()].append(twin)
-    return {outlet: TwinGroup(group) for outlet, group in outlets.items()}
+    for content_match in content_matches:
+        outlets[content_match.outlet.casefold()].append(content_match)
+    return {outlet: MatchGroup(group) for outlet, group in outlets.items()}
 
 
 def _outlet(entry: BatchEntry) -> str:
     return (entry.row.outlet or "").casefold()
 
 
-def _is_same_second(twin: Twin, entry: BatchEntry) -> bool:
+def _is_same_second(content_match: ContentMatch, entry: BatchEntry) -> bool:
     """Tells a comment from group double post, unless a spreadsheet has dropped the seconds."""
-    old, new = twin.created_at, entry.row.created_at
+    old, new = content_match.created_at, entry.row.created_at
     if not (old and new) or entry.row.is_date_relative:
         return True
     return not (old.second and new.second) or abs((old - new).total_seconds()) < 1

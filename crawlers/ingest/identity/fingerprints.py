@@ -30,7 +30,7 @@ _SHARE_BY_COINCIDENCE = 0.1
 _SHARE_REWRITTEN = 0.25
 
 
-class Likeness(NamedTuple):
+class Fingerprint(NamedTuple):
     """The fields by which comments are compared. Placeholders and relative dates are left out."""
 
     author: str | None = None
@@ -38,8 +38,8 @@ class Likeness(NamedTuple):
     date_precision: str | None = None
     text: str | None = None
 
-    def updated_by(self, newer: "Likeness") -> "Likeness":
-        return Likeness._make(new or old for new, old in zip(newer, self, strict=True))
+    def updated_by(self, newer: "Fingerprint") -> "Fingerprint":
+        return Fingerprint._make(new or old for new, old in zip(newer, self, strict=True))
 
 
 class Comparison(NamedTuple):
@@ -101,25 +101,25 @@ class Votes:
 TRUSTED, DISTRUSTED = Votes(kept=1), Votes(changed=2)
 
 
-def likeness_reader(
+def fingerprint_reader(
     pseudonyms: Pseudonyms | None, is_placeholder: Callable[[str], bool]
-) -> Callable[[Row], Likeness]:
-    """Returns a function that gives a row's likeness. It compares authors by pseudonym."""
+) -> Callable[[Row], Fingerprint]:
+    """Returns a function that gives a row's fingerprint. It compares authors by pseudonym."""
 
-    def likeness_of(row: Row) -> Likeness:
+    def fingerprint_of(row: Row) -> Fingerprint:
         author, text = row.author, (row.text or "").strip()
         date = None if row.is_date_relative else row.created_at
-        return Likeness(
+        return Fingerprint(
             pseudonyms.of_stored(author) if author and pseudonyms else author,
             date,
             row.date_precision if date else None,
             text if text and not is_placeholder(text) else None,
         )
 
-    return likeness_of
+    return fingerprint_of
 
 
-def compare(old: Likeness, new: Likeness) -> Comparison:
+def compare(old: Fingerprint, new: Fingerprint) -> Comparison:
     author = old.author == new.author if old.author and new.author else None
     date, seconds = None, _DAY
     if old.date and new.date:
@@ -129,7 +129,7 @@ def compare(old: Likeness, new: Likeness) -> Comparison:
     if old.text and new.text and not (author is date is False):
         words = old.text == new.text or _letters(old.text) == _letters(new.text)
         if author is not False or words:
-            is_distinctive_text = not says_little(old.text) and (
+            is_distinctive_text = not is_brief(old.text) and (
                 words or _is_minor_edit(old.text, new.text)
             )
     return Comparison(
@@ -137,7 +137,9 @@ def compare(old: Likeness, new: Likeness) -> Comparison:
     )
 
 
-def is_same_comment(old: Likeness, new: Likeness, votes: Votes, is_id_unique: bool = False) -> bool:
+def is_same_comment(
+    old: Fingerprint, new: Fingerprint, votes: Votes, is_id_unique: bool = False
+) -> bool:
     """Whether two versions with one id are one comment. Where that is unclear, they are not.
 
     `votes` are those on the id's numbering. An id is unique if it cannot be a count that started
@@ -169,17 +171,17 @@ def is_unique_id(external_id: str) -> bool:
     return bool(_UNIQUE_ID.search(external_id[:100]))
 
 
-def is_distinctive(one: Likeness) -> bool:
+def is_distinctive(one: Fingerprint) -> bool:
     """Whether another comment is very unlikely to be just like this one."""
     return is_signed(one) or len(one.text or "") >= SHORT_TEXT
 
 
-def is_signed(one: Likeness) -> bool:
+def is_signed(one: Fingerprint) -> bool:
     """Whether a comment has a date with an author or a time of day. Spam repeats long texts too."""
     return bool(one.date and (one.author or one.date_precision in ("second", "minute")))
 
 
-def says_little(text: str | None) -> bool:
+def is_brief(text: str | None) -> bool:
     """Whether a text is a word or two. Its length counts too, since Chinese has no spaces."""
     return len(text or "") < 15 and len((text or "").split()) < 3
 
