@@ -26,7 +26,17 @@ for name in [name for name in os.environ if name.startswith("BELOWLINE_")]:
 # A shell's background job inherits an ignored SIGINT, and would hand that on to every server.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# These fixtures and marks stand for a server, an installation or real data.
+NOT_QUICK = {"host", "cli", "site", "real_data", "shared"}
+NOT_QUICK |= {"neural", "packaging", "operations", "upgrade"}
 _database_numbers = itertools.count()
+
+
+def pytest_itemcollected(item):
+    names = {*item.fixturenames, *(mark.name for mark in item.iter_markers())}
+    starts_its_own = {"belowline", "db"} & set(item.path.relative_to(Path(__file__).parent).parts)
+    if not (names & NOT_QUICK or starts_its_own):
+        item.add_marker("quick")
 
 
 @pytest.fixture(scope="session")

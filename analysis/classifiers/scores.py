@@ -20,6 +20,7 @@ _CALIBRATION_BINS = 10
 # An interval's lower end allows for this many more mistakes in each class than were seen, and its
 # upper end for as many more hits.
 _UNSEEN_ROWS = 0.5
+_LEAST_LOSS = 0.005
 _FEWEST_THREADS_TO_COMPARE, _SIGN_FLIPS = 10, 1000
 
 
@@ -91,10 +92,13 @@ def score_probabilities(
 def is_surely_worse(truth: Integers, ours: Integers, theirs: Integers, threads: Integers) -> bool:
     """Says whether our balanced accuracy on the same rows is the lower one, with 95% confidence.
 
-    Plain accuracy has to be lower too. Otherwise the two may differ only in their thresholds.
+    Plain accuracy has to be lower too. Otherwise the two may differ only in their thresholds. A
+    loss too small to matter does not count, however sure it is.
     """
     wins = (ours == truth) * 1 - (theirs == truth)
     gains = wins / np.bincount(truth)[truth]
+    if gains.sum() > -_LEAST_LOSS * len(np.unique(truth)):
+        return False
     distinct, thread_of_row = np.unique(threads, return_inverse=True)
     if len(distinct) >= _FEWEST_THREADS_TO_COMPARE:
         gains = np.bincount(thread_of_row, gains)

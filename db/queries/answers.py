@@ -18,7 +18,11 @@ DERIVED = ("outlet", "author_reply")
 MOST_TO_CROSS_VALIDATE = 20_000
 _IS_NEW_COMMENT = "c.revision > %(after)s"
 _IS_NEW_LABEL = "a.created_at > (SELECT measured_at FROM classifiers WHERE name = %(name)s)"
-_BY_CHANCE = "coalesce(1 / r.chance, 0)", "LEFT JOIN random_labels r USING (classifier, comment_id)"
+_BY_CHANCE = (
+    "coalesce(1 / r.chance, 0)",
+    "LEFT JOIN (SELECT comment_id, chance FROM random_labels WHERE classifier = %(name)s) AS r "
+    "USING (comment_id)",
+)
 # Of a text that repeats, this takes the copy with the label that people have given it most often.
 _LABELLED_TRAINING = """(
     SELECT DISTINCT ON (group_key) * FROM (

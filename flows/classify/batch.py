@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import repeat
 from typing import NamedTuple, Self
 
@@ -22,6 +21,7 @@ from flows.classify import inputs
 from flows.classify.encoder_batch import load_encoder, require_extra
 from flows.classify.model_settings import ModelSettings
 from flows.embed.batch import load_projection
+from flows.runtime.model_cache import cached_model
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def load_embeddings(
     )
 
 
-@lru_cache(1)
+@cached_model
 def load_scorer(database_url: str, model_id: int) -> Scorer:
     """Loads a model with the embedding versions that it was fitted on."""
     with connect(database_url) as connection:

@@ -1,6 +1,5 @@
 """Encodes a batch of comments with the sentence encoder."""
 
-from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from db.connection import connect
 from db.errors import BelowlineError
 from db.queries import models, texts
 from db.queries.progress import Span
+from flows.runtime.model_cache import cached_model
 
 
 class EncodedBatch(NamedTuple):
@@ -34,7 +34,7 @@ def require_extra() -> None:
         )
 
 
-@lru_cache(1)
+@cached_model
 def load_encoder(database_url: str, model_id: int) -> Encoder:
     def read_files() -> dict[str, Any]:
         require_extra()

@@ -1,6 +1,5 @@
 """Makes the vectors of a batch of comments."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from analysis.text.corpus import Corpus
 from db.connection import connect
 from db.queries import models, texts
 from db.queries.progress import Span
+from flows.runtime.model_cache import cached_model
 
 
 class Vectors(NamedTuple):
@@ -19,7 +19,7 @@ class Vectors(NamedTuple):
     vectors: Floats
 
 
-@lru_cache(1)
+@cached_model
 def load_projection(database_url: str, model_id: int) -> Projection:
     with connect(database_url) as connection:
         return Projection(**models.load(connection, model_id, "projection/"))

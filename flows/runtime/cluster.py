@@ -18,8 +18,8 @@ from crawlers.engine.messages import CrawlMode, CrawlReport, Message, decode, en
 from crawlers.ingest.crawl_process import Crawl
 from crawlers.records.sources import Source
 from db.errors import BelowlineError
+from flows.runtime.model_cache import begin_stage
 from flows.runtime.pool import Pool
-from flows.runtime.remote import begin_stage
 
 _SECONDS_TO_CONNECT = 30
 SECONDS_WITHOUT_WORKERS = 180

@@ -1,6 +1,5 @@
 """Assigns topics to a batch of comments."""
 
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from analysis.topics.model import TopicModel
 from db.connection import array, connect
 from db.queries import models, topics
 from db.queries.progress import Span
+from flows.runtime.model_cache import cached_model
 
 
 class Assigned(NamedTuple):
@@ -19,7 +19,7 @@ class Assigned(NamedTuple):
     rows: list[tuple[Any, ...]]
 
 
-@lru_cache(1)
+@cached_model
 def load_topics(database_url: str, model_id: int) -> tuple[TopicModel, Integers]:
     """Returns the model, with the id of each of its topics."""
     with connect(database_url) as connection:

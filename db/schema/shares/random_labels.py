@@ -8,7 +8,10 @@ IS_RANDOM_SAMPLE = "origin <> 'rule' AND picked_as IS DISTINCT FROM 'informative
 # A deleted comment `c` is not offered for labelling, so it is in no share.
 IS_COUNTED = "c.deleted_at IS NULL AND c.tokens IS NOT NULL"
 # An answer `a` that is newer than its stratum has no known chance yet, and so does not measure.
-MEASURES = "a.is_random_sample AND weight IS NOT NULL AND (a.created_at <= found_at) IS NOT FALSE"
+# `weight IS NOT NULL` would make the join with `strata` an inner one. Postgres expects one row of
+# that, and would work out all answers anew for each comment.
+MEASURES = """a.is_random_sample AND coalesce(weight, 0) > 0
+    AND (a.created_at <= found_at) IS NOT FALSE"""
 CHANCE = "least(coalesce(a.chance / scale, 1 / weight), 1)"
 MONTH = "coalesce(date_trunc('month', c.created_at AT TIME ZONE 'UTC')::date, '-infinity')"
 

@@ -145,6 +145,7 @@ CREATE OR REPLACE FUNCTION internal.add_up_shares(
 ) RETURNS TABLE ({", ".join(map(" ".join, COLUMNS.items()))})
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET jit = off SET work_mem = '128MB'
 SET enable_mergejoin = off  -- Postgres cannot know that groups are few, and would sort by JSON.
+SET enable_nestloop = off  -- It expects a new model to have no predictions.
 AS $$ DECLARE model integer; labels text[]; lists text[]; parts record;
 BEGIN
     SELECT id, ARRAY(SELECT jsonb_array_elements_text(settings -> 'classes')) INTO model, labels

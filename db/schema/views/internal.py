@@ -51,6 +51,6 @@ INTERNAL_VIEWS = f"""
     CREATE OR REPLACE VIEW internal.random_labels AS
     SELECT comment_id, a.classifier, label, {CHANCE} AS chance
     FROM answers a JOIN comments c ON c.id = comment_id
-    JOIN strata s ON {random_labels.stratum_of("a.classifier")}
+    LEFT JOIN strata s ON {random_labels.stratum_of("a.classifier")}
     WHERE {IS_COUNTED} AND {MEASURES}
 """

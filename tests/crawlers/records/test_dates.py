@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlers.records.dates import RELATIVE, DateReader, decide_order
+from crawlers.records.date_words import RELATIVE
+from crawlers.records.dates import DateReader, decide_order
 from db.errors import BelowlineError
 
 read = DateReader("UTC", lambda: "dmy").read

@@ -154,3 +154,17 @@ def test_intervals_hold_in_a_small_study(project):
         assert np.mean(even[name] + by_outlet[name]) >= share, name
     assert np.mean(even["proofs that fail"] + by_outlet["proofs that fail"]) <= 0.05
     assert len(even["shares"]) > 150 and not any(even["withheld"] + by_outlet["withheld"])
+
+
+def test_the_answers_are_worked_out_once_however_few_the_strata_are(project):
+    from flows.classify.shares import update_chances
+
+    project.sql(GIVE.format("NULL", "outlet = 'calm' AND created_at < '2024-02-01'"))
+    with connect(project.database_url) as connection:
+        connection.exec_driver_sql("ANALYZE labels")
+        update_chances(connection, "abuse", 1)
+        plan = connection.exec_driver_sql(
+            "EXPLAIN (ANALYZE) SELECT * FROM random_labels WHERE classifier = 'abuse'"
+        ).scalars()
+        [step] = [line for line in plan if "Unique" in line]
+    assert "loops=1)" in step
