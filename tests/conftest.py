@@ -11,6 +11,7 @@ import pytest
 from hypothesis import settings
 
 from db.connection import connect
+from db.schema.migrations import migrate
 from flows.project.folder import Project
 from flows.server.launch import prefect_server
 from tests.support.crawls import Nights
@@ -54,21 +55,29 @@ def prefect(host):
 
 
 @pytest.fixture
-def database_url(host):
-    """An empty database."""
+def database_url(host, request):
+    """An empty database. One for a project has the schema already, which saves migrating it."""
     name = f"test_{next(_database_numbers)}"
+    has_schema = {"project", "connection"} & set(request.fixturenames)
+    template = request.getfixturevalue("migrated") if has_schema else "template1"
     with psycopg.connect(host[1], autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         yield f"{host[1].rpartition('/')[0]}/{name}"
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+@pytest.fixture(scope="session")
+def migrated(host):
+    with psycopg.connect(host[1], autocommit=True) as connection:
+        connection.execute("CREATE DATABASE migrated")
+    with connect(f"{host[1].rpartition('/')[0]}/migrated") as connection:
+        migrate(connection)
+    return "migrated"
+
+
 @pytest.fixture
 def connection(database_url):
-    from db.schema.migrations import migrate
-
     with connect(database_url) as connection:
-        migrate(connection)
         yield connection
 
 
