@@ -58,7 +58,7 @@ def main() -> None:
     with harness.scratch() as scratch:
         found = [dict(measure(folder.resolve(), scratch)) for folder in folders]
     slowest_first = sorted(found[-1], key=found[-1].__getitem__, reverse=True)
-    rows = [(name, *(its[name] for its in found)) for name in slowest_first]
+    rows = [(name, *(times[name] for times in found)) for name in slowest_first]
     harness.report("Seconds", ["", *(folder.name for folder in folders)], *rows)
 
 

@@ -33,8 +33,8 @@ def npmi(topics: Sequence[Sequence[str]], texts: Corpus) -> list[float]:
     )
     scores = []
     for topic in topics:
-        its = windows[:, [words[word] for word in topic]]
-        together = (its.T @ its).toarray().astype(float) / len(starts) + 1e-12
+        used = windows[:, [words[word] for word in topic]]
+        together = (used.T @ used).toarray().astype(float) / len(starts) + 1e-12
         alone = np.maximum(np.diag(together), 1 / len(starts))
         pairs = np.triu_indices(len(topic), 1)
         lifts = np.log(together / np.outer(alone, alone))

@@ -10,6 +10,8 @@ from sklearn.svm import LinearSVC
 
 from tests.support.projects import add
 
+pytestmark = pytest.mark.operations
+
 
 @pytest.mark.parametrize(
     ("name", "count"), [("stackexchange", 20_875), ("de_party_instagram", 31_653)]

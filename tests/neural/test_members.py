@@ -7,7 +7,6 @@ import shutil
 import numpy as np
 import pytest
 import tomlkit
-from flows.runtime.model_cache import begin_stage
 
 from analysis.classifiers.inputs import Comments
 from analysis.text.corpus import Corpus
@@ -15,6 +14,7 @@ from belowline.cli import classifiers, explore
 from belowline.services.predict import current_scorer, predict_file
 from flows.project.classifier_settings import Neural
 from flows.project.folder import Project
+from flows.runtime.model_cache import begin_stage
 from tests.support.comments import made_up, rude_or_not, unlabelled, write_jsonl
 from tests.support.encoders import write_encoder
 

@@ -61,7 +61,7 @@ def test_every_command_works(cli, site, monkeypatch):
             if name == "tutorial" and kind == "toml":
                 with Path("belowline.toml").open("a") as settings:
                     settings.write(f"\n{text}")
-            if kind == "python":
+            if kind == "python" and name != "sites":  # That page shows a spider.
                 exec(text, made := {})
                 assert len(made["comments"]) == 4800
             for line in COMMAND.findall(text) if kind == "sh" else []:
