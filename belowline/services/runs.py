@@ -47,9 +47,9 @@ def run_flow(name: str, **parameters: object) -> Summary:
 
 
 def overview_of(project: Project) -> Overview:
-    sources = list(project.settings().sources)
+    settings = project.settings()
     with project.connection() as connection:
-        source_runs = overview.last_source_runs(connection, sources)
+        source_runs = overview.last_source_runs(connection, list(settings.sources))
         runs = overview.last_runs(connection, _RUNS_SHOWN)
         models = overview.current_models(connection)
         tables = [
@@ -61,7 +61,7 @@ def overview_of(project: Project) -> Overview:
             summary.score_table(connection),
         ]
         comments, outlets = overview.comment_counts(connection)
-        attention = needs_attention(project, connection)
+        attention = needs_attention(project, settings, connection)
     return Overview(comments, outlets, [table for table in tables if table.rows], attention)
 
 

@@ -36,10 +36,14 @@ class OffsiteMiddleware(CrawlerComponent):
         settings = self.crawler.settings
         if not any(is_on_site(request.url, site) for site in settings["BELOWLINE_SITES"]):
             raise DisallowedError(f"it leads off the site, to {request.url}")
+        if "redirect_urls" not in request.meta:  # Later, it has Scrapy's default headers too.
+            request.meta["own_headers"] = list(request.headers)
         # On a redirect, Scrapy drops only the headers Cookie and Authorization.
         first, current = urlsplit(first_url(request)), urlsplit(request.url)
         if current.netloc != first.netloc or current.scheme not in (first.scheme, "https"):
-            sent = request.headers.to_string() + request.body
+            names = request.meta.get("own_headers", request.headers)
+            values = [value for name in names for value in request.headers.getlist(name)]
+            sent = b"\n".join([*values, request.body])
             if any(key.encode() in sent for key in settings["BELOWLINE_KEYS"]):
                 raise IgnoreRequest(f"it would pass the key on, to {request.url}")
 

@@ -90,9 +90,12 @@ def poll(crawl: RunningCrawl, seconds: float) -> Generator[Message | None, None,
     queue: Queue[Message] = Queue(_QUEUE_SIZE)
 
     def listen() -> None:
-        with crawl:
-            for message in crawl:
-                queue.put(message)
+        try:
+            with crawl:
+                for message in crawl:
+                    queue.put(message)
+        except Exception as error:  # Without a report, the run would wait for ever.
+            queue.put(CrawlReport([f"The crawler stopped unexpectedly: {type(error).__name__}"]))
 
     (listener := Thread(target=listen, daemon=True)).start()
     message = None

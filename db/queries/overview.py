@@ -48,11 +48,13 @@ def last_source_runs(connection: Connection, sources: list[str]) -> Sequence[Any
 
 
 def stuck_stages(connection: Connection) -> Sequence[Any]:
-    """Returns the stages of a night that failed, or lacked something, when they last ran."""
-    # A run that only scores says nothing about the night's fitting.
+    """Returns the stages that failed, or lacked something, when they last ran."""
+    # That scoring alone has worked says nothing about the night's fitting. Curves are drawn on
+    # request, so their failure matters only until the next run.
     query = """SELECT * FROM (
                    SELECT DISTINCT ON (stage) s.* FROM run_stages s JOIN runs r ON r.id = run_id
-                   WHERE (flow, stage) <> ('follow', 'classify') AND stage <> 'curves'
+                   WHERE ((flow, stage) <> ('follow', 'classify') AND stage <> 'curves')
+                      OR (s.status = 'failed' AND run_id = (SELECT max(id) FROM runs))
                    ORDER BY stage, run_id DESC
                ) AS last WHERE status IN ('failed', 'skipped') AND NOT is_idle
                ORDER BY started_at"""

@@ -74,7 +74,8 @@ def _classify(run: Run, retrain: bool) -> Outcome:
     if classifiers.with_models(connection):
         return outcome
     needs = [f"`{name}` {note}" for name, note in classifiers.notes(connection).items()]
-    return Outcome("; ".join(needs), "skipped") if needs else IDLE
+    is_listed = bool(classifiers.notes(connection, only_urgent=True))  # They need attention anyway.
+    return Outcome("; ".join(needs), "skipped", is_idle=is_listed) if needs else IDLE
 
 
 def _only_score(run: Run) -> Outcome:

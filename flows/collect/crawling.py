@@ -65,9 +65,9 @@ def crawl_site(name: str, crawler: SiteCrawler) -> State[Any]:
     return as_task(name, lambda run: crawler.crawl(SourceRun(run, name)))
 
 
-def crawl_sites(run: Run, names: list[str], recrawl: bool) -> None:
+def crawl_sites(run: Run, names: list[str], recrawl: bool) -> dict[str, Outcome]:
     if not names:
-        return
+        return {}
     with ExitStack() as stack:
         start: StartCrawl = Crawl
         if run.settings.dask_scheduler:
@@ -77,15 +77,16 @@ def crawl_sites(run: Run, names: list[str], recrawl: bool) -> None:
         crawler = SiteCrawler(start, recrawl, stack.enter_context(bar("crawling")))
         threads = stack.enter_context(ThreadPoolTaskRunner[Any](MOST_AT_ONCE))
         stack.callback(crawler.stopping.set)
-        futures: list[PrefectFuture[Any]] = []
+        futures: dict[str, PrefectFuture[Any]] = {}
         last_on_host: dict[str, list[Any]] = {}
         for host, name in _in_turns(run, names):
             parameters = {"name": name, "crawler": quote(crawler)}
-            futures.append(threads.submit(crawl_site, parameters, last_on_host.get(host)))
-            last_on_host[host] = [allow_failure(futures[-1])]
-        for future in as_completed(futures):
+            futures[name] = threads.submit(crawl_site, parameters, last_on_host.get(host))
+            last_on_host[host] = [allow_failure(futures[name])]
+        for future in as_completed(list(futures.values())):
             future.wait()
-            result_of(future.state)
+            result_of(future.state)  # An outage ends the other crawls at once.
+    return {name: result_of(future.state) for name, future in futures.items()}
 
 
 def _in_turns(run: Run, names: list[str]) -> list[tuple[str, str]]:

@@ -37,12 +37,13 @@ def _collect(run: Run, names: list[str] | None, recrawl: bool) -> Outcome:
     for name in set(names or []) - known.keys():
         raise BelowlineError(f"There is no source {name!r}. There are: {', '.join(known)}.")
     wanted = list(dict.fromkeys(names or known))
-    for name in wanted:
-        if known[name].path:
-            result_of(read_file(name, return_state=True))
-    crawl_sites(run, [name for name in wanted if known[name].url], recrawl)
+    files = [name for name in wanted if known[name].path]
+    outcomes = {name: result_of(read_file(name, return_state=True)) for name in files}
+    outcomes |= crawl_sites(run, [name for name in wanted if known[name].url], recrawl)
 
     results = runs.sources(run.connection, run.id)
+    for name in outcomes.keys() - {row.source for row in results if row.status != "running"}:
+        raise BelowlineError(f"{name}: {outcomes[name].message}")  # Not even that is on record.
     read = sum(result.rows_read for result in results)
     stored = sum(result.rows_new + result.rows_changed for result in results)
     upkeep.refresh_statistics(run.connection, "raw_comments", stored)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock
 
 from crawlers.ingest.file_loader import names_its_outlets, origin_of
 from crawlers.records.sources import Source
@@ -12,29 +11,34 @@ from flows.runtime.run import Outcome, Run, describe_failure
 from flows.runtime.terminal import log
 from flows.runtime.wording import counted
 
-# Sites are crawled in several threads, which take turns at the run's one connection.
-_CONNECTION = Lock()
-
 
 class SourceRun:
     def __init__(self, run: Run, name: str) -> None:
         self.run, self.name, self.source = run, name, run.settings.sources[name]
         self.has_failed = False
         kind = self.source.default_outlet(name), self.source.background, bool(self.source.url)
-        with _CONNECTION:
+        with self._transaction():
             self.id = sources.begin(run.connection, run.id, name, *kind)
-            run.connection.commit()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Lends the connection, and commits. An error is recorded as this source's failure."""
-        with _CONNECTION:
+        with self._transaction():
             try:
                 yield
             except Exception as error:
                 message = describe_failure(self.run, error)
                 sources.save(self.run.connection, self.id, status="failed", message=message)
                 self.has_failed = True
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self.run.connection_lock:
+            try:
+                yield
+            except Exception:
+                self.run.connection.rollback()
+                raise
             self.run.connection.commit()
 
     def settle_outlet(self) -> None:
@@ -49,9 +53,8 @@ class SourceRun:
             )
 
     def outcome(self) -> Outcome:
-        with _CONNECTION:
+        with self._transaction():
             row = sources.get(self.run.connection, self.id)
-            self.run.connection.commit()
         if row.status in ("failed", "running"):
             return Outcome(row.message or runs.INTERRUPTED, "failed")
         read = f"read {counted(row.rows_read, 'row')}, {row.rows_new:,} new"

@@ -44,7 +44,7 @@ def write_report(project: Project, database_url: str, path: Path) -> list[Figure
             f"belowline: {project.folder.name}",
             f"{counted(counts.comments, 'comment')} from {counted(counts.outlets, 'outlet')}, "
             f"as of {datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
-            needs_attention(project, connection),
+            needs_attention(project, project.settings(), connection),
             list(_changes(public)),
             [section for section in sections if section.figures],
         )

@@ -8,14 +8,15 @@ from sqlalchemy import Connection
 from db.queries import classifiers, overview, rejects
 from db.queries.project import key_fingerprint
 from flows.project.folder import Project, SecretKeyError
+from flows.project.settings import Settings
 from flows.runtime.wording import counted
 
 
-def needs_attention(project: Project, connection: Connection) -> list[str]:
+def needs_attention(project: Project, settings: Settings, connection: Connection) -> list[str]:
     """Describes the project as it stands, whichever run has left it so."""
     return [
         *_of_project(project, connection),
-        *_of_sources(connection, list(project.settings().sources)),
+        *_of_sources(connection, list(settings.sources)),
         *_of_classifiers(connection),
         *(f"{row.stage}: {_sentence(row.message)}" for row in overview.stuck_stages(connection)),
     ]

@@ -108,7 +108,7 @@ def _attempt(run: Run, work: Callable[[Run], Outcome]) -> Outcome:
 def _run_once(flow: str, project: Project, work: Callable[[Run], object]) -> summary.Summary:
     with _begin(flow, project) as run:
         work(run)
-        report = summary.of_run(project, run.connection, run.id)
+        report = summary.of_run(run)
         runs.finish(run.connection, run.id, report.status)
         run.connection.commit()
     return report

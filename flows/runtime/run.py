@@ -3,7 +3,8 @@
 import traceback
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from threading import RLock
 from typing import Literal, NamedTuple
 
 from psycopg.errors import DiskFull
@@ -42,6 +43,8 @@ class Run:
     database_url: str
     # This connection holds the lock, and whatever the run writes goes through it.
     connection: Connection
+    # Sites are crawled in several threads, which take turns at the connection.
+    connection_lock: "RLock" = field(default_factory=RLock)
 
 
 # Flows and tasks find their run here. It holds the secret key, so it is never their parameter.
@@ -66,5 +69,6 @@ def describe_failure(run: Run, error: Exception) -> str:
             path.write_text("".join(traceback.format_exception(error)))
         log.error("An unexpected error occurred.", exc_info=error)
         message = f"{type(error).__name__}: {first_line(error)} (traceback in {path})"
-    run.connection.rollback()
+    with run.connection_lock:
+        run.connection.rollback()
     return message

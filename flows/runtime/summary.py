@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from db.queries import overview, runs
-from flows.project.folder import Project
 from flows.runtime.attention import needs_attention
+from flows.runtime.run import Run
 
 
 class SummaryTable(NamedTuple):
@@ -27,7 +27,8 @@ class Summary(NamedTuple):
     has_collapse: bool  # This says whether a classifier's score has collapsed in this run.
 
 
-def of_run(project: Project, connection: Connection, run_id: int) -> Summary:
+def of_run(run: Run) -> Summary:
+    connection, run_id = run.connection, run.id
     stages, sources = runs.stages(connection, run_id), runs.sources(connection, run_id)
     statuses = {row.status for row in (*stages, *sources)}
     status = next((bad for bad in ("failed", "degraded") if bad in statuses), "succeeded")
@@ -53,7 +54,7 @@ def of_run(project: Project, connection: Connection, run_id: int) -> Summary:
             [(row.stage, row.status, round(row.seconds or 0, 1), row.message) for row in stages],
         ),
         [table for table in (source_table(sources), scores) if table.rows],
-        needs_attention(project, connection),
+        needs_attention(run.project, run.settings, connection),
         next_query if sources or scores.rows else None,
         any(row.run_id == run_id for row in overview.collapses(connection)),
     )

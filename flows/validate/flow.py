@@ -41,7 +41,10 @@ def _validate(run: Run) -> Outcome:
         if outcome.status in ("degraded", "failed"):
             troubles.append(f"{each.source}: {outcome.message}")
     message = "; ".join([f"checked {counted(rows, 'new row')}, rejected {rejected:,}", *troubles])
-    return Outcome(message, "degraded" if troubles else "succeeded", rows, rows - rejected)
+    status: Status = "degraded" if troubles else "succeeded"
+    if sources.unchecked(run.connection):  # A check has itself broken off.
+        status = "failed"
+    return Outcome(message, status, rows, rows - rejected)
 
 
 def _validate_rows(run: Run, spans: list[progress.Span]) -> int:

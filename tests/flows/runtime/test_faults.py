@@ -5,6 +5,8 @@ import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import pytest
+
 from db.queries import comments
 from flows.runtime.pool import in_order, local_pool
 from tests.support.comments import made_up
@@ -49,3 +51,41 @@ def test_a_bad_night_calls_the_webhook_and_a_good_one_does_not(project, monkeypa
         server.shutdown()
     [call] = calls
     assert (call["status"], call["run_id"]) == ("failed", 2) and "&lt;!here&gt;" in call["text"]
+
+
+def test_a_mistake_saved_during_a_run_does_not_undo_it(project, monkeypatch):
+    project.write(made_up(20))
+    project.collect()
+    project.write(made_up(40))
+    save = comments.save
+
+    def save_and_mistype(*arguments):
+        save(*arguments)
+        (project.folder / "belowline.toml").write_text("[schedule")
+
+    monkeypatch.setattr(comments, "save", save_and_mistype)
+    project.collect()
+    assert project.sql("SELECT DISTINCT status FROM runs") == [("succeeded",)]
+
+
+@pytest.mark.parametrize(
+    ("broken", "stage"),
+    [
+        ("db.queries.sources.begin", "collect"),
+        ("db.queries.rejects.save_findings", "validate"),
+        ("flows.classify.lifecycle.only_score", "classify"),
+    ],
+)
+def test_a_task_that_breaks_off_fails_its_stage_by_name(project, monkeypatch, broken, stage):
+    from flows.nightly import follow
+    from flows.runtime.orchestration import result_of
+
+    project.write(made_up(90))
+    project.collect()
+    project.classify()
+    project.write(made_up(95))
+    monkeypatch.setattr(broken, lambda *_: 1 / 0)
+    summary = result_of(follow(return_state=True))
+    assert summary.status == "failed"
+    [line] = [line for line in summary.attention if "ZeroDivisionError" in line]
+    assert line.startswith(f"{stage}: ")
