@@ -30,13 +30,24 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # These fixtures and marks stand for a server, an installation or real data.
 NOT_QUICK = {"host", "cli", "site", "real_data", "shared"}
 NOT_QUICK |= {"neural", "packaging", "operations", "upgrade"}
+# The tests in these folders start servers of their own.
+NEVER_QUICK = {"belowline", "db", "neural", "operations", "server", "upgrade"}
 _database_numbers = itertools.count()
 
 
+def pytest_configure(config):
+    if config.option.markexpr == "quick":
+        os.environ["OMP_NUM_THREADS"] = "1"  # The workers already fill the cores.
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.option.markexpr == "quick" and collection_path.name in NEVER_QUICK:
+        return True
+    return None
+
+
 def pytest_itemcollected(item):
-    names = {*item.fixturenames, *(mark.name for mark in item.iter_markers())}
-    starts_its_own = {"belowline", "db"} & set(item.path.relative_to(Path(__file__).parent).parts)
-    if not (names & NOT_QUICK or starts_its_own):
+    if not NOT_QUICK & {*item.fixturenames, *(mark.name for mark in item.iter_markers())}:
         item.add_marker("quick")
 
 
