@@ -23,14 +23,15 @@ def take(project: Project, name: str, folder: Path | None = None) -> None:
     """With a folder, it also exports the snapshot, which may then be one that exists."""
     schema = snapshots.schema_of(name)
     with project.connection() as connection:
-        if schema not in snapshots.schemas(connection):
-            lock.acquire(connection)
+        exists = schema in snapshots.schemas(connection)
+        if exists and not folder:
+            raise _refusal(name, "exists, and never changes")
+        lock.acquire(connection)
+        if not exists:
             snapshots.take(connection, schema)
             analysts.share(connection, analysts.readers(connection))
             connection.commit()
             log.info("Frozen. Query it as in: SELECT * FROM %s.comments", schema)
-        elif not folder:
-            raise _refusal(name, "exists, and never changes")
         if folder:
             _export(connection, schema, folder)
 
@@ -60,7 +61,6 @@ def _refusal(name: str, state: str) -> BelowlineError:
 def _export(connection: Connection, schema: str, folder: Path) -> None:
     from db.parquet import write_parquet
 
-    lock.acquire(connection)
     paths = {
         table: folder / f"{table}.parquet"
         for table in snapshots.TABLES

@@ -55,7 +55,8 @@ def current_embeddings(run: Run, spec: ClassifierSpec) -> tuple[Embeddings, int 
     """Also returns the model ids of Doc2Vec and of the sentence encoder."""
     encoder_id = current_encoder(run).id if spec.neural else None
     doc2vec_id = models.current_id(run.connection, "doc2vec")
-    vectors = None if models.tainted(run.connection, "fasttext") else words.vectors(run.connection)
+    is_tainted = models.is_tainted(run.connection, "fasttext")
+    vectors = None if is_tainted else words.vectors(run.connection)
     embeddings = load_embeddings(run.database_url, doc2vec_id, encoder_id)._replace(
         words=vectors, tuning_seconds=60 * spec.neural.minutes if spec.neural else 0
     )

@@ -32,7 +32,7 @@ class TrainingPlan:
     def make(cls, run: Run, kind: str, subject: str, afresh: bool) -> "TrainingPlan":
         connection = run.connection
         revision = progress.latest_revision(connection)
-        afresh |= bool(models.tainted(connection, kind))
+        afresh |= models.is_tainted(connection, kind)
         model = None if afresh else models.latest(connection, kind, subject, "current")
         if model:
             new = texts.training_ids(connection, after=model.revision)
